@@ -1,0 +1,99 @@
+# `make` builds build/spescope. The other targets are listed in README.md.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= python3
+CROSS ?= aarch64-linux-gnu-
+
+MODULES := ncursesw libelf libdw sqlite3
+BUILD_PACKAGES := gcc libc6-dev make pkg-config libncurses-dev libelf-dev libdw-dev libsqlite3-dev libiberty-dev
+DEMO_PACKAGES := python3 gcc-aarch64-linux-gnu libc6-dev-arm64-cross ncurses-base
+TEST_PACKAGES := tmux linux-perf libstdc++6-arm64-cross clang-format clang-tidy shellcheck pyflakes3 mypy
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+LANGUAGE := -std=c17 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -D_FILE_OFFSET_BITS=64 -pthread -I. -Isrc -I$(BUILD)
+LIBRARY_FLAGS = $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -pthread
+
+SOURCES := $(sort $(shell find src decode store ui -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+C_FILES := $(sort $(shell find src decode store ui tests -name '*.[ch]'))
+THEMES := $(sort $(wildcard themes/*.theme))
+PROGRAM := $(BUILD)/spescope
+RUN_PYTHON := SPESCOPE=$(abspath $(PROGRAM)) CROSS=$(CROSS) PYTHONPATH=tests $(PYTHON) -B
+
+# Whatever is asked for beside `setup` waits for it, even under -j.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+.PHONY: all setup demo test test-captures bench lint format clean
+.DELETE_ON_ERROR:
+
+all: $(PROGRAM)
+
+setup:
+	@sh src/build/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES)
+
+$(BUILD)/checked: src/build/check-packages.sh | $(AFTER_SETUP)
+	@CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" PKG_CONFIG="$(PKG_CONFIG)" sh $<
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/themes.inc: src/build/embed-themes.sh $(THEMES) | $(BUILD)/checked
+	sh $^ > $@
+
+$(BUILD)/ui/theme.o: $(BUILD)/themes.inc
+
+$(BUILD)/%.o: %.c Makefile | $(BUILD)/checked
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(PROGRAM): $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(filter-out $(BUILD)/src/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/demo/faults: tests/demo/faults.c | $(AFTER_SETUP)
+	@command -v $(CROSS)gcc >/dev/null || { echo "The demo needs gcc-aarch64-linux-gnu: run 'make setup'." >&2; exit 1; }
+	@mkdir -p $(@D)
+	$(CROSS)gcc -std=c17 -O2 -g -pthread -Wl,--build-id $(WARNINGS) $< -o $@
+
+$(BUILD)/demo/synthetic-demo.data: $(BUILD)/demo/faults tests/demo/make_capture.py $(wildcard tests/support/*.py)
+	$(RUN_PYTHON) tests/demo/make_capture.py $< $@
+
+demo: $(PROGRAM) $(BUILD)/demo/synthetic-demo.data
+	@if [ -t 0 ] && [ -t 1 ]; then $(PROGRAM) browse $(lastword $^); else $(PROGRAM) report $(lastword $^); fi
+
+# ONLY=TEXT runs the tests that have TEXT in their names.
+test: $(PROGRAM) $(BUILD)/unit-tests $(BUILD)/demo/synthetic-demo.data
+	$(RUN_PYTHON) tests/run.py --only '$(ONLY)' --unit $(BUILD)/unit-tests cli tui
+
+test-captures: $(PROGRAM)
+	@test -d "$(CAPTURES)" || { echo "Name the folder of real recordings: make $@ CAPTURES=DIR" >&2; exit 2; }
+	CAPTURES=$(abspath $(CAPTURES)) $(RUN_PYTHON) tests/run.py --only '$(ONLY)' captures
+
+$(BUILD)/bench/synthetic-10m.data: tests/bench/make_capture.py $(wildcard tests/support/*.py) | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	$(RUN_PYTHON) $< $@
+
+CAPTURE ?= $(BUILD)/bench/synthetic-10m.data
+bench: $(PROGRAM) $(CAPTURE)
+	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE)
+
+lint: $(BUILD)/themes.inc
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	    xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(LIBRARY_FLAGS)
+	shellcheck .ci/run src/build/*.sh
+	pyflakes3 tests
+	MYPYPATH=tests mypy --strict --cache-dir $(BUILD)/mypy --explicit-package-bases \
+	    tests/run.py tests/support/*.py tests/demo/*.py tests/bench/*.py
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

@@ -1,0 +1,101 @@
+#include "base/output.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static char *temporary_name(const char *target)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return alloc_format("%.*s.spescope-%d-%ld.tmp", (int)(text_basename(target) - target), target, getpid(),
+                        now.tv_nsec);
+}
+
+/* A file without a name leaves nothing behind even when the program is killed. */
+static int open_out_of_sight(struct output *output)
+{
+    char *folder =
+        alloc_format("%.*s.", (int)(text_basename(output->target) - output->target), output->target);
+    int fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    free(folder);
+    if (fd >= 0)
+        return fd;
+    output->temporary = temporary_name(output->target);
+    return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static int open_path(struct output *output, const char *path)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
+        return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (exists && access(path, W_OK) != 0)
+        return -1;
+    output->target = exists ? realpath(path, NULL) : alloc_string(path);
+    int fd = output->target ? open_out_of_sight(output) : -1;
+    if (fd >= 0 && exists)
+        fchmod(fd, status.st_mode & 0777);
+    return fd;
+}
+
+bool output_open(struct output *output, const char *path, struct error *error)
+{
+    bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    *output = (struct output){.name = alloc_string(standard ? "standard output" : path)};
+    output->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_path(output, path);
+    if (output->fd >= 0)
+        return true;
+    error_format_errno(error, "cannot write %s", output->name);
+    output_close(output);
+    return false;
+}
+
+bool output_write(struct output *output, const void *bytes, size_t size, struct error *error)
+{
+    return file_write(output->fd, bytes, size) || FAIL_ERRNO(error, "cannot write %s", output->name);
+}
+
+static bool give_name(struct output *output)
+{
+    char link[64];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", output->fd);
+    output->temporary = temporary_name(output->target);
+    return linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool output_commit(struct output *output, struct error *error)
+{
+    if (!output->target)
+        return true;
+    bool ok = output->temporary || give_name(output);
+    if (ok) {
+        /* Network file systems report a full disk only now. */
+        ok = close(output->fd) == 0;
+        output->fd = -1;
+    }
+    if (!ok || rename(output->temporary, output->target) != 0)
+        return FAIL_ERRNO(error, "cannot write %s", output->name);
+    free(output->temporary);
+    output->temporary = NULL;
+    return true;
+}
+
+void output_close(struct output *output)
+{
+    if (output->fd >= 0)
+        close(output->fd);
+    if (output->temporary)
+        unlink(output->temporary);
+    free(output->name);
+    free(output->target);
+    free(output->temporary);
+    *output = (struct output){.fd = -1};
+}

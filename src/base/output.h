@@ -1,0 +1,18 @@
+/* A file that appears whole or not at all: written out of sight, and put in place by output_commit. */
+#pragma once
+
+#include "base/error.h"
+
+struct output {
+    int fd;
+    char *name;      /* for messages */
+    char *target;    /* NULL when writing straight to a stream */
+    char *temporary; /* NULL while the file has no name */
+};
+
+/* "-" is standard output. Pipes and devices are written directly. */
+bool output_open(struct output *output, const char *path, struct error *error);
+bool output_write(struct output *output, const void *bytes, size_t size, struct error *error);
+bool output_commit(struct output *output, struct error *error);
+/* Discards whatever was not committed. */
+void output_close(struct output *output);
