@@ -1,0 +1,7 @@
+/* Says in words how far a capture can be trusted, as facts in its catalog. */
+#pragma once
+
+#include "decode/spe/sampler.h"
+
+/* `by_ring` has one entry for each of the capture's rings. */
+void health_describe(struct capture *capture, const struct decode_counts *by_ring);

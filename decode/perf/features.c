@@ -1,0 +1,115 @@
+#include "decode/perf/features.h"
+
+#include "decode/perf/format.h"
+
+static char *read_string(struct cursor *in)
+{
+    uint32_t size = cursor_u32(in);
+    const uint8_t *text = cursor_take(in, size);
+    return text ? alloc_substring((const char *)text, size) : NULL;
+}
+
+static void replace_string(char **field, struct cursor *in)
+{
+    free(*field);
+    *field = read_string(in);
+}
+
+static void add_build_id(struct perf_features *features, uint16_t misc, struct cursor *entry)
+{
+    cursor_i32(entry);
+    const uint8_t *id = cursor_take(entry, 24);
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (!id || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+        return;
+    size_t size = misc & MISC_BUILD_ID_SIZE ? id[BUILD_ID_BYTES] : BUILD_ID_BYTES;
+    char *path = alloc_substring((const char *)entry->at, entry->left);
+    if (names_add(&features->build_id_paths, path) == features->build_ids.count)
+        VEC_PUSH(features->build_ids, build_id_from_bytes(id, size));
+    free(path);
+}
+
+static void read_build_ids(struct perf_features *features, struct cursor *in)
+{
+    for (const uint8_t *header; in->left && (header = cursor_take(in, RECORD_HEADER_SIZE));) {
+        size_t size = (size_t)bytes_u16(header + 6) - RECORD_HEADER_SIZE;
+        const uint8_t *body = cursor_take(in, size);
+        if (body)
+            add_build_id(features, bytes_u16(header + 4), &(struct cursor){.at = body, .left = size});
+    }
+}
+
+static void read_event_names(struct perf_features *features, struct cursor *in)
+{
+    uint32_t count = cursor_u32(in), attr_size = cursor_u32(in);
+    while (count-- && !in->overrun) {
+        cursor_take(in, attr_size);
+        uint64_t ids = cursor_u32(in);
+        char *name = read_string(in);
+        cursor_take(in, 8 * ids);
+        if (name)
+            VEC_PUSH(features->event_names, name);
+    }
+}
+
+static void read_pmus(struct perf_features *features, struct cursor *in)
+{
+    for (uint32_t count = cursor_u32(in); count && !in->overrun; count--) {
+        uint32_t type = cursor_u32(in);
+        char *name = read_string(in);
+        if (name)
+            VEC_PUSH(features->pmus, (struct perf_pmu){type, name});
+    }
+}
+
+bool perf_features_wanted(uint64_t feature)
+{
+    struct perf_features scratch = {0};
+    /* Every feature that we read fails on a cursor that has already run out. */
+    return !perf_features_read(&scratch, feature,
+                               (struct cursor){.at = (const uint8_t *)"", .overrun = true});
+}
+
+bool perf_features_read(struct perf_features *features, uint64_t feature, struct cursor content)
+{
+    switch (feature) {
+    case FEATURE_BUILD_ID: read_build_ids(features, &content); break;
+    case FEATURE_HOSTNAME: replace_string(&features->hostname, &content); break;
+    case FEATURE_ARCH: replace_string(&features->arch, &content); break;
+    case FEATURE_CPUID: replace_string(&features->cpuid, &content); break;
+    case FEATURE_EVENT_DESC: read_event_names(features, &content); break;
+    case FEATURE_PMU_MAPPINGS: read_pmus(features, &content); break;
+    case FEATURE_NRCPUS: features->cpus_online = (uint32_t)(cursor_u64(&content) >> 32); break;
+    default: return true;
+    }
+    return !content.overrun;
+}
+
+struct build_id perf_features_build_id(const struct perf_features *features, const char *path)
+{
+    uint32_t number = names_find(&features->build_id_paths, path);
+    return number == KEYMAP_NONE ? (struct build_id){{0}} : features->build_ids.at[number];
+}
+
+const char *perf_features_pmu(const struct perf_features *features, uint32_t type)
+{
+    VEC_EACH (pmu, features->pmus)
+        if (pmu->type == type)
+            return pmu->name;
+    return NULL;
+}
+
+void perf_features_free(struct perf_features *features)
+{
+    free(features->hostname);
+    free(features->arch);
+    free(features->cpuid);
+    VEC_EACH (pmu, features->pmus)
+        free(pmu->name);
+    VEC_FREE(features->pmus);
+    VEC_EACH (name, features->event_names)
+        free(*name);
+    VEC_FREE(features->event_names);
+    names_free(&features->build_id_paths);
+    VEC_FREE(features->build_ids);
+}

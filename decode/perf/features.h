@@ -1,0 +1,29 @@
+/* What a perf.data says about the machine and the events, outside its records. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/names.h"
+#include "decode/build_id.h"
+
+struct perf_pmu {
+    uint32_t type;
+    char *name;
+};
+
+struct perf_features {
+    char *hostname, *arch, *cpuid; /* NULL if missing */
+    uint32_t cpus_online;
+    VEC(struct perf_pmu) pmus;
+    VEC(char *) event_names; /* in the order of the attrs */
+    struct names build_id_paths;
+    VEC(struct build_id) build_ids; /* by path number */
+};
+
+bool perf_features_wanted(uint64_t feature);
+/* Returns false if the content is damaged; what came before the damage is kept. */
+bool perf_features_read(struct perf_features *features, uint64_t feature, struct cursor content);
+/* All zeros if the file lists none for this path. */
+struct build_id perf_features_build_id(const struct perf_features *features, const char *path);
+/* NULL if unknown. */
+const char *perf_features_pmu(const struct perf_features *features, uint32_t type);
+void perf_features_free(struct perf_features *features);

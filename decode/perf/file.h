@@ -1,0 +1,31 @@
+/* The perf.data container, in file or pipe form: its header, events and features. Errors do not name the
+ * file; the caller does. The caller owns the descriptor. */
+#pragma once
+
+#include "base/error.h"
+#include "decode/perf/features.h"
+#include "decode/perf/format.h"
+
+struct perf_file {
+    int fd;
+    uint64_t size;
+    uint64_t data_start, data_end;
+    bool pipe;
+    bool unfinished;       /* the recorder did not close it, so it has no features */
+    uint64_t missing;      /* bytes of data that the header promises and the file lacks */
+    unsigned bad_features; /* that we wanted and could not read */
+    VEC(struct perf_event_attr) attrs;
+    struct keymap ids;
+    VEC(uint32_t) id_attrs; /* by the number in `ids` */
+    struct perf_features features;
+};
+
+/* Close the file even if this fails. */
+bool perf_file_open(struct perf_file *file, int fd, struct error *error);
+void perf_file_close(struct perf_file *file);
+/* Adds an event from the bytes of its attr and its list of ids. */
+void perf_file_add_event(struct perf_file *file, struct cursor attr, struct cursor ids);
+/* NULL for an id that no event has. */
+const struct perf_event_attr *perf_file_attr(const struct perf_file *file, uint64_t id);
+/* The name that the recorder gave an event, or NULL. */
+const char *perf_file_event_name(const struct perf_file *file, const struct perf_event_attr *attr);

@@ -1,0 +1,144 @@
+#include "decode/perf/records.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+
+enum {
+    SMALLEST_READ = 4096,
+    LARGEST_READ = 256 * 1024,
+};
+
+void perf_records_begin(struct perf_records *records, struct perf_file *file)
+{
+    *records = (struct perf_records){.file = file, .next = file->data_start};
+    records->window = alloc_resize(NULL, LARGEST_READ, 1);
+}
+
+bool perf_records_end(struct perf_records *records, struct error *error)
+{
+    free(records->window);
+    records->window = NULL;
+    errno = records->failure;
+    return !records->failure || FAIL_ERRNO(error, "cannot read");
+}
+
+/* The next `size` bytes. Reads grow while records follow each other, and start small again after a jump. */
+static const uint8_t *peek(struct perf_records *records, size_t size)
+{
+    uint64_t left = records->file->data_end - records->next;
+    uint64_t window_end = records->window_start + records->window_size;
+    if (size > left) {
+        records->damage = "the file ends inside a record";
+        return NULL;
+    }
+    if (records->next + size > window_end) {
+        size_t wanted = records->next <= window_end ? MIN(2 * records->window_size, LARGEST_READ) : 0;
+        records->window_start = records->next;
+        records->window_size = MIN(MAX(MAX(wanted, size), SMALLEST_READ), left);
+        if (!file_read_at(records->file->fd, records->window, records->window_size, records->next)) {
+            records->failure = errno;
+            return NULL;
+        }
+    }
+    return records->window + (records->next - records->window_start);
+}
+
+/* Without IDENTIFIER, perf requires all events to lay out their trailers alike. */
+static const struct perf_event_attr *find_attr(const struct perf_file *file, const struct perf_record *record)
+{
+    const struct perf_event_attr *first = file->attrs.at, *found = NULL;
+    const struct cursor *body = &record->body;
+    if (first && file->attrs.count > 1 && (first->sample_type & PERF_SAMPLE_IDENTIFIER) && body->left >= 8)
+        found = perf_file_attr(
+            file, bytes_u64(body->at + (record->type == PERF_RECORD_SAMPLE ? 0 : body->left - 8)));
+    return found ? found : first;
+}
+
+static void split_trailer(struct perf_record *record, uint64_t fields)
+{
+    fields &= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
+              PERF_SAMPLE_IDENTIFIER;
+    size_t size = 8 * (size_t)__builtin_popcountll(fields);
+    if (size > record->body.left) {
+        cursor_take(&record->body, size);
+        return;
+    }
+    record->body.left -= size;
+    struct cursor in = {.at = record->body.at + record->body.left, .left = size};
+    struct perf_trailer *trailer = &record->trailer;
+    if (fields & PERF_SAMPLE_TID) {
+        trailer->pid = cursor_i32(&in);
+        trailer->tid = cursor_i32(&in);
+    }
+    trailer->timed = fields & PERF_SAMPLE_TIME;
+    if (trailer->timed)
+        trailer->time = cursor_u64(&in);
+    cursor_take(&in, (fields & PERF_SAMPLE_ID ? 8U : 0) + (fields & PERF_SAMPLE_STREAM_ID ? 8U : 0));
+    if (fields & PERF_SAMPLE_CPU)
+        trailer->cpu = cursor_i32(&in);
+}
+
+static void take_description(struct perf_file *file, const struct perf_record *record)
+{
+    struct cursor in = record->body;
+    if (record->type == RECORD_HEADER_ATTR && in.left >= 8) {
+        size_t size = bytes_u32(in.at + 4);
+        const uint8_t *attr = cursor_take(&in, size);
+        if (attr)
+            perf_file_add_event(file, (struct cursor){.at = attr, .left = size}, in);
+    } else if (record->type == RECORD_HEADER_FEATURE) {
+        uint64_t feature = cursor_u64(&in);
+        file->bad_features += in.left && !perf_features_read(&file->features, feature, in);
+    } else if (record->type == RECORD_HEADER_BUILD_ID) {
+        struct cursor whole = {.at = in.at - RECORD_HEADER_SIZE, .left = record->size};
+        file->bad_features += !perf_features_read(&file->features, FEATURE_BUILD_ID, whole);
+    }
+}
+
+static uint64_t payload_size(const struct perf_record *record)
+{
+    struct cursor in = record->body;
+    if (record->type == RECORD_AUXTRACE)
+        return cursor_u64(&in);
+    return record->type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&in) : 0;
+}
+
+bool perf_records_next(struct perf_records *records, struct perf_record *record)
+{
+    struct perf_file *file = records->file;
+    const uint8_t *bytes = records->next < file->data_end ? peek(records, RECORD_HEADER_SIZE) : NULL;
+    if (!bytes)
+        return false;
+    uint16_t size = bytes_u16(bytes + 6);
+    if (size < RECORD_HEADER_SIZE) {
+        records->damage = "a record has an impossible size";
+        return false;
+    }
+    bytes = peek(records, size);
+    if (!bytes)
+        return false;
+    *record = (struct perf_record){
+        .type = bytes_u32(bytes),
+        .misc = bytes_u16(bytes + 4),
+        .size = size,
+        .offset = records->next,
+        .body = {.at = bytes + RECORD_HEADER_SIZE, .left = size - (size_t)RECORD_HEADER_SIZE},
+        .trailer = {.pid = -1, .tid = -1, .cpu = -1},
+    };
+    if (record->type >= RECORD_FIRST_USER_TYPE)
+        take_description(file, record);
+    else
+        record->attr = find_attr(file, record);
+    if (record->attr && record->attr->sample_id_all && record->type != PERF_RECORD_SAMPLE)
+        split_trailer(record, record->attr->sample_type);
+
+    records->next += size;
+    record->payload_size = payload_size(record);
+    if (record->payload_size > file->data_end - records->next) {
+        record->payload_size = file->data_end - records->next;
+        records->damage = "the file ends inside trace data";
+    }
+    records->next += record->payload_size;
+    return true;
+}

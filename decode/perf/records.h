@@ -1,0 +1,39 @@
+/* Walks the records of a perf.data, stepping over trace data without reading it. Events and features that
+ * arrive as records, as they do in pipe form, are added to the file on the way. */
+#pragma once
+
+#include "decode/perf/file.h"
+
+/* When, where and in which task the kernel wrote a record. -1 and 0 stand for what is not recorded. */
+struct perf_trailer {
+    int32_t pid, tid, cpu;
+    bool timed;
+    uint64_t time;
+};
+
+/* Valid until the next record is read. */
+struct perf_record {
+    uint32_t type;
+    uint16_t misc, size;
+    uint64_t offset;
+    struct cursor body; /* between the header and the trailer */
+    struct perf_trailer trailer;
+    const struct perf_event_attr *attr; /* of a record that the kernel wrote */
+    uint64_t payload_size;              /* bytes that follow the record, outside `size` */
+};
+
+struct perf_records {
+    struct perf_file *file;
+    uint64_t next;      /* file offset */
+    const char *damage; /* why the walk ended at `next`, before the end of the data; else NULL */
+    int failure;        /* the errno of a failed read */
+    uint8_t *window;
+    uint64_t window_start;
+    size_t window_size;
+};
+
+void perf_records_begin(struct perf_records *records, struct perf_file *file);
+/* False at the end, at damage and on failure. */
+bool perf_records_next(struct perf_records *records, struct perf_record *record);
+/* Reports a failed read. Damage is no failure. */
+bool perf_records_end(struct perf_records *records, struct error *error);

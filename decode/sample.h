@@ -1,0 +1,116 @@
+/* The one kind of sample that every trace format fills, in batches of columns. Stores hold the numbers of
+ * these enums, so new members go at the end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define BIT(n) (UINT64_C(1) << (n))
+
+/* Blocks hold fields in this order, and a query reads only as far as it needs: the most asked come first.
+ * ORIGIN, TASK, KIND, LOCATION and MAP are row numbers in the catalog. */
+enum field {
+    FIELD_ORIGIN,
+    FIELD_TASK,
+    FIELD_WEIGHT,
+    FIELD_KIND,
+    FIELD_TOTAL_LAT,
+    FIELD_LOCATION,
+    FIELD_TIME,
+    FIELD_ISSUE_LAT,
+    FIELD_XLAT_LAT,
+    FIELD_MAP,
+    FIELD_VADDR,
+    FIELD_PADDR,
+    FIELD_TARGET,
+    FIELD_TICKS, /* a timestamp that the capture gives no way to convert */
+    FIELD_SNAPSHOT,
+    FIELD_COUNT,
+};
+
+enum {
+    BATCH_ROWS = 8192
+};
+
+struct batch {
+    size_t count;
+    uint32_t present[BATCH_ROWS];                 /* 1 << field; the value of an absent field means nothing */
+    uint64_t values[FIELD_COUNT][BATCH_ROWS + 8]; /* the 8 keep one row's fields in different cache sets */
+};
+
+enum op {
+    OP_LOAD,
+    OP_STORE,
+    OP_BRANCH,
+    OP_OTHER,
+    OP_UNKNOWN,
+};
+
+enum op_flag {
+    OP_CONDITIONAL,
+    OP_INDIRECT,
+    OP_CALL,
+    OP_RETURN,
+    OP_ATOMIC,
+    OP_EXCLUSIVE,
+    OP_ACQUIRE_RELEASE,
+    OP_SIMD,
+    OP_FLOAT,
+    OP_SIMD_FP,
+    OP_SVE,
+    OP_SME,
+    OP_PREDICATED,
+    OP_GATHER_SCATTER,
+    OP_UNSPECIFIED,
+    OP_MTE_TAG,
+    OP_MEMCPY,
+    OP_MEMSET,
+    OP_SYSREG,
+    OP_GCS,
+    OP_FLAG_COUNT,
+};
+
+enum source {
+    SOURCE_UNKNOWN,
+    SOURCE_L1,
+    SOURCE_LFB,
+    SOURCE_L2,
+    SOURCE_L3,
+    SOURCE_PEER_CORE,
+    SOURCE_LOCAL_CLUSTER,
+    SOURCE_SYSTEM_CACHE,
+    SOURCE_PEER_CLUSTER,
+    SOURCE_REMOTE,
+    SOURCE_DRAM,
+    SOURCE_REMOTE_DRAM,
+    SOURCE_IO,
+    SOURCE_L1_MISS,
+    SOURCE_L2_MISS,
+    SOURCE_LLC_MISS,
+    SOURCE_COUNT,
+};
+
+/* Bit numbers, which are SPE's. Only those that the program itself tests are listed. */
+enum event {
+    EVENT_RETIRED = 1,
+    EVENT_L1D_ACCESS = 2,
+    EVENT_L1D_MISS = 3,
+    EVENT_TLB_ACCESS = 4,
+    EVENT_TLB_MISS = 5,
+    EVENT_NOT_TAKEN = 6,
+    EVENT_MISPREDICT = 7,
+    EVENT_LLC_ACCESS = 8,
+    EVENT_LLC_MISS = 9,
+    EVENT_REMOTE_ACCESS = 10,
+    EVENT_L2D_ACCESS = 19,
+    EVENT_L2D_MISS = 20,
+    EVENT_HITM = 21,
+    EVENT_LFB = 22,
+};
+
+/* The names that users see, by number. A NULL among the flags is a bit without a name. */
+extern const char *const op_names[OP_UNKNOWN];
+extern const char *const source_names[SOURCE_COUNT];
+extern const char *const op_flag_names[64];
+extern const char *const event_names[64];

@@ -1,0 +1,10 @@
+/* Files each record of a perf.data where it belongs: in the history, the schedule, the rings or the counts.
+ */
+#pragma once
+
+#include "decode/capture.h"
+
+void sideband_init(struct capture *capture);
+void sideband_take(struct capture *capture, struct perf_record *record);
+/* Makes what has been taken ready to be looked up. */
+void sideband_settle(struct capture *capture);

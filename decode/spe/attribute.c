@@ -1,0 +1,82 @@
+#include "decode/spe/attribute.h"
+
+void attribution_begin(struct attribution *attribution, const struct capture *capture,
+                       const struct ring *ring)
+{
+    const struct cpu_schedule *schedule = schedule_cpu(&capture->schedule, ring->cpu);
+    /* A CPU-wide event starts once, so without switches ITRACE_START names only the first of many tasks. */
+    if (schedule && !schedule->has_switches && !capture->tracks_switches && ring->tid == -1)
+        schedule = NULL;
+    /* On a CPU's ring the tid is merely the first target: good only if there was no other. */
+    bool owned = ring->cpu == -1 || history_only_thread(&capture->history, ring->tid);
+    *attribution = (struct attribution){
+        .capture = capture,
+        .ring = ring,
+        .schedule = schedule,
+        .ring_tid = owned ? ring->tid : TID_UNKNOWN,
+        .turn = {.from = UINT64_MAX},
+        .between = {.from = UINT64_MAX},
+    };
+}
+
+struct bounds {
+    uint64_t from, until;
+    const struct run *run;
+};
+
+/* A record was written after the run before its own had ended, and before its own did. */
+static struct bounds bounds_by_run(const struct attribution *attribution, const struct spe_trace *trace,
+                                   size_t index)
+{
+    const struct ring *ring = attribution->ring;
+    uint64_t position = trace->reader.position + trace->records[index].at;
+    size_t after = ring_run_after(ring, position);
+    struct bounds bounds = {.from = after ? ring->runs.at[after - 1].time : 0, .until = UINT64_MAX};
+    if (after < ring->runs.count && ring->runs.at[after].start <= position) {
+        bounds.run = &ring->runs.at[after];
+        bounds.until = bounds.run->time;
+    } else if (attribution->capture->history.by_position) {
+        bounds.until = trace->chunk->file_offset;
+    }
+    return bounds;
+}
+
+/* Records are written in order, so timestamps on either side are bounds too. */
+static void narrow_by_neighbours(struct bounds *bounds, const struct clock *clock,
+                                 const struct spe_record *records, size_t index, size_t count)
+{
+    enum {
+        REACH = 8
+    };
+    for (size_t step = MIN(REACH, index); step > 0; step--)
+        if (spe_has(&records[index - step], SPE_TIMESTAMP))
+            bounds->from = MAX(bounds->from, clock_ns(clock, records[index - step].fields[SPE_TIMESTAMP]));
+    for (size_t step = MIN(REACH, count - 1 - index); step > 0; step--)
+        if (spe_has(&records[index + step], SPE_TIMESTAMP))
+            bounds->until = MIN(bounds->until, clock_ns(clock, records[index + step].fields[SPE_TIMESTAMP]));
+}
+
+struct attributed attribute_untimed(struct attribution *attribution, const struct spe_trace *trace,
+                                    size_t index, size_t count)
+{
+    struct bounds bounds = bounds_by_run(attribution, trace, index);
+    if (attribution->capture->clocks_agree)
+        narrow_by_neighbours(&bounds, &attribution->capture->clock, trace->records, index, count);
+    struct attributed result = {.time = bounds.until};
+    if (attribute_by_context(&trace->records[index], &result.tid))
+        return result;
+    const struct ring *ring = attribution->ring;
+    if (bounds.run && bounds.run->tid > 0 && ring->cpu >= 0 && ring->tid != -1) {
+        result.tid = bounds.run->tid; /* a task's event stops whenever the task leaves the CPU */
+    } else if (attribution->schedule) {
+        struct turn_span *known = &attribution->between;
+        if (known->from != bounds.from || known->until != bounds.until)
+            *known =
+                (struct turn_span){bounds.from, bounds.until,
+                                   schedule_between(attribution->schedule, bounds.from, bounds.until), false};
+        result.tid = known->tid;
+    } else {
+        result.tid = attribution->ring_tid;
+    }
+    return result;
+}

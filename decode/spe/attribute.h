@@ -1,0 +1,51 @@
+/* Decides which thread an SPE record belongs to, and at what time to look up its name and maps. In order of
+ * trust: its context packet; the thread that owns the ring; the CPU's schedule. Never a guess. */
+#pragma once
+
+#include "decode/capture.h"
+#include "decode/spe/operation.h"
+#include "decode/spe/trace.h"
+
+struct attribution {
+    const struct capture *capture;
+    const struct ring *ring;
+    const struct cpu_schedule *schedule; /* NULL if it cannot speak for this ring */
+    int32_t ring_tid;                    /* if all its records are one thread's */
+    struct turn_span turn;               /* the last answers */
+    struct turn_span between;
+};
+
+struct attributed {
+    int32_t tid;
+    uint64_t time;
+};
+
+void attribution_begin(struct attribution *attribution, const struct capture *capture,
+                       const struct ring *ring);
+/* For a record whose own time is missing, or on another clock than the capture's. */
+struct attributed attribute_untimed(struct attribution *attribution, const struct spe_trace *trace,
+                                    size_t index, size_t count);
+
+/* A host's tid is in EL2's register if that is recorded at all. */
+static inline bool attribute_by_context(const struct spe_record *record, int32_t *tid)
+{
+    *tid = (int32_t)record->fields[spe_has(record, SPE_CONTEXT_EL2) ? SPE_CONTEXT_EL2 : SPE_CONTEXT_EL1];
+    return record->seen & (1U << SPE_CONTEXT_EL1 | 1U << SPE_CONTEXT_EL2);
+}
+
+static inline int32_t attribute_timed(struct attribution *attribution, const struct spe_record *record,
+                                      uint64_t time)
+{
+    int32_t tid;
+    if (attribute_by_context(record, &tid))
+        return tid;
+    if (!attribution->schedule)
+        return attribution->ring_tid;
+    struct turn_span *turn = &attribution->turn;
+    if (time < turn->from || time > turn->until)
+        *turn = schedule_at(attribution->schedule, time);
+    /* Hindsight fails if switches were recorded later than trace. The idle task in user code shows that. */
+    if (turn->hindsight && turn->tid == 0 && spe_exception_level(record->fields[SPE_PC]) == 0)
+        return TID_UNKNOWN;
+    return MAX(turn->tid, TID_UNKNOWN);
+}

@@ -1,0 +1,145 @@
+#include "decode/spe/machine.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+#define MODEL_BITS 0xFF0FFFF0U
+
+static struct machine_cpu *reach(struct machine *machine, uint64_t cpu)
+{
+    while (machine->cpus.count <= cpu)
+        VEC_PUSH(machine->cpus, (struct machine_cpu){.pmu = ABSENT});
+    return &machine->cpus.at[cpu];
+}
+
+static struct machine_cpu known_of(const struct machine *machine, int32_t cpu)
+{
+    bool known = cpu >= 0 && (size_t)cpu < machine->cpus.count;
+    return known ? machine->cpus.at[cpu] : (struct machine_cpu){.pmu = ABSENT};
+}
+
+static bool read_cpu_block(struct machine *machine, struct cursor *words)
+{
+    uint64_t magic = cursor_u64(words), cpu = cursor_u64(words), count = cursor_u64(words);
+    if (magic != SPE_INFO_CPU_MAGIC || cpu >= CPU_LIMIT || count > words->left / 8)
+        return false;
+    struct cursor block = {.at = cursor_take(words, 8 * count), .left = 8 * count};
+    struct machine_cpu *described = reach(machine, cpu);
+    described->midr = cursor_u64(&block);
+    uint64_t pmu = cursor_u64(&block);
+    if (!block.overrun && pmu < UINT32_MAX)
+        described->pmu = (int64_t)pmu;
+    return true;
+}
+
+bool machine_read_info(struct machine *machine, struct cursor words)
+{
+    if (words.left == 16) { /* version 1 has no version word */
+        machine->first_pmu = (uint32_t)cursor_u64(&words);
+        return true;
+    }
+    uint64_t version = cursor_u64(&words), header_words = cursor_u64(&words);
+    machine->first_pmu = (uint32_t)cursor_u64(&words);
+    uint64_t cpus = cursor_u64(&words);
+    if (version != 2 || header_words < 4 || header_words - 4 > words.left / 8)
+        return false;
+    cursor_take(&words, 8 * (header_words - 4));
+    machine->lists_cpus = true;
+    for (; cpus; cpus--)
+        if (!read_cpu_block(machine, &words))
+            return false;
+    return true;
+}
+
+void machine_read_id_index(struct machine *machine, const struct perf_file *file, struct cursor body)
+{
+    for (uint64_t count = cursor_u64(&body); count && body.left >= 32; count--) {
+        const uint8_t *entry = cursor_take(&body, 32);
+        const struct perf_event_attr *attr = perf_file_attr(file, bytes_u64(entry));
+        uint64_t cpu = bytes_u64(entry + 16);
+        if (attr && cpu < CPU_LIMIT && machine_is_spe(machine, file, attr))
+            reach(machine, cpu)->pmu = attr->type;
+    }
+}
+
+bool machine_is_spe(const struct machine *machine, const struct perf_file *file,
+                    const struct perf_event_attr *attr)
+{
+    const char *pmu = perf_features_pmu(&file->features, attr->type);
+    return pmu ? text_starts_with(pmu, "arm_spe")
+               : attr->type == machine->first_pmu && attr->type >= PERF_TYPE_MAX;
+}
+
+/* Where the capture does not say which PMU serves the CPU, it can still be the only one left. */
+const struct perf_event_attr *machine_attr(const struct machine *machine, const struct perf_file *file,
+                                           int32_t cpu)
+{
+    int64_t pmu = known_of(machine, cpu).pmu;
+    bool not_first = pmu == ABSENT && known_of(machine, cpu).midr;
+    const struct perf_event_attr *found = NULL;
+    VEC_EACH (attr, file->attrs) {
+        if (attr->type == pmu)
+            return attr;
+        if (pmu != ABSENT || !machine_is_spe(machine, file, attr) ||
+            (not_first && attr->type == machine->first_pmu))
+            continue;
+        if (found && found->type != attr->type)
+            return NULL;
+        found = found ? found : attr;
+    }
+    return found;
+}
+
+/* The MIDR in the header is the first CPU's. It speaks for another only if one kind of SPE unit serves both.
+ */
+static uint64_t header_midr(const struct machine *machine, const struct perf_file *file, int32_t cpu)
+{
+    size_t units = 0;
+    VEC_EACH (pmu, file->features.pmus)
+        units += text_starts_with(pmu->name, "arm_spe");
+    int64_t pmu = known_of(machine, cpu).pmu;
+    bool alike = units <= 1 || cpu == 0 || (pmu != ABSENT && pmu == known_of(machine, 0).pmu);
+    uint64_t midr;
+    return alike && file->features.cpuid && text_to_number(file->features.cpuid, &midr) ? midr : 0;
+}
+
+static uint64_t shared_midr(const struct machine *machine)
+{
+    uint64_t shared = 0;
+    VEC_EACH (cpu, machine->cpus) {
+        if (shared && cpu->midr && (cpu->midr & MODEL_BITS) != (shared & MODEL_BITS))
+            return 0;
+        shared = shared ? shared : cpu->midr;
+    }
+    return shared;
+}
+
+uint64_t machine_midr(const struct machine *machine, const struct perf_file *file, int32_t cpu)
+{
+    if (machine->forced_midr)
+        return machine->forced_midr;
+    if (!machine->lists_cpus)
+        return header_midr(machine, file, cpu);
+    return cpu < 0 ? shared_midr(machine) : known_of(machine, cpu).midr;
+}
+
+struct origin machine_origin(const struct machine *machine, const struct perf_file *file, int32_t cpu)
+{
+    const struct perf_event_attr *attr = machine_attr(machine, file, cpu);
+    const char *event = attr ? perf_file_event_name(file, attr) : NULL;
+    const char *pmu = attr ? perf_features_pmu(&file->features, attr->type) : NULL;
+    uint64_t midr = machine_midr(machine, file, cpu);
+    const struct cpu_model *model = cpu_model_find(midr);
+    struct origin origin = {.cpu = cpu < 0 ? ABSENT : cpu, .trace_id = ABSENT};
+    origin.event = alloc_string(event ? event : "arm_spe");
+    origin.pmu = pmu ? alloc_string(pmu) : NULL;
+    if (midr)
+        origin.model = model ? alloc_string(model->name) : alloc_format("0x%08" PRIx64, midr);
+    return origin;
+}
+
+void machine_free(struct machine *machine)
+{
+    VEC_FREE(machine->cpus);
+}

@@ -1,0 +1,25 @@
+/* Reads the SPE records of one piece of a ring out of the file, through a buffer of fixed size. */
+#pragma once
+
+#include "base/error.h"
+#include "decode/perf/rings.h"
+#include "decode/spe/record.h"
+
+enum {
+    SPE_WINDOW_BYTES = 256 * 1024,
+    SPE_GROUP = 256,
+};
+
+/* Zero it once; it can then read any number of pieces. */
+struct spe_trace {
+    struct spe_reader reader;
+    const struct chunk *chunk; /* that the records lie in */
+    struct spe_record records[SPE_GROUP];
+    uint8_t window[SPE_WINDOW_BYTES];
+};
+
+/* Takes the first `count` of trace->records. */
+typedef bool spe_trace_sink(void *context, const struct spe_trace *trace, size_t count, struct error *error);
+
+bool spe_trace_read(struct spe_trace *trace, int fd, const struct ring *ring, const struct piece *piece,
+                    spe_trace_sink *sink, void *context, struct error *error);

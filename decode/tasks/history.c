@@ -1,0 +1,196 @@
+#include "decode/tasks/history.h"
+
+static uint64_t key_of(int32_t id)
+{
+    return (uint32_t)id;
+}
+
+static const struct thread_life *life_of(const struct history *history, int32_t tid)
+{
+    uint32_t number = keymap_find(&history->tids, &(uint64_t){key_of(tid)});
+    return number == KEYMAP_NONE ? NULL : &history->lives.at[number];
+}
+
+static struct thread_state *latest_state(const struct history *history, int32_t tid)
+{
+    const struct thread_life *life = life_of(history, tid);
+    return life ? &history->states.at[VEC_LAST(life->states)] : NULL;
+}
+
+static void add_state(struct history *history, struct thread_state state)
+{
+    const struct thread_state *latest = latest_state(history, state.tid);
+    if (latest)
+        state.since = MAX(state.since, latest->since);
+    uint32_t number = keymap_add(&history->tids, &(uint64_t){key_of(state.tid)});
+    if (number == history->lives.count)
+        VEC_PUSH(history->lives, (struct thread_life){0});
+    VEC_PUSH(history->lives.at[number].states, (uint32_t)history->states.count);
+    VEC_PUSH(history->states, state);
+}
+
+/* The process's present address space, which is made on first mention. */
+static uint32_t *space_of(struct history *history, int32_t pid)
+{
+    uint32_t number = keymap_add(&history->pids, &(uint64_t){key_of(pid)});
+    if (number == history->latest_spaces.count)
+        VEC_PUSH(history->latest_spaces, spaces_create(&history->spaces, SPACE_EMPTY, 0));
+    return &history->latest_spaces.at[number];
+}
+
+/* Makes sure that the thread is known as one of this process, and returns its present state. */
+static struct thread_state *meet(struct history *history, const struct history_event *event)
+{
+    struct thread_state *latest = latest_state(history, event->tid);
+    if (latest && latest->pid == event->pid)
+        return latest;
+    uint32_t space = *space_of(history, event->pid);
+    uint64_t since = latest ? event->time : history->spaces.all.at[space].born;
+    add_state(history, (struct thread_state){event->pid, event->tid, HISTORY_NONE, space, since});
+    return &VEC_LAST(history->states);
+}
+
+static void apply_fork(struct history *history, const struct history_event *event)
+{
+    const struct thread_state *known = latest_state(history, event->tid);
+    if (event->time == 0 && known && known->pid == event->pid)
+        return; /* the recorder's description of a thread that was already running */
+    const struct thread_state *parent = latest_state(history, event->parent_tid);
+    uint32_t comm = parent && parent->pid == event->parent_pid && parent->tid ? parent->comm : HISTORY_NONE;
+    if (event->pid == event->tid) {
+        uint32_t inherited = event->inherits_maps ? *space_of(history, event->parent_pid) : SPACE_EMPTY;
+        uint32_t space = spaces_create(&history->spaces, inherited, event->time);
+        *space_of(history, event->pid) = space;
+    }
+    add_state(history, (struct thread_state){event->pid, event->tid, comm, *space_of(history, event->pid),
+                                             event->time});
+}
+
+static void apply_name(struct history *history, const struct history_event *event)
+{
+    bool first_news = !latest_state(history, event->tid);
+    struct thread_state *latest = meet(history, event);
+    bool exec = event->change == HISTORY_EXEC;
+    if (history->by_position && latest->comm == HISTORY_NONE && (first_news || !exec)) {
+        latest->comm = event->comm;
+        return;
+    }
+    if (exec) {
+        uint32_t space = spaces_create(&history->spaces, SPACE_EMPTY, event->time);
+        *space_of(history, event->pid) = space;
+    }
+    add_state(history, (struct thread_state){event->pid, event->tid, event->comm,
+                                             *space_of(history, event->pid), event->time});
+}
+
+static void apply(struct history *history, const struct history_event *event)
+{
+    if (event->change == HISTORY_MAP) {
+        uint32_t space = event->pid == -1 ? SPACE_KERNEL : *space_of(history, event->pid);
+        spaces_map(&history->spaces, space, event->mapping);
+    }
+    if (event->pid <= 0 || event->tid <= 0)
+        return; /* the kernel, the idle task, or a task that is dead or outside the recorder's namespace */
+    if (event->change == HISTORY_FORK)
+        apply_fork(history, event);
+    else if (event->change == HISTORY_EXEC || event->change == HISTORY_COMM)
+        apply_name(history, event);
+    else
+        meet(history, event);
+}
+
+/* At one time, a map belongs to the program that a fork or exec has just made. */
+static int by_time(const void *left, const void *right)
+{
+    const struct history_event *a = left, *b = right;
+    if (a->time != b->time)
+        return COMPARE(a->time, b->time);
+    int late = COMPARE(a->change >= HISTORY_MAP, b->change >= HISTORY_MAP);
+    return late ? late : COMPARE(a->order, b->order);
+}
+
+void history_init(struct history *history)
+{
+    *history = (struct history){.tids.width = 1, .pids.width = 1, .seen.width = 1};
+    spaces_init(&history->spaces);
+    add_state(history,
+              (struct thread_state){.comm = names_add(&history->comms, "swapper"), .space = SPACE_EMPTY});
+}
+
+void history_free(struct history *history)
+{
+    names_free(&history->comms);
+    spaces_free(&history->spaces);
+    keymap_free(&history->tids);
+    keymap_free(&history->pids);
+    keymap_free(&history->seen);
+    VEC_EACH (life, history->lives)
+        VEC_FREE(life->states);
+    VEC_FREE(history->lives);
+    VEC_FREE(history->states);
+    VEC_FREE(history->latest_spaces);
+    VEC_FREE(history->pending);
+}
+
+void history_add(struct history *history, struct history_event event)
+{
+    event.order = history->pending.count;
+    VEC_PUSH(history->pending, event);
+}
+
+void history_see(struct history *history, int32_t pid, int32_t tid, uint64_t time)
+{
+    uint32_t known = history->seen.count;
+    if (keymap_add(&history->seen, &(uint64_t){key_of(pid) << 32 | key_of(tid)}) == known)
+        history_add(history,
+                    (struct history_event){.change = HISTORY_SEEN, .pid = pid, .tid = tid, .time = time});
+}
+
+void history_settle(struct history *history)
+{
+    VEC_SORT(history->pending, by_time);
+    VEC_EACH (event, history->pending)
+        apply(history, event);
+    VEC_FREE(history->pending);
+    spaces_index(&history->spaces);
+}
+
+struct thread_span history_thread(const struct history *history, int32_t tid, uint64_t time)
+{
+    struct thread_span span = {.until = UINT64_MAX, .state = HISTORY_NONE};
+    const struct thread_life *life = life_of(history, tid);
+    if (!life)
+        return span;
+    size_t low = 0, high = life->states.count;
+    if (history->by_position)
+        span.state = life->states.at[low++];
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        uint32_t state = life->states.at[middle];
+        uint64_t since = history->states.at[state].since;
+        if (since <= time) {
+            span.from = since;
+            span.state = state;
+            low = middle + 1;
+        } else {
+            span.until = since - 1;
+            high = middle;
+        }
+    }
+    return span;
+}
+
+struct map_span history_map(const struct history *history, uint32_t space, uint64_t address, uint64_t time)
+{
+    struct map_span span = spaces_find(&history->spaces, space, address, time);
+    if (history->by_position && !span.map && span.until != UINT64_MAX) {
+        span = spaces_find(&history->spaces, space, address, span.until + 1);
+        span.from = 0;
+    }
+    return span;
+}
+
+bool history_only_thread(const struct history *history, int32_t tid)
+{
+    return history->tids.count == 1U + (life_of(history, tid) != NULL);
+}

@@ -1,0 +1,67 @@
+/* Which process a thread belonged to, what it was called and which address space it had, at any time.
+ * Events may be added in any order; history_settle replays them in the order in which they happened. */
+#pragma once
+
+#include "base/names.h"
+#include "decode/tasks/spaces.h"
+
+#define HISTORY_NONE UINT32_MAX
+
+struct history_event {
+    enum history_change {
+        HISTORY_FORK,
+        HISTORY_EXEC,
+        HISTORY_COMM,
+        HISTORY_MAP,
+        HISTORY_SEEN, /* a record shows that the thread belongs to the process */
+    } change;
+    int32_t pid, tid;
+    int32_t parent_pid, parent_tid; /* FORK */
+    bool inherits_maps;             /* FORK */
+    uint32_t comm;                  /* EXEC, COMM: in `comms` */
+    uint64_t time;
+    struct mapping mapping; /* MAP; pid -1 is the kernel */
+    size_t order;
+};
+
+struct thread_state {
+    int32_t pid, tid;
+    uint32_t comm; /* or HISTORY_NONE */
+    uint32_t space;
+    uint64_t since;
+};
+
+struct thread_life {
+    VEC(uint32_t) states; /* by time, through every reuse of the tid */
+};
+
+struct history {
+    /* The capture has no times, and file offsets stand in for them. They only roughly order records against
+     * trace, so the first thing learned about a thread or an address also holds for what came before. */
+    bool by_position;
+    struct names comms;
+    struct spaces spaces;
+    VEC(struct thread_state) states;
+    struct keymap tids, pids, seen;
+    VEC(struct thread_life) lives; /* by the number in `tids` */
+    VEC(uint32_t) latest_spaces;   /* by the number in `pids` */
+    VEC(struct history_event) pending;
+};
+
+/* An answer, with the times (inclusive) over which it stays the same. */
+struct thread_span {
+    uint64_t from, until;
+    uint32_t state; /* or HISTORY_NONE */
+};
+
+void history_init(struct history *history);
+void history_free(struct history *history);
+void history_add(struct history *history, struct history_event event);
+/* Cheap to call again for the same thread. */
+void history_see(struct history *history, int32_t pid, int32_t tid, uint64_t time);
+void history_settle(struct history *history);
+
+struct thread_span history_thread(const struct history *history, int32_t tid, uint64_t time);
+struct map_span history_map(const struct history *history, uint32_t space, uint64_t address, uint64_t time);
+/* Whether the capture knows of no thread but this one, idle aside. */
+bool history_only_thread(const struct history *history, int32_t tid);

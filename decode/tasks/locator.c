@@ -1,0 +1,78 @@
+#include "decode/tasks/locator.h"
+
+static struct intern_key task_key(int32_t tid, uint32_t state)
+{
+    return (struct intern_key){(uint32_t)MAX(tid, -1), (uint32_t)(state + 1)};
+}
+
+void numbering_init(struct numbering *numbering)
+{
+    intern_init(&numbering->tasks, task_key(-1, HISTORY_NONE));
+    intern_init(&numbering->locations, (struct intern_key){0, 0});
+}
+
+void numbering_free(struct numbering *numbering)
+{
+    intern_free(&numbering->tasks);
+    intern_free(&numbering->locations);
+}
+
+static struct task describe_task(const struct history *history, struct intern_key key)
+{
+    struct task task = {.pid = ABSENT, .tid = (int64_t)key.word};
+    if (key.tag) {
+        const struct thread_state *state = &history->states.at[key.tag - 1];
+        task.pid = state->pid;
+        task.since = state->since;
+        if (state->comm != HISTORY_NONE)
+            task.comm = alloc_string(names_text(&history->comms, state->comm));
+    }
+    return task;
+}
+
+void numbering_publish(const struct numbering *numbering, const struct history *history,
+                       struct catalog *catalog)
+{
+    for (size_t i = catalog->tasks.count; i < numbering->tasks.keys.count; i++)
+        VEC_PUSH(catalog->tasks, describe_task(history, numbering->tasks.keys.at[i]));
+    for (size_t i = catalog->locations.count; i < numbering->locations.keys.count; i++) {
+        struct intern_key key = numbering->locations.keys.at[i];
+        VEC_PUSH(catalog->locations,
+                 (struct location){.offset = key.word, .object = (uint32_t)(key.tag - 1)});
+    }
+}
+
+void locator_init(struct locator *locator, const struct history *history, const struct catalog *catalog,
+                  struct numbering *numbering)
+{
+    /* Zeroed maps are true as they stand: nothing is mapped at address 0 of the empty space. */
+    memset(locator, 0, sizeof *locator);
+    locator->history = history;
+    locator->catalog = catalog;
+    locator->numbering = numbering;
+    locator_look_up_task(locator, -1, 0);
+}
+
+void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time)
+{
+    struct thread_span span = history_thread(locator->history, tid, time);
+    bool known = span.state != HISTORY_NONE;
+    locator->current = (struct known_task){
+        .tid = tid,
+        .has_process = known,
+        .task = intern_add(&locator->numbering->tasks, task_key(tid, span.state)),
+        .space = known ? locator->history->states.at[span.state].space : SPACE_EMPTY,
+        .from = span.from,
+        .until = span.until,
+    };
+}
+
+void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
+                         uint64_t time)
+{
+    slot->span = history_map(locator->history, space, address, time);
+    slot->space = space;
+    const struct map *map = &locator->catalog->maps.at[slot->span.map];
+    slot->object = (uint32_t)map->object;
+    slot->bias = map->start - map->file_offset;
+}
