@@ -1,0 +1,235 @@
+#include "import/load.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "decode/symbols/resolve.h"
+#include "import/import.h"
+#include "import/input.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Raise it when the same capture would now decode to other samples, so that older stores are rebuilt. */
+enum {
+    DECODER_REVISION = 1
+};
+
+struct loading {
+    const struct load_options *options;
+    struct loaded *loaded;
+    struct input input;
+    struct about wanted;
+    struct progress *progress;
+};
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static char *copy_text(const char *text)
+{
+    return text ? alloc_string(text) : NULL;
+}
+
+/* The folder is made absolute, because later runs may start elsewhere. */
+static bool choose_symbol_options(struct loading *loading, struct error *error)
+{
+    const char *symfs = loading->options->symfs;
+    struct stat status;
+    loading->wanted.demangle = loading->options->demangling != DEMANGLE_NO;
+    if (!symfs || !*symfs)
+        return true;
+    loading->wanted.symfs = realpath(symfs, NULL);
+    if (!loading->wanted.symfs || stat(loading->wanted.symfs, &status) != 0)
+        return FAIL_ERRNO(error, "--symfs %s", symfs);
+    return S_ISDIR(status.st_mode) || FAIL(error, "--symfs %s: not a folder", symfs);
+}
+
+static void inherit_symbol_options(struct loading *loading, const struct about *stored)
+{
+    if (!loading->options->symfs) {
+        free(loading->wanted.symfs);
+        loading->wanted.symfs = copy_text(stored->symfs);
+    }
+    if (loading->options->demangling == DEMANGLE_AS_STORED)
+        loading->wanted.demangle = stored->demangle;
+}
+
+/* Without the capture, names that the store has cannot be had again, so another --symfs only adds to them. */
+static bool refresh_symbols(struct loading *loading, bool have_capture, struct error *error)
+{
+    struct store *store = loading->loaded->store;
+    bool moved = !same_text(store->about.symfs, loading->wanted.symfs);
+    bool changed = moved || store->about.demangle != loading->wanted.demangle;
+    if (moved && have_capture)
+        resolve_reset(&store->catalog);
+    free(store->about.symfs);
+    store->about.symfs = copy_text(loading->wanted.symfs);
+    store->about.demangle = loading->wanted.demangle;
+    if (!resolve_symbols(&store->catalog, store->about.symfs, &changed, loading->progress, error))
+        return false;
+    if (changed && access(store->path, W_OK) == 0 && store_save_symbols(store, &loading->loaded->warning))
+        loading->loaded->warning.text[0] = '\0';
+    return true;
+}
+
+static bool open_given_store(struct loading *loading, struct error *error)
+{
+    const struct load_options *options = loading->options;
+    if (options->store || options->rebuild || options->capture.midr || options->capture.every > 1)
+        return FAIL(error, "%s: is a store; --store, --rebuild, --cpu-model and --every need the capture",
+                    options->file);
+    struct store *store = loading->loaded->store = store_open(options->file, options->jobs, error);
+    if (store)
+        inherit_symbol_options(loading, &store->about);
+    return store && refresh_symbols(loading, false, error);
+}
+
+/* Sets loaded->store if the store at `path` is up to date. One that is damaged is simply not. */
+static void try_reuse(struct loading *loading, const char *path)
+{
+    struct error ignored;
+    struct store *store = store_open(path, loading->options->jobs, &ignored);
+    if (store)
+        inherit_symbol_options(loading, &store->about);
+    if (store && !loading->options->rebuild &&
+        same_text(store->about.fingerprint, loading->wanted.fingerprint))
+        loading->loaded->store = store;
+    else
+        store_close(store);
+}
+
+static bool check_replaceable(const struct loading *loading, const char *path, struct error *error)
+{
+    enum store_identity identity = store_identify(path);
+    if (identity == STORE_NEWER)
+        return FAIL(error,
+                    "%s: this store was written by a newer version of spescope; name another with --store",
+                    path);
+    /* A name of our own choosing can only hold a store of ours, however damaged. */
+    if (loading->options->store && identity != STORE_ABSENT && identity != STORE_OURS)
+        return FAIL(error, "%s: exists and is not a spescope store, so it is not overwritten", path);
+    return true;
+}
+
+static bool build(struct loading *loading, const char *path, struct error *error)
+{
+    const struct load_options *options = loading->options;
+    struct writer *writer =
+        check_replaceable(loading, path, error) ? writer_open(path, loading->progress, error) : NULL;
+    if (!writer)
+        return false;
+    try_reuse(loading, path); /* we may have waited for someone who built it */
+    bool ok = true;
+    if (!loading->loaded->store) {
+        struct import import = {loading->input.fd, loading->input.name, options->capture, options->jobs,
+                                loading->wanted};
+        ok = loading->loaded->imported = import_capture(&import, writer, loading->progress, error);
+        ok = ok && (loading->loaded->store = store_open(path, options->jobs, error));
+    }
+    writer_close(writer);
+    return ok;
+}
+
+static bool build_temporary(struct loading *loading, struct error *error)
+{
+    char *path = NULL;
+    int fd = file_scratch(&path, error);
+    if (fd < 0)
+        return false;
+    close(fd);
+    bool ok = build(loading, path, error);
+    unlink(path);
+    free(path);
+    loading->loaded->temporary = true;
+    return ok;
+}
+
+/* NULL if the user has no cache folder. */
+static char *cache_path(const char *capture)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    bool has_cache = cache && cache[0] == '/';
+    char *absolute = has_cache || (home && home[0]) ? realpath(capture, NULL) : NULL;
+    if (!absolute)
+        return NULL;
+    char *path = alloc_format("%s%s/spescope/%.200s-%016" PRIx64 ".spescope", has_cache ? cache : home,
+                              has_cache ? "" : "/.cache", text_basename(absolute),
+                              hash_bytes(absolute, strlen(absolute)));
+    free(absolute);
+    return path;
+}
+
+/* Root may write anywhere, but should respect a folder that was made read-only. */
+static bool can_write_beside(const char *path)
+{
+    char *folder = alloc_format("%.*s.", (int)(text_basename(path) - path), path);
+    struct stat status;
+    bool ok = access(folder, W_OK) == 0 && stat(folder, &status) == 0 && (status.st_mode & 0222) &&
+              !text_starts_with(path, "/dev/fd/") && !text_starts_with(path, "/dev/std") &&
+              !text_starts_with(path, "/proc/");
+    free(folder);
+    return ok && (access(path, R_OK) == 0 || errno == ENOENT);
+}
+
+static bool load_from_capture(struct loading *loading, struct error *error)
+{
+    const struct load_options *options = loading->options;
+    if (loading->input.spooled && !options->store)
+        return build_temporary(loading, error);
+    char *path = options->store ? alloc_string(options->store) : alloc_format("%s.spescope", options->file);
+    try_reuse(loading, path);
+    if (!loading->loaded->store && !options->store && !can_write_beside(path)) {
+        free(path);
+        path = cache_path(options->file);
+        if (!path || !file_make_parents(path) || !can_write_beside(path)) {
+            free(path);
+            return build_temporary(loading, error);
+        }
+        try_reuse(loading, path);
+    }
+    bool ok = loading->loaded->store || build(loading, path, error);
+    free(path);
+    return ok && (loading->loaded->imported || refresh_symbols(loading, true, error));
+}
+
+static void describe_capture(struct loading *loading)
+{
+    const struct capture_options *options = &loading->options->capture;
+    char *file = input_fingerprint(&loading->input);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    loading->wanted.id = alloc_format("%llx-%lx-%x", (long long)now.tv_sec, now.tv_nsec, getpid());
+    loading->wanted.capture = alloc_string(text_basename(loading->input.name));
+    loading->wanted.fingerprint =
+        alloc_format("%s raw_spe=%d midr=0x%" PRIx64 " every=%" PRIu64 " decoder=%d", file, options->raw_spe,
+                     options->midr, options->every, DECODER_REVISION);
+    free(file);
+}
+
+bool load_store(const struct load_options *options, struct loaded *loaded, struct progress *progress,
+                struct error *error)
+{
+    *loaded = (struct loaded){0};
+    struct loading loading = {.options = options, .loaded = loaded, .input.fd = -1, .progress = progress};
+    enum store_identity identity = strcmp(options->file, "-") ? store_identify(options->file) : STORE_FOREIGN;
+    bool ok = choose_symbol_options(&loading, error);
+    if (ok && identity != STORE_FOREIGN && identity != STORE_ABSENT) {
+        ok = open_given_store(&loading, error);
+    } else if (ok && (ok = input_open(&loading.input, options->file, progress, error))) {
+        describe_capture(&loading);
+        ok = load_from_capture(&loading, error);
+    }
+    input_close(&loading.input);
+    about_free(&loading.wanted);
+    if (!ok) {
+        store_close(loaded->store);
+        loaded->store = NULL;
+    }
+    return ok;
+}

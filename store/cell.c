@@ -1,0 +1,79 @@
+#include "store/cell.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static void write_flags(const struct heading *heading, uint64_t flags, struct buffer *out)
+{
+    for (; flags; flags &= flags - 1) {
+        unsigned bit = (unsigned)__builtin_ctzll(flags);
+        buffer_text(out, heading->texts[bit] ? heading->texts[bit] : "bit");
+        if (!heading->texts[bit])
+            buffer_decimal(out, bit);
+        if (flags & (flags - 1))
+            buffer_char(out, '|');
+    }
+}
+
+/* By hand, so that no locale can make the point a comma. */
+static void write_fixed(double value, unsigned decimals, struct buffer *out)
+{
+    uint64_t scale = 1;
+    while (decimals--)
+        scale *= 10;
+    uint64_t scaled = (uint64_t)(MIN(value, 1e14) * (double)scale + 0.5);
+    buffer_decimal(out, scaled / scale);
+    if (scale > 1)
+        buffer_char(out, '.');
+    while (scale /= 10)
+        buffer_char(out, (char)('0' + scaled / scale % 10));
+}
+
+static void write_mix(uint64_t mix, struct buffer *out)
+{
+    static const char *const names[DISTANCES] = {"l1", "l2", "unknown", "cache", "memory"};
+    const char *separator = "";
+    for (enum distance distance = 0; distance < DISTANCES; distance++) {
+        unsigned share = cell_share(mix, distance);
+        if (share) {
+            buffer_format(out, "%s%s:%u.%u", separator, names[distance], share / 10, share % 10);
+            separator = "|";
+        }
+    }
+}
+
+void cell_write(const struct heading *heading, uint64_t cell, struct buffer *out)
+{
+    switch (heading->type) {
+    case CELL_COUNT:
+    case CELL_NUMBER:
+    case CELL_TIME: buffer_decimal(out, cell); break;
+    case CELL_ADDRESS: buffer_hex(out, cell); break;
+    case CELL_TEXT: buffer_text(out, heading->texts[cell]); break;
+    case CELL_FLAGS: write_flags(heading, cell, out); break;
+    case CELL_MEAN: write_fixed(cell_real(cell), 2, out); break;
+    case CELL_PERCENT: write_fixed(cell_real(cell), 4, out); break;
+    case CELL_MIX: write_mix(cell, out); break;
+    }
+}
+
+void cell_show(const struct heading *heading, uint64_t cell, struct buffer *out)
+{
+    switch (heading->type) {
+    case CELL_COUNT: buffer_thousands(out, cell); break;
+    case CELL_TIME: buffer_format(out, "%" PRIu64 ".%09" PRIu64, cell / 1000000000, cell % 1000000000); break;
+    case CELL_TEXT: text_escape(out, heading->texts[cell]); break;
+    case CELL_MEAN: write_fixed(cell_real(cell), 1, out); break;
+    case CELL_PERCENT:
+        write_fixed(cell_real(cell), 1, out);
+        buffer_char(out, '%');
+        break;
+    default: cell_write(heading, cell, out); break;
+    }
+}
+
+bool cell_is_numeric(enum cell_type type)
+{
+    return type != CELL_TEXT && type != CELL_FLAGS && type != CELL_MIX;
+}

@@ -1,0 +1,68 @@
+/* The typed cells of a table. A cell is one word, and cells of one type compare as their words do. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+enum cell_type {
+    CELL_COUNT,  /* an amount */
+    CELL_NUMBER, /* a label, such as a pid */
+    CELL_TIME,   /* nanoseconds */
+    CELL_ADDRESS,
+    CELL_TEXT,    /* the number of one of the column's texts, which are in sorting order */
+    CELL_FLAGS,   /* the column's 64 texts name the bits */
+    CELL_MEAN,    /* the bits of a double, never negative */
+    CELL_PERCENT, /* the same */
+    CELL_MIX,     /* a share in thousandths for each distance */
+};
+
+/* How far a load's data travelled. */
+enum distance {
+    DISTANCE_L1,
+    DISTANCE_L2,
+    DISTANCE_UNKNOWN,
+    DISTANCE_CACHE, /* shared, or another core's */
+    DISTANCE_MEMORY,
+    DISTANCES,
+};
+
+enum {
+    MIX_BITS = 10
+};
+
+/* What names a column and says how to read its cells. */
+struct heading {
+    const char *name;
+    const char *title; /* shorter, for the screen */
+    enum cell_type type;
+    const char *help;
+    const char *const *texts;
+    size_t text_count;
+};
+
+/* For programs: no units and no separators. Text is added raw. */
+void cell_write(const struct heading *heading, uint64_t cell, struct buffer *out);
+/* For people. Text is escaped. */
+void cell_show(const struct heading *heading, uint64_t cell, struct buffer *out);
+/* Whether cells of this type are written as numbers, and so are aligned to the right. */
+bool cell_is_numeric(enum cell_type type);
+
+static inline uint64_t cell_from_real(double value)
+{
+    uint64_t cell;
+    memcpy(&cell, &value, sizeof cell);
+    return cell;
+}
+
+static inline double cell_real(uint64_t cell)
+{
+    double value;
+    memcpy(&value, &cell, sizeof value);
+    return value;
+}
+
+static inline unsigned cell_share(uint64_t mix, enum distance distance)
+{
+    return mix >> (MIX_BITS * distance) & ((1 << MIX_BITS) - 1);
+}

@@ -1,0 +1,59 @@
+/* The columns of a sample: what can be shown in the samples view, filtered on and grouped by. */
+#pragma once
+
+#include "base/error.h"
+#include "decode/sample.h"
+#include "store/cell.h"
+
+#define UNKNOWN_NAME "[unknown]"
+
+enum column {
+    COLUMN_TIME,
+    COLUMN_CPU,
+    COLUMN_PID,
+    COLUMN_TID,
+    COLUMN_TRACE_ID,
+    COLUMN_COMM,
+    COLUMN_EVENT,
+    COLUMN_PC,
+    COLUMN_EL,
+    COLUMN_SYMBOL,
+    COLUMN_DSO,
+    COLUMN_OP,
+    COLUMN_EVENTS,
+    COLUMN_TOTAL_LAT,
+    COLUMN_ISSUE_LAT,
+    COLUMN_XLAT_LAT,
+    COLUMN_VADDR,
+    COLUMN_PADDR,
+    COLUMN_TARGET,
+    COLUMN_SOURCE,
+    COLUMN_INFERRED,
+    COLUMN_SOURCE_RAW,
+    COLUMN_WEIGHT,
+    COLUMN_SNAPSHOT,
+    COLUMN_OP_FLAGS,
+    COLUMN_VECTOR_BITS,
+    COLUMN_PATH,
+    COLUMN_SYMBOL_START,
+    COLUMN_PMU,
+    COLUMN_MODEL,
+    COLUMN_TICKS,
+    COLUMN_COUNT,
+};
+
+struct column_definition {
+    struct heading heading; /* has texts here only if they are the same in every capture */
+    enum field field;
+    bool in_catalog; /* the field is a row number, and the column a property of that row */
+    bool always;     /* never absent: reads UNKNOWN_NAME instead */
+};
+
+extern const struct column_definition columns[COLUMN_COUNT];
+
+/* COLUMN_COUNT if there is none of this name. */
+enum column column_find(const char *name);
+/* The same, with an error that lists the names. */
+bool column_require(const char *name, enum column *column, struct error *error);
+/* The fields that a column is made from, as 1 << field. */
+uint32_t column_fields(enum column column);

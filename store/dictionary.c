@@ -1,0 +1,146 @@
+#include "store/dictionary.h"
+
+#include "base/names.h"
+
+#include <pthread.h>
+
+struct dictionary {
+    const struct catalog *catalog;
+    const struct about *about;
+    pthread_mutex_t lock;
+    struct property properties[COLUMN_COUNT];
+    struct names texts[COLUMN_COUNT];
+};
+
+struct dictionary *dictionary_create(const struct catalog *catalog, const struct about *about)
+{
+    struct dictionary *dictionary = alloc_zeroed(1, sizeof *dictionary);
+    *dictionary = (struct dictionary){.catalog = catalog, .about = about, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return dictionary;
+}
+
+void dictionary_destroy(struct dictionary *dictionary)
+{
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+        free(dictionary->properties[column].cells);
+        free(dictionary->properties[column].present);
+        names_free(&dictionary->texts[column]);
+    }
+    free(dictionary);
+}
+
+size_t dictionary_rows(const struct catalog *catalog, enum field field)
+{
+    switch (field) {
+    case FIELD_ORIGIN: return catalog->origins.count;
+    case FIELD_TASK: return catalog->tasks.count;
+    case FIELD_KIND: return catalog->kinds.count;
+    case FIELD_LOCATION: return catalog->locations.count;
+    case FIELD_MAP: return catalog->maps.count;
+    default: return 0;
+    }
+}
+
+static int64_t number_of(const struct catalog *catalog, enum column column, size_t row)
+{
+    switch (column) {
+    case COLUMN_CPU: return catalog->origins.at[row].cpu;
+    case COLUMN_TRACE_ID: return catalog->origins.at[row].trace_id;
+    case COLUMN_PID: return catalog->tasks.at[row].pid;
+    case COLUMN_TID: return catalog->tasks.at[row].tid;
+    case COLUMN_EL: return catalog->kinds.at[row].el;
+    case COLUMN_OP: return catalog->kinds.at[row].op;
+    case COLUMN_OP_FLAGS: return catalog->kinds.at[row].op_flags;
+    case COLUMN_VECTOR_BITS: return catalog->kinds.at[row].vector_bits;
+    case COLUMN_EVENTS: return catalog->kinds.at[row].has_events ? catalog->kinds.at[row].events : ABSENT;
+    case COLUMN_SOURCE: return catalog->kinds.at[row].source;
+    case COLUMN_INFERRED: return catalog->kinds.at[row].inferred;
+    case COLUMN_SOURCE_RAW: return catalog->kinds.at[row].source_raw;
+    case COLUMN_SYMBOL_START: {
+        uint32_t symbol = catalog->locations.at[row].symbol;
+        return symbol ? (int64_t)catalog->symbols.at[symbol].address : ABSENT;
+    }
+    default: return ABSENT;
+    }
+}
+
+static void fill_numbers(const struct catalog *catalog, enum column column, struct property *property)
+{
+    for (size_t row = 0; row < property->rows; row++) {
+        int64_t number = number_of(catalog, column, row);
+        /* All 64 event bits set is a value like any other. */
+        property->present[row] =
+            number != ABSENT || (column == COLUMN_EVENTS && catalog->kinds.at[row].has_events);
+        property->cells[row] = property->present[row] ? (uint64_t)number : 0;
+    }
+}
+
+/* A location's texts are those of its symbol or its object, of which there are far fewer. */
+static size_t owner_of(const struct catalog *catalog, enum column column, size_t row)
+{
+    if (columns[column].field != FIELD_LOCATION)
+        return row;
+    return column == COLUMN_SYMBOL ? catalog->locations.at[row].symbol : catalog->locations.at[row].object;
+}
+
+static const char *text_of(const struct dictionary *dictionary, enum column column, size_t owner)
+{
+    const struct catalog *catalog = dictionary->catalog;
+    switch (column) {
+    case COLUMN_EVENT: return catalog->origins.at[owner].event;
+    case COLUMN_PMU: return catalog->origins.at[owner].pmu;
+    case COLUMN_MODEL: return catalog->origins.at[owner].model;
+    case COLUMN_COMM: return catalog->tasks.at[owner].comm;
+    case COLUMN_DSO: return catalog_object_name(&catalog->objects.at[owner]);
+    case COLUMN_PATH: return catalog->objects.at[owner].path;
+    default: {
+        const struct symbol *symbol = &catalog->symbols.at[owner];
+        return symbol->linkage_name && !dictionary->about->demangle ? symbol->linkage_name : symbol->name;
+    }
+    }
+}
+
+static void fill_texts(struct dictionary *dictionary, enum column column, struct property *property)
+{
+    const struct catalog *catalog = dictionary->catalog;
+    struct names *texts = &dictionary->texts[column];
+    size_t owners = MAX(property->rows, MAX(catalog->symbols.count, catalog->objects.count));
+    uint32_t *numbers = alloc_zeroed(owners, sizeof *numbers); /* each plus one */
+    for (size_t row = 0; row < property->rows; row++) {
+        size_t owner = owner_of(catalog, column, row);
+        if (!numbers[owner]) {
+            const char *text = text_of(dictionary, column, owner);
+            if (text || columns[column].always)
+                numbers[owner] = names_add(texts, text ? text : UNKNOWN_NAME) + 1;
+        }
+        property->cells[row] = numbers[owner];
+        property->present[row] = numbers[owner] != 0;
+    }
+    uint32_t *sorted = names_sort(texts);
+    for (size_t row = 0; row < property->rows; row++)
+        if (property->present[row])
+            property->cells[row] = sorted[property->cells[row] - 1];
+    property->heading.texts = (const char *const *)texts->texts.at;
+    property->heading.text_count = texts->texts.count;
+    free(sorted);
+    free(numbers);
+}
+
+const struct property *dictionary_property(struct dictionary *dictionary, enum column column)
+{
+    struct property *property = &dictionary->properties[column];
+    pthread_mutex_lock(&dictionary->lock);
+    if (!property->cells) {
+        property->heading = columns[column].heading;
+        property->rows = dictionary_rows(dictionary->catalog, columns[column].field);
+        property->cells = alloc_zeroed(property->rows, sizeof *property->cells);
+        property->present = alloc_zeroed(property->rows, 1);
+        if (property->heading.type == CELL_TEXT && !property->heading.texts)
+            fill_texts(dictionary, column, property);
+        else
+            fill_numbers(dictionary->catalog, column, property);
+        property->anywhere = memchr(property->present, 1, property->rows) != NULL;
+    }
+    pthread_mutex_unlock(&dictionary->lock);
+    return property;
+}

@@ -1,0 +1,89 @@
+#include "store/export.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/format.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+enum {
+    FLUSH_BYTES = 256 * 1024
+};
+
+static const struct format *const formats[] = {
+    [FORMAT_TABLE] = &format_text,
+    [FORMAT_CSV] = &format_csv,
+    [FORMAT_JSON] = &format_json,
+};
+
+bool export_format_named(const char *name, enum export_format *format)
+{
+    for (*format = 0; *format < LENGTH(formats); ++*format)
+        if (strcmp(formats[*format]->name, name) == 0)
+            return true;
+    return false;
+}
+
+bool export_format_of_path(const char *path, enum export_format *format)
+{
+    const char *ending = strrchr(text_basename(path), '.');
+    for (*format = 0; ending && *format < LENGTH(formats); ++*format)
+        if (strcasecmp(formats[*format]->ending, ending) == 0)
+            return true;
+    *format = FORMAT_CSV;
+    return false;
+}
+
+bool export_check_path(const struct store *store, const char *capture, const char *path, struct error *error)
+{
+    char magic[8] = {0};
+    int fd = file_open_regular(path);
+    if (fd >= 0) {
+        file_read_at(fd, magic, sizeof magic, 0);
+        close(fd);
+    }
+    if (file_same(path, store->path))
+        return FAIL(error, "%s is the store that is being read; choose another name", path);
+    if (file_same(path, capture) || memcmp(magic, "PERFILE2", sizeof magic) == 0)
+        return FAIL(error, "%s is a recording, and is not overwritten; choose another name", path);
+    return true;
+}
+
+static bool flush(struct rendering *rendering, struct error *error)
+{
+    size_t size = rendering->text.count;
+    rendering->text.count = 0;
+    return output_write(rendering->output, rendering->text.at, size, error);
+}
+
+static bool take_row(void *context, const uint64_t *row, struct error *error)
+{
+    struct rendering *rendering = context;
+    if (!rendering->rows)
+        rendering->format->begin(rendering);
+    rendering->format->row(rendering, row);
+    rendering->rows++;
+    return rendering->text.count < FLUSH_BYTES || flush(rendering, error);
+}
+
+bool export_table(struct table *table, enum export_format format, uint64_t limit, struct output *output,
+                  struct totals *totals, struct progress *progress, struct error *error)
+{
+    struct rendering rendering = {
+        .table = table, .totals = totals, .format = formats[format], .output = output};
+    bool ok =
+        table_read(table, &(struct window){.limit = limit}, take_row, &rendering, totals, progress, error);
+    if (ok) {
+        if (!rendering.rows)
+            rendering.format->begin(&rendering);
+        rendering.format->end(&rendering);
+        ok = flush(&rendering, error);
+    }
+    for (size_t column = 0; column < TABLE_COLUMNS; column++)
+        VEC_FREE(rendering.spellings[column]);
+    VEC_FREE(rendering.held);
+    buffer_free(&rendering.spelled);
+    buffer_free(&rendering.text);
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* Writes a table's chosen columns for people or for programs. */
+#pragma once
+
+#include "base/output.h"
+#include "store/table.h"
+
+enum export_format {
+    FORMAT_TABLE,
+    FORMAT_CSV,
+    FORMAT_JSON,
+};
+
+bool export_format_named(const char *name, enum export_format *format);
+/* By the name's ending. False if that is none that we know. */
+bool export_format_of_path(const char *path, enum export_format *format);
+/* Refuses a path that leads to the store or to any capture. */
+bool export_check_path(const struct store *store, const char *capture, const char *path, struct error *error);
+/* Reads the table; `limit` 0 is all rows. The caller commits the output. */
+bool export_table(struct table *table, enum export_format format, uint64_t limit, struct output *output,
+                  struct totals *totals, struct progress *progress, struct error *error);

@@ -1,0 +1,220 @@
+#include "store/filter.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+#define NONE "none"
+
+static void term_free(struct term *term)
+{
+    VEC_EACH (value, term->values)
+        free(*value);
+    VEC_FREE(term->values);
+    VEC_FREE(term->ranges);
+}
+
+static bool fail_with_choices(const struct heading *heading, const char *value, struct error *error)
+{
+    struct buffer choices = {0};
+    for (size_t i = 0; i < heading->text_count; i++)
+        if (heading->texts[i])
+            buffer_join(&choices, ", ", heading->texts[i]);
+    error_format(error, "'%s' is not a value of %s; there are: %s", value, heading->name,
+                 buffer_string(&choices));
+    buffer_free(&choices);
+    return false;
+}
+
+/* `text_count` if the column has no such text. */
+static size_t find_text(const struct heading *heading, const char *text)
+{
+    size_t i = 0;
+    while (i < heading->text_count && !(heading->texts[i] && strcmp(heading->texts[i], text) == 0))
+        i++;
+    return i;
+}
+
+/* A number is the exact set of flags. Names joined by | must all be set, among any others. */
+static bool parse_flags(const struct heading *heading, const char *value, struct range *range,
+                        struct error *error)
+{
+    uint64_t flags = 0;
+    if (text_to_number(value, &flags)) {
+        *range = (struct range){UINT64_MAX, flags, flags};
+        return true;
+    }
+    for (const char *at = value;; at++) {
+        char *name = alloc_substring(at, strcspn(at, "|"));
+        uint64_t bit = find_text(heading, name);
+        bool ok = bit < 64 || (text_starts_with(name, "bit") && text_to_number(name + 3, &bit) && bit < 64) ||
+                  fail_with_choices(heading, name, error);
+        at += strlen(name);
+        free(name);
+        if (!ok)
+            return false;
+        flags |= BIT(bit);
+        if (!*at)
+            break;
+    }
+    *range = (struct range){flags, flags, flags};
+    return true;
+}
+
+/* A whole number is nanoseconds. With a point it is seconds, as perf prints them. A unit overrides either. */
+static bool parse_time(const char *text, uint64_t *ns)
+{
+    static const struct {
+        const char *name;
+        uint64_t scale;
+    } units[] = {{"ns", 1}, {"us", 1000}, {"ms", 1000000}, {"s", 1000000000}};
+    size_t whole = strspn(text, "0123456789");
+    bool point = text[whole] == '.';
+    const char *fraction = text + whole + point, *unit = fraction + strspn(fraction, "0123456789");
+    uint64_t scale = *unit ? 0 : point ? 1000000000 : 1;
+    for (size_t i = 0; i < LENGTH(units); i++)
+        scale = strcmp(unit, units[i].name) == 0 ? units[i].scale : scale;
+    if (!whole || !scale)
+        return false;
+    __uint128_t sum = 0;
+    for (size_t i = 0; i < whole && sum <= UINT64_MAX; i++)
+        sum = sum * 10 + (unsigned)(text[i] - '0');
+    for (sum *= scale; fraction < unit; fraction++)
+        sum += (__uint128_t)(scale /= 10) * (unsigned)(*fraction - '0');
+    *ns = (uint64_t)sum;
+    return sum <= UINT64_MAX;
+}
+
+static bool parse_number(const struct heading *heading, const char *text, uint64_t *number)
+{
+    return heading->type == CELL_TIME ? parse_time(text, number) : text_to_number(text, number);
+}
+
+/* N, or LOW-HIGH. */
+static bool parse_span(const struct heading *heading, const char *value, bool may_span, struct range *range)
+{
+    const char *dash = may_span ? strchr(value, '-') : NULL;
+    char *low = alloc_substring(value, dash ? (size_t)(dash - value) : SIZE_MAX);
+    bool ok =
+        parse_number(heading, low, &range->low) && parse_number(heading, dash ? dash + 1 : low, &range->high);
+    free(low);
+    return ok && range->low <= range->high;
+}
+
+static bool add_numbers(struct term *term, const struct heading *heading, const char *value,
+                        struct error *error)
+{
+    enum comparison comparison = term->comparison;
+    struct range range = {.mask = UINT64_MAX};
+    if (!parse_span(heading, value, comparison <= IS_NOT, &range))
+        return FAIL(error, "%s needs %s, not '%s'", heading->name,
+                    heading->type == CELL_TIME      ? "a time (such as 1500000000, 1.5 or 1500ms)"
+                    : heading->type == CELL_ADDRESS ? "an address (such as 0x4005d0)"
+                                                    : "a whole number",
+                    value);
+    uint64_t bound = range.low;
+    if (comparison == BELOW || comparison == AT_MOST)
+        range = (struct range){UINT64_MAX, 0, bound - (comparison == BELOW)};
+    else if (comparison == ABOVE || comparison == AT_LEAST)
+        range = (struct range){UINT64_MAX, bound + (comparison == ABOVE), UINT64_MAX};
+    if (!(comparison == BELOW && bound == 0) && !(comparison == ABOVE && bound == UINT64_MAX))
+        VEC_PUSH(term->ranges, range);
+    return true;
+}
+
+static bool add_meaning(struct term *term, const char *value, struct error *error)
+{
+    const struct heading *heading = &columns[term->column].heading;
+    bool equality = term->comparison <= IS_NOT, substring = term->comparison >= CONTAINS;
+    if (equality && !columns[term->column].always && strcmp(value, NONE) == 0) {
+        term->accepts_absent = true;
+        return true;
+    }
+    if (cell_is_numeric(heading->type))
+        return substring ? FAIL(error, "%s is a number: compare it with = != < <= > or >=", heading->name)
+                         : add_numbers(term, heading, value, error);
+    if (!equality && !(substring && heading->type == CELL_TEXT))
+        return FAIL(error, "%s can be tested only with %s", heading->name,
+                    heading->type == CELL_TEXT ? "= != ~ or !~" : "= or !=");
+    if (heading->type == CELL_TEXT)
+        return substring || !heading->texts || find_text(heading, value) < heading->text_count ||
+               fail_with_choices(heading, value, error);
+    struct range range;
+    if (!parse_flags(heading, value, &range, error))
+        return false;
+    VEC_PUSH(term->ranges, range);
+    return true;
+}
+
+bool filter_add(struct filter *filter, enum column column, enum comparison comparison, const char *value,
+                bool widen, struct error *error)
+{
+    struct term fresh = {.column = column, .comparison = comparison}, *term = &fresh;
+    VEC_EACH (old, filter->terms)
+        if (widen && old->column == column && old->comparison == comparison)
+            term = old;
+    if (!add_meaning(term, value, error))
+        return false;
+    VEC_PUSH(term->values, alloc_string(value));
+    if (term == &fresh)
+        VEC_PUSH(filter->terms, fresh);
+    return true;
+}
+
+void filter_add_cell(struct filter *filter, enum column column, const struct heading *heading, uint64_t cell,
+                     bool present)
+{
+    struct buffer value = {0};
+    if (!present)
+        buffer_text(&value, NONE);
+    else if (heading->type == CELL_FLAGS)
+        buffer_hex(&value, cell);
+    else
+        cell_write(heading, cell, &value);
+    struct error cannot_fail;
+    filter_add(filter, column, IS, buffer_string(&value), false, &cannot_fail);
+    buffer_free(&value);
+}
+
+void filter_append(struct filter *filter, const struct filter *more)
+{
+    struct error cannot_fail;
+    VEC_EACH (term, more->terms)
+        for (size_t i = 0; i < term->values.count; i++)
+            filter_add(filter, term->column, term->comparison, term->values.at[i], i > 0, &cannot_fail);
+}
+
+void filter_remove(struct filter *filter, enum column column)
+{
+    size_t kept = 0;
+    VEC_EACH (term, filter->terms) {
+        if (term->column == column)
+            term_free(term);
+        else
+            filter->terms.at[kept++] = *term;
+    }
+    filter->terms.count = kept;
+}
+
+void filter_free(struct filter *filter)
+{
+    VEC_EACH (term, filter->terms)
+        term_free(term);
+    VEC_FREE(filter->terms);
+}
+
+bool term_matches_number(const struct term *term, uint64_t cell)
+{
+    VEC_EACH (range, term->ranges)
+        if ((cell & range->mask) - range->low <= range->high - range->low)
+            return true;
+    return false;
+}
+
+bool term_matches_text(const struct term *term, const char *text)
+{
+    VEC_EACH (value, term->values)
+        if (term->comparison >= CONTAINS ? strstr(text, *value) != NULL : strcmp(text, *value) == 0)
+            return true;
+    return false;
+}

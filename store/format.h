@@ -1,0 +1,34 @@
+/* What an output format provides to export_table, and the state that it is given to work with. */
+#pragma once
+
+#include "store/export.h"
+
+struct spelling {
+    size_t start, size;
+};
+
+struct rendering {
+    const struct table *table;
+    const struct totals *totals;
+    const struct format *format;
+    struct output *output;
+    struct buffer text; /* not yet written */
+    uint64_t rows;      /* rendered so far */
+
+    /* CSV and JSON quote each distinct text once. */
+    struct buffer spelled;
+    VEC(struct spelling) spellings[TABLE_COLUMNS];
+
+    /* Plain text holds back its first rows, to size the columns. */
+    VEC(uint64_t) held;
+    size_t order[TABLE_COLUMNS], widths[TABLE_COLUMNS], shown;
+};
+
+struct format {
+    const char *name, *ending;
+    void (*begin)(struct rendering *rendering);
+    void (*row)(struct rendering *rendering, const uint64_t *row);
+    void (*end)(struct rendering *rendering);
+};
+
+extern const struct format format_text, format_csv, format_json;

@@ -1,0 +1,283 @@
+#include "store/groups.h"
+
+#include "base/hash.h"
+#include "base/keymap.h"
+#include "store/dictionary.h"
+#include "store/scan.h"
+
+#include <pthread.h>
+
+enum {
+    USUAL_MEMORY = 64 << 20
+};
+
+#define HASHES (UINT64_C(1) << 32)
+
+/* Group 0 takes the samples whose keys belong to another pass. Key n is group n + 1. */
+struct groups {
+    struct keymap keys;
+    VEC(struct tally) tallies;
+    struct histograms histograms;
+};
+
+struct worker {
+    struct groups groups;
+    uint32_t *by_row; /* when one catalog row settles all keys: its group plus one */
+    uint32_t of_sample[BLOCK_ROWS];
+    struct vector_room rooms[GROUP_KEYS_LIMIT];
+};
+
+struct pass {
+    struct store *store;
+    const struct grouping *grouping;
+    size_t memory;
+    uint32_t fields;
+    enum field key_field; /* FIELD_COUNT unless all keys are properties of one */
+    const struct property *properties[GROUP_KEYS_LIMIT];
+    struct marks *kind_marks;
+    uint64_t first_hash, end_hash;
+    struct worker **workers;
+    pthread_mutex_t lock; /* over what follows */
+    struct groups merged;
+    bool overflowed;
+    _Atomic uint64_t samples_seen;
+};
+
+static void add_group(const struct pass *pass, struct groups *groups)
+{
+    VEC_PUSH(groups->tallies, (struct tally){0});
+    if (pass->grouping->needs & NEEDS_HISTOGRAM)
+        histograms_add_group(&groups->histograms);
+}
+
+static void groups_init(const struct pass *pass, struct groups *groups)
+{
+    *groups = (struct groups){.keys.width = 1 + pass->grouping->key_count};
+    add_group(pass, groups);
+}
+
+static void groups_free(struct groups *groups)
+{
+    keymap_free(&groups->keys);
+    VEC_FREE(groups->tallies);
+    histograms_free(&groups->histograms);
+}
+
+static size_t groups_bytes(const struct groups *groups)
+{
+    return groups->tallies.count * (sizeof(struct tally) + 8 * groups->keys.width + 16) +
+           histograms_bytes(&groups->histograms);
+}
+
+static uint32_t group_for(const struct pass *pass, struct groups *groups, const uint64_t *key)
+{
+    if (pass->end_hash - pass->first_hash < HASHES) {
+        uint64_t hash = hash_words(key, groups->keys.width) >> 32;
+        if (hash < pass->first_hash || hash >= pass->end_hash)
+            return 0;
+    }
+    uint32_t group = keymap_add(&groups->keys, key) + 1;
+    if (group == groups->tallies.count)
+        add_group(pass, groups);
+    return group;
+}
+
+static uint32_t group_at(const struct pass *pass, struct groups *groups, const struct vector *cells,
+                         size_t index)
+{
+    uint64_t key[1 + GROUP_KEYS_LIMIT];
+    key[0] = 0;
+    for (size_t k = 0; k < pass->grouping->key_count; k++) {
+        key[0] |= (uint64_t)cells[k].present[index] << k;
+        key[1 + k] = cells[k].values[index];
+    }
+    return group_for(pass, groups, key);
+}
+
+static void assign_groups(const struct pass *pass, struct worker *worker, struct scan *scan)
+{
+    struct vector cells[GROUP_KEYS_LIMIT] = {0};
+    bool by_row = pass->key_field != FIELD_COUNT;
+    for (size_t k = 0; k < pass->grouping->key_count; k++)
+        cells[k] = by_row ? (struct vector){pass->properties[k]->cells, pass->properties[k]->present}
+                          : scan_column(scan, pass->grouping->keys[k], &worker->rooms[k]);
+    if (!by_row) {
+        for (size_t i = 0; i < scan->count; i++)
+            worker->of_sample[i] = group_at(pass, &worker->groups, cells, i);
+        return;
+    }
+    if (!worker->by_row)
+        worker->by_row = alloc_zeroed(pass->properties[0]->rows, sizeof *worker->by_row);
+    const uint64_t *rows = scan_field(scan, pass->key_field).values;
+    uint32_t *known = worker->by_row;
+    for (size_t i = 0, count = scan->count; i < count; i++) {
+        if (__builtin_expect(!known[rows[i]], 0))
+            known[rows[i]] = group_at(pass, &worker->groups, cells, rows[i]) + 1;
+        worker->of_sample[i] = known[rows[i]] - 1;
+    }
+}
+
+static void add_sums(struct worker *worker, struct scan *scan, enum field field, size_t member)
+{
+    struct vector cells = scan_field(scan, field);
+    struct tally *tallies = worker->groups.tallies.at;
+    for (size_t i = 0, count = scan->count; i < count; i++) {
+        struct sum *sum = (struct sum *)((char *)&tallies[worker->of_sample[i]] + member);
+        sum->total += cells.values[i];
+        sum->count += cells.present[i];
+    }
+}
+
+static void add_samples(const struct pass *pass, struct worker *worker, struct scan *scan)
+{
+    unsigned needs = pass->grouping->needs;
+    add_sums(worker, scan, FIELD_WEIGHT, offsetof(struct tally, weight));
+    if (needs & NEEDS_LATENCY)
+        add_sums(worker, scan, FIELD_TOTAL_LAT, offsetof(struct tally, latency));
+    if (needs & NEEDS_STAGES) {
+        add_sums(worker, scan, FIELD_ISSUE_LAT, offsetof(struct tally, issue));
+        add_sums(worker, scan, FIELD_XLAT_LAT, offsetof(struct tally, translation));
+    }
+    if (needs & NEEDS_MARKS) {
+        const uint64_t *kinds = scan_field(scan, FIELD_KIND).values;
+        struct tally *tallies = worker->groups.tallies.at;
+        for (size_t i = 0, count = scan->count; i < count; i++)
+            marks_add(&tallies[worker->of_sample[i]].marks, &pass->kind_marks[kinds[i]]);
+    }
+    if (needs & NEEDS_HISTOGRAM) {
+        struct vector latencies = scan_field(scan, FIELD_TOTAL_LAT);
+        histograms_count(&worker->groups.histograms, worker->of_sample, latencies.values, latencies.present,
+                         scan->count);
+    }
+}
+
+/* Moves a worker's groups into the merged ones. */
+static void hand_in(struct pass *pass, struct worker *worker)
+{
+    struct groups *from = &worker->groups, *into = &pass->merged;
+    if (into->keys.count < from->keys.count) {
+        struct groups larger = *from;
+        *from = *into;
+        *into = larger;
+    }
+    for (uint32_t group = 0; group < from->tallies.count; group++) {
+        uint32_t same = group ? group_for(pass, into, keymap_key(&from->keys, group - 1)) : 0;
+        tally_add(&into->tallies.at[same], &from->tallies.at[group]);
+        if (pass->grouping->needs & NEEDS_HISTOGRAM)
+            histograms_merge(&into->histograms, same, &from->histograms, group);
+    }
+    groups_free(from);
+    groups_init(pass, from);
+    free(worker->by_row);
+    worker->by_row = NULL;
+}
+
+static bool visit_block(void *context, struct scan *scan, struct error *error)
+{
+    struct pass *pass = context;
+    if (!scan_load(scan, pass->fields, error))
+        return false;
+    pass->samples_seen += scan->block.rows;
+    if (!scan->count)
+        return true;
+    if (!pass->workers[scan->job]) {
+        pass->workers[scan->job] = alloc_zeroed(1, sizeof(struct worker));
+        groups_init(pass, &pass->workers[scan->job]->groups);
+    }
+    struct worker *worker = pass->workers[scan->job];
+    assign_groups(pass, worker, scan);
+    add_samples(pass, worker, scan);
+    if (groups_bytes(&worker->groups) <= pass->memory / 2 / pass->store->jobs)
+        return true;
+    pthread_mutex_lock(&pass->lock);
+    hand_in(pass, worker);
+    pass->overflowed |=
+        groups_bytes(&pass->merged) > pass->memory / 2 && pass->end_hash - pass->first_hash > 1;
+    bool overflowed = pass->overflowed;
+    pthread_mutex_unlock(&pass->lock);
+    return !overflowed || FAIL(error, "too many groups");
+}
+
+static bool hand_over(const struct pass *pass, group_sink *sink, void *context, struct error *error)
+{
+    const struct groups *groups = &pass->merged;
+    struct tally all = {0};
+    VEC_EACH (tally, groups->tallies)
+        tally_add(&all, tally);
+    for (uint32_t group = 1; group < groups->tallies.count; group++) {
+        struct measured measured = {&groups->tallies.at[group], &all, &groups->histograms, group};
+        if (!sink(context, keymap_key(&groups->keys, group - 1), &measured, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_pass(struct pass *pass, group_sink *sink, void *context, struct progress *progress,
+                     struct error *error)
+{
+    pass->overflowed = false;
+    pass->samples_seen = 0;
+    groups_init(pass, &pass->merged);
+    struct scan_plan plan = {.filter = pass->grouping->filter, .visit = visit_block, .context = pass};
+    bool ok = scan_run(pass->store, &plan, progress, error);
+    for (size_t job = 0; job < pass->store->jobs; job++) {
+        struct worker *worker = pass->workers[job];
+        if (!worker)
+            continue;
+        if (ok)
+            hand_in(pass, worker);
+        groups_free(&worker->groups);
+        free(worker->by_row);
+        free(worker);
+        pass->workers[job] = NULL;
+    }
+    ok = ok && hand_over(pass, sink, context, error);
+    groups_free(&pass->merged);
+    return ok;
+}
+
+static void prepare(struct pass *pass)
+{
+    const struct grouping *grouping = pass->grouping;
+    const struct catalog *catalog = &pass->store->catalog;
+    pass->fields = 1U << FIELD_WEIGHT | 1U << FIELD_KIND |
+                   (grouping->needs & NEEDS_LATENCY ? 1U << FIELD_TOTAL_LAT : 0) |
+                   (grouping->needs & NEEDS_STAGES ? 1U << FIELD_ISSUE_LAT | 1U << FIELD_XLAT_LAT : 0);
+    pass->key_field = grouping->key_count ? columns[grouping->keys[0]].field : FIELD_COUNT;
+    for (size_t k = 0; k < grouping->key_count; k++) {
+        const struct column_definition *key = &columns[grouping->keys[k]];
+        pass->fields |= column_fields(grouping->keys[k]);
+        if (key->in_catalog && key->field == pass->key_field)
+            pass->properties[k] = dictionary_property(pass->store->dictionary, grouping->keys[k]);
+        else
+            pass->key_field = FIELD_COUNT;
+    }
+    pass->kind_marks = alloc_zeroed(catalog->kinds.count, sizeof *pass->kind_marks);
+    for (size_t kind = 0; kind < catalog->kinds.count; kind++)
+        pass->kind_marks[kind] = marks_of_kind(&catalog->kinds.at[kind]);
+    pass->workers = alloc_zeroed(pass->store->jobs, sizeof(struct worker *));
+}
+
+bool groups_run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
+                struct progress *progress, struct error *error)
+{
+    struct pass pass = {.store = store, .grouping = grouping, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pass.memory = grouping->memory ? grouping->memory : USUAL_MEMORY;
+    prepare(&pass);
+    bool ok = true;
+    for (uint64_t span = HASHES; ok && pass.first_hash < HASHES;) {
+        pass.end_hash = MIN(pass.first_hash + span, HASHES);
+        if (run_pass(&pass, sink, context, progress, error)) {
+            pass.first_hash = pass.end_hash;
+        } else if (pass.overflowed) {
+            /* The sooner memory ran out, the smaller the next share; but groups come fastest at the start. */
+            uint64_t parts = store->samples / MAX(pass.samples_seen, 1);
+            span = MAX(span / MIN(MAX(parts, 2), 8), 1);
+        } else {
+            ok = false;
+        }
+    }
+    free(pass.kind_marks);
+    free(pass.workers);
+    return ok;
+}

@@ -1,0 +1,29 @@
+/* The one engine under every aggregate view: groups the samples that match a filter by any of their columns.
+ */
+#pragma once
+
+#include "base/progress.h"
+#include "store/filter.h"
+#include "store/measures.h"
+#include "store/store.h"
+
+enum {
+    GROUP_KEYS_LIMIT = 8
+};
+
+struct grouping {
+    const struct filter *filter;
+    enum column keys[GROUP_KEYS_LIMIT];
+    size_t key_count;
+    unsigned needs;
+    size_t memory; /* bytes for groups; 0 for the usual */
+};
+
+/* key[0] has a bit for each key column that is present; their cells follow. */
+typedef bool group_sink(void *context, const uint64_t *key, const struct measured *group,
+                        struct error *error);
+
+/* Hands over each group once, in no set order. Groups that do not fit in memory together are made in
+ * several passes, each for a share of the keys. */
+bool groups_run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
+                struct progress *progress, struct error *error);

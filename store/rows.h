@@ -1,0 +1,41 @@
+/* The three makers of a table's rows. Each gives them to the sorter and fills in the totals. */
+#pragma once
+
+#include "store/table.h"
+
+/* A key begins with the sort column, absent values last in either direction. Words that break ties follow. */
+enum {
+    ORDER_WORDS = 2
+};
+
+struct production {
+    struct table *table;
+    const struct window *window;
+    struct sorter *sorter;
+    struct totals *totals;
+    struct progress *progress;
+};
+
+bool rows_groups(struct production *production, struct error *error);
+bool rows_samples(struct production *production, struct error *error);
+bool rows_health(struct production *production, struct error *error);
+bool rows_health_heading(size_t index, struct heading *heading);
+
+static inline void rows_order(const struct table *table, uint64_t cell, bool present, uint64_t *key)
+{
+    key[0] = !present ? UINT64_MAX : table->descending ? ~cell : cell;
+    key[1] = !present;
+}
+
+/* Completes the key of a row that was written at sorter_room of lane 0, and adds it if the window wants it.
+ */
+static inline bool rows_offer(struct production *production, uint64_t *row, struct error *error)
+{
+    const struct table *table = production->table;
+    bool sorted = table->sort < TABLE_COLUMNS && table_has(table, row, table->sort);
+    rows_order(table, sorted ? table_cell(table, row, table->sort) : 0, sorted, row);
+    enum placing placing = sorter_place(production->sorter, 0, row);
+    production->totals->rows++;
+    production->totals->before += placing == PLACED_BEFORE;
+    return placing != PLACED_WITHIN || sorter_add(production->sorter, 0, 1, error);
+}

@@ -1,0 +1,176 @@
+#include "store/scan.h"
+
+#include "base/parallel.h"
+#include "store/dictionary.h"
+#include "store/selector.h"
+
+/* No row moves up, so this works in place. */
+static void pick(struct vector_room *room, const uint16_t *rows, size_t count, bool dense)
+{
+    for (size_t i = 0; i < count; i++)
+        room->values[i] = room->values[rows[i]];
+    for (size_t i = 0; !dense && i < count; i++)
+        room->present[i] = room->present[rows[i]];
+}
+
+static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
+{
+    uint64_t beyond = 0;
+    for (size_t i = 0; i < count; i++)
+        beyond |= values[i] | (limit - 1 - values[i]);
+    return beyond >> 63 == 0;
+}
+
+/* Damage is noted for scan_run to report, and reads as zeros until then. */
+static void unpack(struct scan *scan, enum field field)
+{
+    struct vector_room *room = &scan->fields[field];
+    size_t limit = dictionary_rows(&scan->store->catalog, field);
+    bool sound =
+        block_unpack(&scan->block, (const uint8_t *)scan->bytes.at, field, room->values, room->present);
+    if (sound && scan->count < scan->block.rows)
+        pick(room, scan->selection, scan->count, block_is_dense(&scan->block, field));
+    if (!sound || (limit && !all_below(room->values, scan->count, limit))) {
+        memset(room, 0, sizeof *room);
+        scan->damaged = true;
+    }
+    scan->unpacked |= 1U << field;
+}
+
+struct vector scan_field(struct scan *scan, enum field field)
+{
+    if (!(scan->unpacked >> field & 1))
+        unpack(scan, field);
+    const struct vector_room *room = &scan->fields[field];
+    return (struct vector){room->values, block_is_dense(&scan->block, field) ? scan->ones : room->present};
+}
+
+static void fill_pcs(struct scan *scan, struct vector_room *room)
+{
+    const struct catalog *catalog = &scan->store->catalog;
+    const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values,
+                   *maps = scan_field(scan, FIELD_MAP).values;
+    for (size_t i = 0, count = scan->count; i < count; i++) {
+        const struct map *map = &catalog->maps.at[maps[i]];
+        room->values[i] = map->start - map->file_offset + catalog->locations.at[locations[i]].offset;
+        room->present[i] = locations[i] != 0;
+    }
+}
+
+struct vector scan_column(struct scan *scan, enum column column, struct vector_room *room)
+{
+    if (column == COLUMN_PC) {
+        fill_pcs(scan, room);
+    } else if (columns[column].in_catalog) {
+        const struct property property = *dictionary_property(scan->store->dictionary, column);
+        const uint64_t *rows = scan_field(scan, columns[column].field).values;
+        for (size_t i = 0, count = scan->count; i < count; i++) {
+            room->values[i] = property.cells[rows[i]];
+            room->present[i] = property.present[rows[i]];
+        }
+    } else {
+        return scan_field(scan, columns[column].field);
+    }
+    return (struct vector){room->values, room->present};
+}
+
+void scan_narrow(struct scan *scan)
+{
+    uint16_t kept[BLOCK_ROWS];
+    size_t count = 0;
+    for (size_t i = 0, before = scan->count; i < before; i++) {
+        kept[count] = (uint16_t)i;
+        count += scan->keep[i];
+    }
+    if (count == scan->count)
+        return;
+    for (size_t i = 0; i < count; i++)
+        scan->selection[i] = (uint16_t)scan_row(scan, kept[i]);
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        if (scan->unpacked >> field & 1)
+            pick(&scan->fields[field], kept, count, block_is_dense(&scan->block, field));
+    scan->count = count;
+}
+
+bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
+{
+    if (!store_read_block(scan->store, scan->job, scan->id, fields | selector_fields(scan->selector),
+                          &scan->block, &scan->bytes, error))
+        return false;
+    scan->count = scan->block.rows;
+    scan->unpacked = 0;
+    selector_apply(scan->selector, scan);
+    return true;
+}
+
+struct stop {
+    uint64_t rank;
+    size_t id;
+};
+
+struct tour {
+    struct store *store;
+    const struct scan_plan *plan;
+    struct selector *selector;
+    VEC(struct stop) stops;
+    struct scan **scans;
+    struct progress *progress;
+};
+
+static struct scan *scan_create(struct tour *tour, size_t job)
+{
+    struct scan *scan = alloc_zeroed(1, sizeof *scan);
+    scan->store = tour->store;
+    scan->job = job;
+    scan->selector = tour->selector;
+    memset(scan->ones, 1, sizeof scan->ones);
+    return scan;
+}
+
+static bool visit_stop(void *context, size_t job, size_t item, struct error *error)
+{
+    struct tour *tour = context;
+    if (!tour->scans[job])
+        tour->scans[job] = scan_create(tour, job);
+    struct scan *scan = tour->scans[job];
+    scan->id = tour->stops.at[item].id;
+    if (!tour->plan->visit(tour->plan->context, scan, error))
+        return false;
+    if (!scan->damaged)
+        return progress_step(tour->progress, 1, error);
+    error_format(error, "block %zu fails its checks", scan->id);
+    return store_fail(tour->store, error);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct stop *a = left, *b = right;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->id, b->id);
+}
+
+bool scan_run(struct store *store, const struct scan_plan *plan, struct progress *progress,
+              struct error *error)
+{
+    struct tour tour = {.store = store, .plan = plan, .progress = progress};
+    tour.selector = selector_create(store, plan->filter, error);
+    if (!tour.selector)
+        return false;
+    for (size_t id = 0; id < store->blocks.count; id++)
+        if (selector_may_match(tour.selector, id))
+            VEC_PUSH(tour.stops,
+                     (struct stop){plan->rank ? plan->rank(plan->context, &store->blocks.at[id]) : 0, id});
+    VEC_SORT(tour.stops, by_rank);
+    tour.scans = alloc_zeroed(store->jobs, sizeof(struct scan *));
+    progress_begin(progress, "Reading samples", tour.stops.count);
+    bool ok = parallel_run(store->jobs, tour.stops.count, visit_stop, &tour, error);
+    for (size_t job = 0; job < store->jobs; job++) {
+        store_end_reading(store, job);
+        if (tour.scans[job])
+            buffer_free(&tour.scans[job]->bytes);
+        free(tour.scans[job]);
+    }
+    free(tour.scans);
+    VEC_FREE(tour.stops);
+    selector_destroy(tour.selector);
+    return ok;
+}

@@ -1,0 +1,57 @@
+/* Visits the samples that match a filter, a block at a time, on all of the store's threads. */
+#pragma once
+
+#include "base/progress.h"
+#include "store/filter.h"
+#include "store/store.h"
+
+/* One column of the samples that are selected. Absent values are 0. */
+struct vector {
+    const uint64_t *values;
+    const uint8_t *present;
+};
+
+struct vector_room {
+    uint64_t values[BLOCK_ROWS];
+    uint8_t present[BLOCK_ROWS];
+};
+
+/* One thread's view of one block. */
+struct scan {
+    struct store *store;
+    size_t job, id;
+    size_t count;                   /* samples selected */
+    uint16_t selection[BLOCK_ROWS]; /* their rows in the block, unless all are selected */
+    const struct selector *selector;
+    struct block block;
+    struct buffer bytes;
+    uint32_t unpacked;
+    bool damaged;
+    struct vector_room fields[FIELD_COUNT], scratch;
+    uint8_t keep[BLOCK_ROWS], ones[BLOCK_ROWS];
+};
+
+struct scan_plan {
+    const struct filter *filter;
+    /* Optional: the order in which to visit blocks, lowest first. */
+    uint64_t (*rank)(void *context, const struct block_info *block);
+    /* Called for each block that may match. It calls scan_load if it wants more than the block's totals. */
+    bool (*visit)(void *context, struct scan *scan, struct error *error);
+    void *context;
+};
+
+bool scan_run(struct store *store, const struct scan_plan *plan, struct progress *progress,
+              struct error *error);
+/* Reads the block and selects what matches. Only `fields`, as 1 << field, may be asked for afterwards. */
+bool scan_load(struct scan *scan, uint32_t fields, struct error *error);
+/* Valid until the selection changes. Row numbers are always within the catalog. */
+struct vector scan_field(struct scan *scan, enum field field);
+/* The same, but it may also use `room`. */
+struct vector scan_column(struct scan *scan, enum column column, struct vector_room *room);
+/* Deselects the samples whose entry in scan->keep is 0; the others' must be 1. */
+void scan_narrow(struct scan *scan);
+
+static inline size_t scan_row(const struct scan *scan, size_t index)
+{
+    return scan->count == scan->block.rows ? index : scan->selection[index];
+}

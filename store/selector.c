@@ -1,0 +1,126 @@
+#include "store/selector.h"
+
+#include "store/dictionary.h"
+#include "store/index.h"
+
+struct selector {
+    const struct filter *filter;
+    uint32_t fields;
+    uint8_t *blocks;            /* 1 for each that may match */
+    uint8_t *rows[FIELD_COUNT]; /* the verdict of all terms on each catalog row; NULL where none has one */
+};
+
+static void judge_rows(struct selector *selector, struct store *store, const struct term *term)
+{
+    const struct property *property = dictionary_property(store->dictionary, term->column);
+    uint8_t **rows = &selector->rows[columns[term->column].field];
+    if (!*rows)
+        *rows = memset(alloc_resize(NULL, property->rows, 1), 1, property->rows);
+    bool text = property->heading.type == CELL_TEXT;
+    bool *texts = alloc_zeroed(property->heading.text_count, sizeof *texts);
+    for (size_t i = 0; text && i < property->heading.text_count; i++)
+        texts[i] = term_matches_text(term, property->heading.texts[i]);
+    for (size_t row = 0; row < property->rows; row++) {
+        uint64_t cell = property->cells[row];
+        bool match = !property->present[row] ? term->accepts_absent
+                     : text                  ? texts[cell]
+                                             : term_matches_number(term, cell);
+        (*rows)[row] &= match != term_is_negated(term);
+    }
+    free(texts);
+}
+
+static bool mark_range(struct store *store, const struct term *term, struct range range, uint8_t *marks,
+                       struct error *error)
+{
+    if (term->column != COLUMN_TIME)
+        return store_mark_blocks(store, columns[term->column].heading.name, range.low, range.high, marks,
+                                 error);
+    for (size_t id = 0; id < store->blocks.count; id++)
+        marks[id] |= store->blocks.at[id].start_ns <= range.high && store->blocks.at[id].end_ns >= range.low;
+    return true;
+}
+
+static bool rule_out_blocks(struct selector *selector, struct store *store, const struct term *term,
+                            struct error *error)
+{
+    bool indexed = term->column == COLUMN_TIME || index_covers(columns[term->column].heading.name);
+    if (!indexed || term_is_negated(term) || term->accepts_absent)
+        return true;
+    uint8_t *marks = alloc_zeroed(store->blocks.count, 1);
+    bool ok = true;
+    VEC_EACH (range, term->ranges)
+        ok = ok && mark_range(store, term, *range, marks, error);
+    for (size_t id = 0; id < store->blocks.count; id++)
+        selector->blocks[id] &= marks[id];
+    free(marks);
+    return ok;
+}
+
+struct selector *selector_create(struct store *store, const struct filter *filter, struct error *error)
+{
+    struct selector *selector = alloc_zeroed(1, sizeof *selector);
+    selector->filter = filter;
+    selector->blocks = memset(alloc_resize(NULL, store->blocks.count, 1), 1, store->blocks.count);
+    VEC_EACH (term, filter->terms) {
+        selector->fields |= column_fields(term->column);
+        if (columns[term->column].in_catalog)
+            judge_rows(selector, store, term);
+        if (!rule_out_blocks(selector, store, term, error)) {
+            selector_destroy(selector);
+            return NULL;
+        }
+    }
+    return selector;
+}
+
+void selector_destroy(struct selector *selector)
+{
+    for (size_t field = 0; field < FIELD_COUNT; field++)
+        free(selector->rows[field]);
+    free(selector->blocks);
+    free(selector);
+}
+
+bool selector_may_match(const struct selector *selector, size_t block)
+{
+    return selector->blocks[block];
+}
+
+uint32_t selector_fields(const struct selector *selector)
+{
+    return selector->fields;
+}
+
+static void apply_rows(const uint8_t *verdicts, const uint64_t *rows, size_t count, uint8_t *restrict keep)
+{
+    for (size_t i = 0; i < count; i++)
+        keep[i] = verdicts[rows[i]];
+}
+
+static void apply_term(const struct term *term, struct vector cells, size_t count, uint8_t *restrict keep)
+{
+    memset(keep, 0, count);
+    VEC_EACH (range, term->ranges)
+        for (size_t i = 0; i < count; i++)
+            keep[i] |= cells.values[i] - range->low <= range->high - range->low;
+    uint8_t absent = term->accepts_absent, negated = term_is_negated(term);
+    for (size_t i = 0; i < count; i++)
+        keep[i] = ((keep[i] & cells.present[i]) | (absent & ~cells.present[i])) ^ negated;
+}
+
+void selector_apply(const struct selector *selector, struct scan *scan)
+{
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        if (selector->rows[field] && scan->count) {
+            apply_rows(selector->rows[field], scan_field(scan, field).values, scan->count, scan->keep);
+            scan_narrow(scan);
+        }
+    }
+    VEC_EACH (term, selector->filter->terms) {
+        if (!columns[term->column].in_catalog && scan->count) {
+            apply_term(term, scan_column(scan, term->column, &scan->scratch), scan->count, scan->keep);
+            scan_narrow(scan);
+        }
+    }
+}

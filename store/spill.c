@@ -1,0 +1,96 @@
+#include "store/spill.h"
+
+#include "base/bytes.h"
+#include "base/file.h"
+
+#include <unistd.h>
+
+/* A row is a mask of the words that changed, then for each a length byte and that many bytes of XOR. */
+enum {
+    ROW_BYTES_LIMIT = 8 + SPILL_ROW_WORDS * 9 + 8
+};
+
+void spill_init(struct spill *spill, size_t row_words)
+{
+    *spill = (struct spill){.row_words = row_words, .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+}
+
+void spill_free(struct spill *spill)
+{
+    if (spill->fd >= 0)
+        close(spill->fd);
+    VEC_FREE(spill->runs);
+}
+
+static size_t mask_bytes(const struct spill *spill)
+{
+    return (spill->row_words + 7) / 8;
+}
+
+void spill_put(const struct spill *spill, struct spill_writer *writer, const uint64_t *row)
+{
+    uint8_t *start = buffer_room(&writer->bytes, ROW_BYTES_LIMIT), *at = start + mask_bytes(spill);
+    uint64_t changed = 0;
+    for (size_t i = 0, words = spill->row_words; i < words; i++) {
+        uint64_t difference = row[i] ^ writer->last[i], differs = difference != 0;
+        size_t size = 8 - (size_t)__builtin_clzll(difference | 1) / 8;
+        writer->last[i] = row[i];
+        at[0] = (uint8_t)size;
+        memcpy(at + 1, &difference, 8);
+        at += (size + 1) & -differs;
+        changed |= differs << i;
+    }
+    memcpy(start, &changed, mask_bytes(spill));
+    writer->bytes.count += (size_t)(at - start);
+    writer->rows++;
+}
+
+bool spill_finish_run(struct spill *spill, struct spill_writer *writer, struct error *error)
+{
+    pthread_mutex_lock(&spill->lock);
+    if (spill->fd < 0)
+        spill->fd = file_scratch(NULL, error);
+    bool ok = spill->fd >= 0 &&
+              (file_write(spill->fd, writer->bytes.at, writer->bytes.count) ||
+               FAIL_ERRNO(error, "cannot write a temporary file for sorting (TMPDIR says where)"));
+    VEC_PUSH(spill->runs, (struct spill_run){spill->size, writer->bytes.count, writer->rows});
+    spill->size += writer->bytes.count;
+    pthread_mutex_unlock(&spill->lock);
+    buffer_free(&writer->bytes);
+    return ok;
+}
+
+void spill_read_run(const struct spill *spill, size_t run, size_t buffer_bytes, struct spill_reader *reader)
+{
+    *reader = (struct spill_reader){.spill = spill, .left = spill->runs.at[run]};
+    reader->capacity = MAX(buffer_bytes, (size_t)4 * ROW_BYTES_LIMIT);
+    reader->bytes = alloc_zeroed(reader->capacity + 8, 1);
+}
+
+static bool refill(struct spill_reader *reader, struct error *error)
+{
+    size_t kept = reader->size - reader->at, more = MIN(reader->capacity - kept, reader->left.size);
+    memmove(reader->bytes, reader->bytes + reader->at, kept);
+    if (!file_read_at(reader->spill->fd, reader->bytes + kept, more, reader->left.offset))
+        return FAIL_ERRNO(error, "cannot read a temporary file back");
+    reader->left.offset += more;
+    reader->left.size -= more;
+    reader->size = kept + more;
+    reader->at = 0;
+    return true;
+}
+
+bool spill_next(struct spill_reader *reader, struct error *error)
+{
+    if (reader->size - reader->at < ROW_BYTES_LIMIT && reader->left.size && !refill(reader, error))
+        return false;
+    const uint8_t *at = reader->bytes + reader->at;
+    uint64_t changed = bytes_u64(at) & UINT64_MAX >> (64 - reader->spill->row_words);
+    for (at += mask_bytes(reader->spill); changed; changed &= changed - 1) {
+        reader->row[__builtin_ctzll(changed)] ^= bytes_u64(at + 1) & UINT64_MAX >> (64 - 8 * at[0]);
+        at += 1 + at[0];
+    }
+    reader->at = (size_t)(at - reader->bytes);
+    reader->left.rows--;
+    return true;
+}

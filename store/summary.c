@@ -1,0 +1,123 @@
+#include "store/summary.h"
+
+#include "base/text.h"
+
+static void add_samples(uint64_t count, struct buffer *out)
+{
+    if (count < 100000)
+        buffer_thousands(out, count);
+    else if (count < 999500)
+        buffer_format(out, "%.0fk", (double)count / 1e3);
+    else
+        buffer_format(out, "%.1fM", (double)count / 1e6);
+    buffer_format(out, " sample%s", text_plural(count));
+}
+
+static void add_duration(uint64_t ns, struct buffer *out)
+{
+    if (ns >= 1000000000)
+        buffer_format(out, "%.1f s", (double)ns / 1e9);
+    else if (ns >= 1000000)
+        buffer_format(out, "%.1f ms", (double)ns / 1e6);
+    else
+        buffer_format(out, "%.1f us", (double)ns / 1e3);
+}
+
+/* CPUs that have trace, by model. */
+static void add_cpus(const struct catalog *catalog, const char *separator, struct buffer *out)
+{
+    struct names models = {0};
+    VEC(size_t) cpus = {0};
+    for (size_t i = 1; i < catalog->origins.count; i++) {
+        const struct origin *origin = &catalog->origins.at[i];
+        if (!origin->model && origin->cpu == ABSENT)
+            continue;
+        uint32_t model = names_add(&models, origin->model ? origin->model : "CPU");
+        while (cpus.count <= model)
+            VEC_PUSH(cpus, 0);
+        cpus.at[model] += origin->cpu != ABSENT;
+    }
+    for (size_t model = 0; model < cpus.count; model++) {
+        buffer_text(out, model ? " + " : separator);
+        if (cpus.at[model])
+            buffer_format(out, "%zu x ", cpus.at[model]);
+        text_escape(out, names_text(&models, model));
+    }
+    VEC_FREE(cpus);
+    names_free(&models);
+}
+
+void summary_of_capture(const struct store *store, const char *separator, struct buffer *out)
+{
+    text_escape(out, store->about.capture ? store->about.capture : UNKNOWN_NAME);
+    buffer_text(out, separator);
+    text_escape(out, store->about.format ? store->about.format : UNKNOWN_NAME);
+    add_cpus(&store->catalog, separator, out);
+    if (store->start_ns < store->end_ns) {
+        buffer_text(out, separator);
+        add_duration(store->end_ns - store->start_ns, out);
+    }
+    buffer_text(out, separator);
+    add_samples(store->samples, out);
+}
+
+void summary_of_matches(const struct store *store, uint64_t samples, struct buffer *out)
+{
+    add_samples(samples, out);
+    if (samples && samples < store->samples)
+        buffer_format(out, ", %.1f%% of all", 100.0 * (double)samples / (double)store->samples);
+}
+
+const char *summary_process_name(const struct store *store, uint64_t pid)
+{
+    const struct task *best = NULL;
+    VEC_EACH (task, store->catalog.tasks) {
+        if ((uint64_t)task->pid != pid || !task->comm)
+            continue;
+        int rank = best ? COMPARE(task->tid == task->pid, best->tid == best->pid) : 1;
+        if (rank > 0 || (rank == 0 && task->tid < best->tid) ||
+            (rank == 0 && task->tid == best->tid && task->since > best->since))
+            best = task;
+    }
+    return best ? best->comm : NULL;
+}
+
+const char *summary_why_empty(const struct table *table)
+{
+    if (!table->store->samples)
+        return "The capture has no samples. The health view says more.";
+    bool only_own_terms = table->view->only && table->filter.terms.count == 1;
+    return only_own_terms ? table->view->empty : "No sample matches the filter.";
+}
+
+static void warn(void (*say)(void *, const char *, const char *), void *context, struct buffer *label,
+                 const char *detail)
+{
+    struct buffer safe_label = {0}, safe_detail = {0};
+    text_escape(&safe_label, buffer_string(label));
+    text_escape(&safe_detail, detail);
+    say(context, buffer_string(&safe_label), buffer_string(&safe_detail));
+    buffer_free(&safe_label);
+    buffer_free(&safe_detail);
+    label->count = 0;
+}
+
+void summary_warnings(const struct store *store,
+                      void (*say)(void *context, const char *label, const char *detail), void *context)
+{
+    struct buffer label = {0};
+    VEC_EACH (fact, store->catalog.facts) {
+        if (!fact->warning)
+            continue;
+        buffer_thousands(&label, (uint64_t)fact->count);
+        buffer_format(&label, " %s", fact->item);
+        warn(say, context, &label, fact->detail);
+    }
+    VEC_EACH (object, store->catalog.objects) {
+        if (object->state != OBJECT_MISMATCHED || !object->path || !object->note)
+            continue;
+        buffer_format(&label, "wrong build of %s", catalog_object_name(object));
+        warn(say, context, &label, object->note);
+    }
+    buffer_free(&label);
+}

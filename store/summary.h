@@ -1,0 +1,17 @@
+/* Short phrases about a store and its tables, shared by the screen and reports. All are safe to print, unless
+ * noted. */
+#pragma once
+
+#include "store/table.h"
+
+/* "perf.data, Arm SPE, 64 x Neoverse V2, 12.4 s, 10.0M samples" */
+void summary_of_capture(const struct store *store, const char *separator, struct buffer *out);
+/* "1.2M samples, 12% of all" */
+void summary_of_matches(const struct store *store, uint64_t samples, struct buffer *out);
+/* Its main thread's last name, or failing that another's; not escaped. NULL if none is known. */
+const char *summary_process_name(const struct store *store, uint64_t pid);
+const char *summary_why_empty(const struct table *table);
+/* Calls `say` with a short label ("3 truncated") and an explanation for each thing that makes results
+ * incomplete. */
+void summary_warnings(const struct store *store,
+                      void (*say)(void *context, const char *label, const char *detail), void *context);

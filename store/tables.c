@@ -1,0 +1,196 @@
+#include "store/tables.h"
+
+#include "base/buffer.h"
+#include "base/bytes.h"
+#include "decode/sample.h"
+#include "store/locations.h"
+
+/* A table mirrors a struct: each column is a member, either a string or an integer of 64 bits. */
+struct mirror {
+    const char *table;
+    size_t row_size;
+    struct member {
+        const char *name;
+        size_t offset;
+        enum {
+            WORD,
+            OPTIONAL, /* ABSENT is stored as NULL */
+            TEXT,
+        } type;
+    } members[10];
+};
+
+/* clang-format off */
+#define MEMBER(row, name, type) {#name, offsetof(struct row, name), type}
+
+static const struct mirror abouts = {"about", sizeof(struct about), {
+    {"store_id", offsetof(struct about, id), TEXT}, MEMBER(about, capture, TEXT), MEMBER(about, fingerprint, TEXT),
+    MEMBER(about, format, TEXT), MEMBER(about, host, TEXT), MEMBER(about, symfs, TEXT),
+    MEMBER(about, demangle, WORD)}};
+static const struct mirror origins = {"origins", sizeof(struct origin), {
+    MEMBER(origin, cpu, OPTIONAL), MEMBER(origin, trace_id, OPTIONAL), MEMBER(origin, event, TEXT),
+    MEMBER(origin, pmu, TEXT), MEMBER(origin, model, TEXT)}};
+static const struct mirror tasks = {"tasks", sizeof(struct task), {
+    MEMBER(task, pid, OPTIONAL), MEMBER(task, tid, OPTIONAL), MEMBER(task, since, WORD), MEMBER(task, comm, TEXT)}};
+static const struct mirror kinds = {"kinds", sizeof(struct kind), {
+    MEMBER(kind, op, OPTIONAL), MEMBER(kind, op_flags, OPTIONAL), MEMBER(kind, vector_bits, OPTIONAL),
+    MEMBER(kind, el, OPTIONAL), MEMBER(kind, has_events, WORD), MEMBER(kind, events, WORD),
+    MEMBER(kind, source, OPTIONAL), MEMBER(kind, inferred, OPTIONAL), MEMBER(kind, source_raw, OPTIONAL)}};
+static const struct mirror maps = {"maps", sizeof(struct map), {
+    MEMBER(map, pid, OPTIONAL), MEMBER(map, time, WORD), MEMBER(map, start, WORD), MEMBER(map, length, WORD),
+    MEMBER(map, file_offset, WORD), MEMBER(map, object, WORD)}};
+static const struct mirror objects = {"objects", sizeof(struct object), {
+    MEMBER(object, path, TEXT), MEMBER(object, build_id, TEXT), MEMBER(object, state, WORD),
+    MEMBER(object, note, TEXT)}};
+static const struct mirror symbols = {"symbols", sizeof(struct symbol), {
+    MEMBER(symbol, object, WORD), MEMBER(symbol, address, WORD), MEMBER(symbol, name, TEXT),
+    MEMBER(symbol, linkage_name, TEXT)}};
+static const struct mirror facts = {"facts", sizeof(struct fact), {
+    MEMBER(fact, item, TEXT), MEMBER(fact, count, WORD), MEMBER(fact, warning, WORD), MEMBER(fact, detail, TEXT)}};
+/* clang-format on */
+
+/* `format` takes the table's name and its columns, each as `each` makes it from a name and a type. */
+static sqlite3_stmt *prepare(sqlite3 *db, const struct mirror *mirror, const char *format, const char *each,
+                             struct error *error)
+{
+    struct buffer list = {0};
+    for (const struct member *member = mirror->members; member->name; member++)
+        buffer_format(&list, each, member->name, member->type == TEXT ? "TEXT" : "INTEGER");
+    char *sql = alloc_format(format, mirror->table, buffer_string(&list));
+    sqlite3_stmt *statement = db_prepare(db, sql, error);
+    free(sql);
+    buffer_free(&list);
+    return statement;
+}
+
+bool tables_create(sqlite3 *db, struct error *error)
+{
+    static const struct mirror *const all[] = {&abouts, &origins, &tasks,   &kinds,
+                                               &maps,   &objects, &symbols, &facts};
+    for (size_t i = 0; i < LENGTH(all); i++) {
+        sqlite3_stmt *create =
+            prepare(db, all[i], "CREATE TABLE %s(id INTEGER PRIMARY KEY%s)", ", %s %s", error);
+        bool ok = create && db_insert(create, error);
+        sqlite3_finalize(create);
+        if (!ok)
+            return false;
+    }
+    return locations_create(db, error);
+}
+
+static void bind_member(sqlite3_stmt *insert, int parameter, const struct member *member, const char *row)
+{
+    if (member->type == TEXT)
+        sqlite3_bind_text(insert, parameter, *(char *const *)(row + member->offset), -1, SQLITE_STATIC);
+    else if (member->type == OPTIONAL)
+        db_bind_optional(insert, parameter, (int64_t)bytes_u64(row + member->offset));
+    else
+        sqlite3_bind_int64(insert, parameter, (int64_t)bytes_u64(row + member->offset));
+}
+
+static bool save(sqlite3 *db, const struct mirror *mirror, const void *rows, size_t count,
+                 struct error *error)
+{
+    sqlite3_stmt *insert = prepare(db, mirror, "INSERT INTO %s VALUES(?%s)", ", :%s", error);
+    bool ok = insert != NULL;
+    for (size_t id = 0; ok && id < count; id++) {
+        sqlite3_bind_int64(insert, 1, (int64_t)id);
+        for (int i = 0; mirror->members[i].name; i++)
+            bind_member(insert, i + 2, &mirror->members[i], (const char *)rows + id * mirror->row_size);
+        ok = db_insert(insert, error);
+    }
+    sqlite3_finalize(insert);
+    return ok;
+}
+
+#define SAVE(table) save(db, &(table), catalog->table.at, catalog->table.count, error)
+
+bool tables_save_symbols(sqlite3 *db, const struct catalog *catalog, const struct about *about,
+                         struct error *error)
+{
+    return db_run(db, "DELETE FROM about; DELETE FROM objects; DELETE FROM symbols", error) &&
+           save(db, &abouts, about, 1, error) && SAVE(objects) && SAVE(symbols) &&
+           locations_save(db, catalog, error);
+}
+
+bool tables_save(sqlite3 *db, const struct catalog *catalog, const struct about *about, struct error *error)
+{
+    return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) &&
+           tables_save_symbols(db, catalog, about, error);
+}
+
+static void read_member(sqlite3_stmt *select, int column, const struct member *member, char *row)
+{
+    if (member->type == TEXT)
+        *(char **)(row + member->offset) = db_text(select, column);
+    else if (sqlite3_column_type(select, column) == SQLITE_NULL)
+        *(int64_t *)(row + member->offset) = ABSENT;
+    else
+        *(int64_t *)(row + member->offset) = sqlite3_column_int64(select, column);
+}
+
+/* Returns the rows that it read, even when it clears *ok. */
+static void *load(sqlite3 *db, const struct mirror *mirror, size_t *count, size_t *capacity, bool *ok,
+                  struct error *error)
+{
+    char *rows = NULL;
+    sqlite3_stmt *select =
+        *ok ? prepare(db, mirror, "SELECT id%2$s FROM %1$s ORDER BY id", ", %s", error) : NULL;
+    bool in_order = true;
+    while (select && sqlite3_step(select) == SQLITE_ROW) {
+        in_order &= sqlite3_column_int64(select, 0) == (int64_t)*count;
+        rows = vec_room(rows, capacity, ++*count, mirror->row_size);
+        for (int i = 0; mirror->members[i].name; i++)
+            read_member(select, i + 1, &mirror->members[i], rows + (*count - 1) * mirror->row_size);
+    }
+    *ok = select && db_finish(select, error) && (in_order || FAIL(error, "%s lacks a row", mirror->table));
+    return rows;
+}
+
+static bool is_below(int64_t value, size_t limit)
+{
+    return value == ABSENT || (uint64_t)value < limit;
+}
+
+static bool is_consistent(const struct catalog *catalog)
+{
+    bool ok = catalog->origins.count && catalog->tasks.count && catalog->kinds.count && catalog->maps.count &&
+              catalog->objects.count && catalog->symbols.count && catalog->locations.count;
+    VEC_EACH (kind, catalog->kinds)
+        ok &= is_below(kind->op, OP_UNKNOWN) && is_below(kind->source, SOURCE_COUNT);
+    VEC_EACH (map, catalog->maps)
+        ok &= map->object < catalog->objects.count;
+    VEC_EACH (object, catalog->objects)
+        ok &= object->path || object == catalog->objects.at;
+    VEC_EACH (symbol, catalog->symbols)
+        ok &= symbol->object < catalog->objects.count;
+    VEC_EACH (location, catalog->locations)
+        ok &= location->object < catalog->objects.count && location->symbol < catalog->symbols.count;
+    VEC_EACH (fact, catalog->facts)
+        ok &= fact->item && fact->detail;
+    return ok;
+}
+
+#define LOAD(table)                                                                                          \
+    (catalog->table.at = load(db, &(table), &catalog->table.count, &catalog->table.capacity, &ok, error))
+
+bool tables_load(sqlite3 *db, struct catalog *catalog, struct about *about, struct error *error)
+{
+    bool ok = true;
+    VEC(struct about) rows = {0};
+    rows.at = load(db, &abouts, &rows.count, &rows.capacity, &ok, error);
+    VEC_EACH (row, rows) {
+        about_free(about);
+        *about = *row;
+    }
+    VEC_FREE(rows);
+    LOAD(origins);
+    LOAD(tasks);
+    LOAD(kinds);
+    LOAD(maps);
+    LOAD(objects);
+    LOAD(symbols);
+    LOAD(facts);
+    return ok && locations_load(db, catalog, error) &&
+           ((about->id && is_consistent(catalog)) || FAIL(error, "its tables contradict each other"));
+}

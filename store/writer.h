@@ -1,0 +1,21 @@
+/* Builds a store under a locked temporary name, and renames it only when it is whole. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/progress.h"
+#include "decode/catalog.h"
+#include "decode/sample.h"
+#include "store/about.h"
+
+struct writer;
+
+/* Waits while another process is building the same store. */
+struct writer *writer_open(const char *path, struct progress *progress, struct error *error);
+/* Any number of threads may add at once, each with a `scratch` of its own. Of samples with the same time,
+ * those with the lower `position` come first, whatever order they were added in. */
+bool writer_add(struct writer *writer, const struct batch *batch, uint64_t position, struct buffer *scratch,
+                struct error *error);
+bool writer_commit(struct writer *writer, const struct catalog *catalog, const struct about *about,
+                   struct error *error);
+/* Removes the temporary file unless it was committed. */
+void writer_close(struct writer *writer);
