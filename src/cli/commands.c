@@ -1,0 +1,239 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/usage.h"
+#include "decode/dump.h"
+#include "import/input.h"
+#include "store/summary.h"
+#include "ui/explorer.h"
+
+#include <langinfo.h>
+#include <locale.h>
+#include <unistd.h>
+
+enum {
+    TABLE_ROWS = 30
+};
+
+static int fail(int status, const struct error *error)
+{
+    console_say("%s", error->text);
+    return status;
+}
+
+static int run_import(struct options *options)
+{
+    struct error error;
+    struct loaded loaded;
+    if (strcmp(options->load.file, "-") == 0 && !options->load.store) {
+        console_say("to import from standard input, name the store with --store PATH");
+        return EXIT_USAGE;
+    }
+    if (!console_load(&options->load, &loaded, &error))
+        return fail(EXIT_FAILED, &error);
+    struct buffer line = {0};
+    text_escape(&line, loaded.store->path);
+    buffer_text(&line, loaded.imported ? ": imported " : ": up to date, with ");
+    summary_of_capture(loaded.store, ", ", &line);
+    buffer_char(&line, '\n');
+    bool ok = !loaded.temporary ||
+              FAIL(&error, "there is nowhere to keep the store; name a place with --store PATH");
+    ok = ok && console_print(&line, &error);
+    buffer_free(&line);
+    store_close(loaded.store);
+    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+}
+
+static bool write_table(const struct options *options, struct table *table, struct error *error)
+{
+    struct output output;
+    struct totals totals;
+    bool to_file = strcmp(options->output, "-") != 0;
+    if ((to_file && !export_check_path(table->store, options->load.file, options->output, error)) ||
+        !output_open(&output, options->output, error))
+        return false;
+    /* The text is UTF-8 whatever the locale, and its columns are measured as such. */
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setlocale(LC_CTYPE, "C.UTF-8");
+    struct watch *watch = output.target ? console_watch() : NULL;
+    bool ok = export_table(table, options->format, options->limit, &output, &totals, console_progress(watch),
+                           error) &&
+              output_commit(&output, error);
+    output_close(&output);
+    console_unwatch(watch);
+    return ok;
+}
+
+static int run_query(struct options *options)
+{
+    struct error error;
+    struct table *table = table_create(&options->query, &error);
+    if (!table)
+        return fail(EXIT_USAGE, &error);
+    struct loaded loaded;
+    bool ok = console_load(&options->load, &loaded, &error);
+    if (ok) {
+        table_attach(table, loaded.store);
+        ok = write_table(options, table, &error);
+        store_close(loaded.store);
+    }
+    table_destroy(table);
+    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+}
+
+static int run_report(struct options *options)
+{
+    bool brief = options->format == FORMAT_TABLE && options->query.view->rows != ROWS_HEALTH;
+    if (!options->has_limit)
+        options->limit = brief ? TABLE_ROWS : 0;
+    options->output = "-";
+    return run_query(options);
+}
+
+static int run_export(struct options *options)
+{
+    if (!options->output) {
+        console_say("export needs -o FILE, or -o - for standard output");
+        return EXIT_USAGE;
+    }
+    bool has_ending = strchr(text_basename(options->output), '.');
+    if (!options->has_format && !export_format_of_path(options->output, &options->format) && has_ending) {
+        console_say("%s: the ending is not .csv, .json or .txt; say which with --format", options->output);
+        return EXIT_USAGE;
+    }
+    return run_query(options);
+}
+
+static int run_dump(struct options *options)
+{
+    struct error error;
+    struct input input;
+    struct output output;
+    const char *damage = NULL;
+    if (store_identify(options->load.file) == STORE_OURS) {
+        console_say("%s: is a store; dump needs the capture", options->load.file);
+        return EXIT_FAILED;
+    }
+    if (!input_open(&input, options->load.file, NULL, &error))
+        return fail(EXIT_FAILED, &error);
+    bool ok = output_open(&output, "-", &error);
+    if (ok) {
+        ok = dump_capture(input.fd, options->load.capture.raw_spe, &output, &damage, &error);
+        output_close(&output);
+    }
+    if (!ok)
+        error_prefix(&error, input.name);
+    else if (damage)
+        console_say("warning: %s: %s", input.name, damage);
+    input_close(&input);
+    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+}
+
+struct browsing {
+    const struct load_options *options;
+    struct loaded loaded;
+};
+
+static struct store *open_for_browsing(void *context, struct progress *progress, struct error *error)
+{
+    struct browsing *browsing = context;
+    return load_store(browsing->options, &browsing->loaded, progress, error) ? browsing->loaded.store : NULL;
+}
+
+static int run_browse(struct options *options)
+{
+    struct error error;
+    struct theme theme;
+    const char *no_color = getenv("NO_COLOR");
+    struct table *trial = table_create(&options->query, &error);
+    table_destroy(trial);
+    if (!trial || !theme_load(&theme,
+                              options->theme          ? options->theme
+                              : no_color && *no_color ? "monochrome"
+                                                      : "dark",
+                              &error))
+        return fail(EXIT_USAGE, &error);
+    if (!isatty(STDOUT_FILENO)) {
+        console_say("browse needs a terminal; for text, CSV or JSON use 'spescope report %s'",
+                    options->load.file);
+        return EXIT_FAILED;
+    }
+    struct browsing browsing = {.options = &options->load};
+    struct feed feed = {options->load.file, open_for_browsing, &browsing};
+    int fatal_signal = 0;
+    bool ok = explorer_run(&feed, &options->query, &theme, &fatal_signal, &error);
+    if (browsing.loaded.warning.text[0])
+        console_say("warning: %s", browsing.loaded.warning.text);
+    store_close(browsing.loaded.store);
+    console_die(fatal_signal);
+    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+}
+
+/* clang-format off */
+static const struct command commands[] = {
+    {"browse", "[FILE]", "explore a capture or a store (the default command)",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_SCREEN, run_browse},
+    {"report", "[FILE]", "print a view",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING, run_report},
+    {"export", "[FILE] -o OUT", "write every row of a view to a file",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, run_export},
+    {"import", "[FILE]", "decode a capture into its store, ahead of use", FOR_RAW | FOR_READING, run_import},
+    {"dump", "[FILE]", "list records and packets, with their offsets", FOR_RAW, run_dump},
+};
+/* clang-format on */
+
+const struct command *command_at(size_t index)
+{
+    return index < LENGTH(commands) ? &commands[index] : NULL;
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; name && i < LENGTH(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static int print_usage(const struct command *command, bool version)
+{
+    struct error error;
+    struct buffer text = {0};
+    if (version)
+        usage_version(&text);
+    else
+        usage_help(command, &text);
+    bool ok = console_print(&text, &error);
+    buffer_free(&text);
+    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+}
+
+/* A word that is no file, and does not look like a file's name, was meant as a command. */
+static bool is_unknown_command(const char *word)
+{
+    return word && word[0] != '-' && !strpbrk(word, "./") && access(word, F_OK) != 0;
+}
+
+int commands_main(int argc, char **argv)
+{
+    const char *first = argc > 1 ? argv[1] : NULL;
+    const struct command *named = find_command(first), *command = named ? named : &commands[0];
+    if (first && strcmp(first, "help") == 0)
+        return print_usage(find_command(argv[2]), false);
+    if (!named && is_unknown_command(first)) {
+        console_say("'%s' is neither a command nor a file; see 'spescope --help'", first);
+        return EXIT_USAGE;
+    }
+    struct error error;
+    struct options options;
+    int skipped = named ? 1 : 0, status;
+    if (!options_parse(&options, command->name, command->groups, argc - skipped, argv + skipped, &error))
+        status = fail(EXIT_USAGE, &error);
+    else if (options.help || options.version)
+        status = print_usage(named, options.version);
+    else
+        status = command->run(&options);
+    options_free(&options);
+    return status;
+}

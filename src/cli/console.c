@@ -1,0 +1,146 @@
+#include "cli/console.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/summary.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+struct watch {
+    struct progress progress;
+    pthread_t thread;
+    sigset_t old_mask;
+    int signals, stop;
+    int caught;
+};
+
+void console_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *raw = alloc_vformat(format, arguments);
+    va_end(arguments);
+    struct buffer line = {0};
+    text_escape(&line, raw);
+    fprintf(stderr, "spescope: %s\n", buffer_string(&line));
+    buffer_free(&line);
+    free(raw);
+}
+
+bool console_print(const struct buffer *text, struct error *error)
+{
+    return file_write(STDOUT_FILENO, text->at, text->count) ||
+           FAIL_ERRNO(error, "cannot write standard output");
+}
+
+void console_die(int signal_number)
+{
+    if (!signal_number)
+        return;
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void draw_progress(struct progress *progress)
+{
+    enum {
+        WIDTH = 24
+    };
+    const char *stage = progress->stage;
+    double fraction = progress_fraction(progress);
+    if (stage && fraction < 0)
+        fprintf(stderr, "\r%s\033[K", stage);
+    else if (stage)
+        fprintf(stderr, "\r%s [%-*.*s] %3.0f%%\033[K", stage, WIDTH, (int)(fraction * WIDTH),
+                "########################", 100 * fraction);
+}
+
+static void *keep_watch(void *argument)
+{
+    struct watch *watch = argument;
+    struct pollfd watched[] = {{.fd = watch->stop, .events = POLLIN},
+                               {.fd = watch->signals, .events = POLLIN}};
+    const char *type = getenv("TERM");
+    bool visible = isatty(STDERR_FILENO) && type && strcmp(type, "dumb") != 0, drawn = false;
+    while (poll(watched, LENGTH(watched), 200) <= 0 || !watched[0].revents) {
+        struct signalfd_siginfo info;
+        if (read(watch->signals, &info, sizeof info) == sizeof info) {
+            watch->caught = (int)info.ssi_signo;
+            watch->progress.cancelled = true;
+        }
+        if (visible)
+            draw_progress(&watch->progress);
+        drawn = visible;
+    }
+    if (drawn)
+        fputs("\r\033[K", stderr);
+    return NULL;
+}
+
+static void end_watch(struct watch *watch)
+{
+    close(watch->signals);
+    close(watch->stop);
+    pthread_sigmask(SIG_SETMASK, &watch->old_mask, NULL);
+    free(watch);
+}
+
+struct watch *console_watch(void)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    struct watch *watch = alloc_zeroed(1, sizeof *watch);
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < LENGTH(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) /* as under nohup */
+            sigaddset(&set, endings[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &set, &watch->old_mask);
+    watch->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    watch->stop = eventfd(0, EFD_CLOEXEC);
+    if (watch->signals >= 0 && watch->stop >= 0 &&
+        pthread_create(&watch->thread, NULL, keep_watch, watch) == 0)
+        return watch;
+    end_watch(watch);
+    return NULL;
+}
+
+struct progress *console_progress(struct watch *watch)
+{
+    return watch ? &watch->progress : NULL;
+}
+
+void console_unwatch(struct watch *watch)
+{
+    if (!watch)
+        return;
+    eventfd_write(watch->stop, 1);
+    pthread_join(watch->thread, NULL);
+    int caught = watch->caught;
+    end_watch(watch);
+    console_die(caught);
+}
+
+static void print_warning(void *context, const char *label, const char *detail)
+{
+    (void)context;
+    console_say("warning: %s: %s", label, detail);
+}
+
+bool console_load(const struct load_options *options, struct loaded *loaded, struct error *error)
+{
+    struct watch *watch = console_watch();
+    bool ok = load_store(options, loaded, console_progress(watch), error);
+    console_unwatch(watch);
+    if (ok && loaded->warning.text[0])
+        console_say("warning: %s", loaded->warning.text);
+    if (ok)
+        summary_warnings(loaded->store, print_warning, NULL);
+    return ok;
+}

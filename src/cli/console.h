@@ -1,0 +1,21 @@
+/* Talking to the user outside the explorer: messages, progress, and Ctrl-C. */
+#pragma once
+
+#include "base/buffer.h"
+#include "import/load.h"
+
+/* One line on standard error, with anything unprintable escaped. */
+PRINTF(1, 2) void console_say(const char *format, ...);
+bool console_print(const struct buffer *text, struct error *error);
+/* Ends the program as the signal would have. Does nothing for 0. */
+void console_die(int signal_number);
+
+/* While watching, progress shows if standard error is a terminal, and a signal cancels the work instead of
+ * ending the program, so that temporary files are removed. Call with no other thread running. */
+struct watch *console_watch(void);
+/* These two accept NULL. The second ends the program if a signal came. */
+struct progress *console_progress(struct watch *watch);
+void console_unwatch(struct watch *watch);
+
+/* Loads a store while watching, and prints its warnings. */
+bool console_load(const struct load_options *options, struct loaded *loaded, struct error *error);

@@ -1,0 +1,251 @@
+#include "cli/options.h"
+
+#include "base/parallel.h"
+#include "base/text.h"
+
+#include <getopt.h>
+
+enum {
+    JOBS_LIMIT = 1024,
+    FIRST_CODE = 256,
+};
+
+/* Every option's handler has this signature, and most ignore part of it. */
+#define HANDLER(name)                                                                                        \
+    static bool name(__attribute__((unused)) struct options *options,                                        \
+                     __attribute__((unused)) const struct option_definition *option,                         \
+                     __attribute__((unused)) const char *value, __attribute__((unused)) struct error *error)
+
+/* One that only stores something. */
+#define SETTER(name, member, to)                                                                             \
+    HANDLER(name)                                                                                            \
+    {                                                                                                        \
+        options->member = (to);                                                                              \
+        return true;                                                                                         \
+    }
+
+SETTER(take_store, load.store, value)
+SETTER(take_symfs, load.symfs, value)
+SETTER(take_raw, load.capture.raw_spe, true)
+SETTER(take_no_demangle, load.demangling, DEMANGLE_NO)
+SETTER(take_demangle, load.demangling, DEMANGLE_YES)
+SETTER(take_rebuild, load.rebuild, true)
+SETTER(take_group_by, query.group_by, value)
+SETTER(take_columns, query.columns, value)
+SETTER(take_output, output, value)
+SETTER(take_theme, theme, value)
+SETTER(take_help, help, true)
+SETTER(take_version, version, true)
+
+static bool read_number(const char *value, uint64_t least, uint64_t most, uint64_t *number,
+                        struct error *error)
+{
+    return (text_to_number(value, number) && *number >= least && *number <= most) ||
+           FAIL(error, "'%s' is not a whole number from %llu to %llu", value, (unsigned long long)least,
+                (unsigned long long)most);
+}
+
+HANDLER(take_jobs)
+{
+    uint64_t jobs = 0;
+    bool ok = read_number(value, 1, JOBS_LIMIT, &jobs, error);
+    options->load.jobs = jobs;
+    return ok;
+}
+
+HANDLER(take_every)
+{
+    return read_number(value, 1, UINT32_MAX, &options->load.capture.every, error);
+}
+
+HANDLER(take_limit)
+{
+    options->has_limit = true;
+    return read_number(value, 0, UINT32_MAX, &options->limit, error);
+}
+
+HANDLER(take_model)
+{
+    if (cpu_model_parse(value, &options->load.capture.midr))
+        return true;
+    struct buffer names = {0};
+    for (size_t i = 0; cpu_model_at(i); i++)
+        buffer_join(&names, ", ", cpu_model_at(i)->name);
+    error_format(error, "'%s' is neither a MIDR (such as 0x410fd4f0) nor one of: %s", value,
+                 buffer_string(&names));
+    buffer_free(&names);
+    return false;
+}
+
+HANDLER(take_view)
+{
+    options->query.view = view_find(value, error);
+    return options->query.view != NULL;
+}
+
+HANDLER(take_sort)
+{
+    const char *colon = strchr(value, ':');
+    free(options->sort);
+    options->query.sort = options->sort = alloc_substring(value, strcspn(value, ":"));
+    options->query.direction = !colon ? NATURAL : strcmp(colon, ":asc") == 0 ? ASCENDING : DESCENDING;
+    return options->query.direction != DESCENDING || strcmp(colon, ":desc") == 0 ||
+           FAIL(error, "the direction is :asc or :desc, not '%s'", colon);
+}
+
+HANDLER(take_format)
+{
+    options->has_format = true;
+    return export_format_named(value, &options->format) ||
+           FAIL(error, "'%s' is not table, csv or json", value);
+}
+
+HANDLER(take_filter)
+{
+    return filter_parse(&options->filter, value, error);
+}
+
+/* Up to a comma that is not inside the brackets of a name like map<int, int>::find. */
+static size_t item_length(const char *list)
+{
+    size_t length = 0;
+    for (int depth = 0; list[length] && (list[length] != ',' || depth > 0); length++)
+        depth += (strchr("<([", list[length]) != NULL) - (strchr(">)]", list[length]) != NULL);
+    return length;
+}
+
+/* Given twice, a shorthand adds alternatives. */
+HANDLER(take_shorthand)
+{
+    enum column column = strcmp(option->name, "trace-id") == 0 ? COLUMN_TRACE_ID : column_find(option->name);
+    for (;; value++) {
+        char *item = alloc_substring(value, item_length(value));
+        bool ok = filter_add(&options->shorthand, column, IS, item, true, error);
+        value += strlen(item);
+        free(item);
+        if (!ok || !*value)
+            return ok;
+    }
+}
+
+HANDLER(take_time)
+{
+    const char *comma = strchr(value, ',');
+    if (!comma)
+        return FAIL(error, "give a start and an end as A,B; either may be left out");
+    char *start = alloc_substring(value, (size_t)(comma - value));
+    bool ok = (!*start || filter_add(&options->filter, COLUMN_TIME, AT_LEAST, start, false, error)) &&
+              (!comma[1] || filter_add(&options->filter, COLUMN_TIME, AT_MOST, comma + 1, false, error));
+    free(start);
+    return ok;
+}
+
+/* clang-format off */
+static const struct option_definition definitions[] = {
+    {"view", "NAME", FOR_VIEWING, take_view, "which view; profile by default", 0},
+    {"group-by", "A,B", FOR_VIEWING, take_group_by, "instead of a view, group samples by these columns", 0},
+    {"sort", "COLUMN", FOR_VIEWING, take_sort, "order of the rows; add :asc or :desc for a direction", 0},
+    {"columns", "A,B", FOR_VIEWING, take_columns, "which columns", 0},
+    {"limit", "N", FOR_PRINTING, take_limit, "at most N rows; 0 for all (report's table stops at 30)", 0},
+    {"format", "NAME", FOR_PRINTING, take_format, "table, csv or json", 0},
+    {"output", "OUT", FOR_OUTPUT, take_output, "a .csv, .json or .txt file; - for standard output", 'o'},
+    {"theme", "NAME", FOR_SCREEN, take_theme, "dark, light, monochrome, or a theme file", 0},
+    {"filter", "TERMS", FOR_FILTERING, take_filter, "such as 'pid=12,13 op=load total_lat>100 symbol~alloc'", 0},
+    {"pid", "LIST", FOR_FILTERING, take_shorthand, "only these processes", 0},
+    {"tid", "LIST", FOR_FILTERING, take_shorthand, "only these threads", 0},
+    {"cpu", "LIST", FOR_FILTERING, take_shorthand, "only these CPUs, such as 0-3,8", 0},
+    {"trace-id", "LIST", FOR_FILTERING, take_shorthand, "only these trace IDs", 0},
+    {"comm", "LIST", FOR_FILTERING, take_shorthand, "only threads with these names", 0},
+    {"symbol", "LIST", FOR_FILTERING, take_shorthand, "only these functions", 0},
+    {"dso", "LIST", FOR_FILTERING, take_shorthand, "only programs or libraries with these file names", 0},
+    {"time", "A,B", FOR_FILTERING, take_time, "only this time: nanoseconds, or seconds with a point", 0},
+    {"store", "PATH", FOR_READING, take_store, "where to keep the store; FILE.spescope by default", 0},
+    {"symfs", "DIR", FOR_READING, take_symfs, "find binaries under DIR, by full path or by file name", 0},
+    {"raw-spe", NULL, FOR_RAW, take_raw, "FILE is bare SPE packets, not a perf.data", 0},
+    {"cpu-model", "NAME", FOR_READING, take_model, "read data sources as this CPU's: a name or a MIDR", 0},
+    {"no-demangle", NULL, FOR_READING, take_no_demangle, "show C++ and Rust names as the linker has them", 0},
+    {"demangle", NULL, FOR_READING, take_demangle, "undo an earlier --no-demangle, which the store remembers", 0},
+    {"every", "N", FOR_READING, take_every, "keep every Nth sample, and scale its weight", 0},
+    {"jobs", "N", FOR_READING, take_jobs, "threads; one for each CPU by default", 'j'},
+    {"rebuild", NULL, FOR_READING, take_rebuild, "decode again even if the store is up to date", 0},
+    {"help", NULL, 0, take_help, "print this help", 'h'},
+    {"version", NULL, 0, take_version, "print the version", 0},
+};
+/* clang-format on */
+
+const struct option_definition *option_at(size_t index)
+{
+    return index < LENGTH(definitions) ? &definitions[index] : NULL;
+}
+
+static const struct option_definition *definition_for(int code)
+{
+    for (size_t i = 0; i < LENGTH(definitions); i++)
+        if (code == FIRST_CODE + (int)i || (code && code == definitions[i].letter))
+            return &definitions[i];
+    return NULL;
+}
+
+/* Where a mistake is a word that getopt could not place. */
+static bool take_option(struct options *options, const char *command, unsigned groups, int code,
+                        const char *word, struct error *error)
+{
+    const struct option_definition *option = definition_for(code == ':' ? optopt : code);
+    if (!option)
+        return FAIL(error, "unknown option '%s'; see 'spescope %s --help'", word, command);
+    if (option->group && !(option->group & groups))
+        return FAIL(error, "%s does not take --%s; see 'spescope %s --help'", command, option->name, command);
+    if (code == ':')
+        return FAIL(error, "--%s needs a value: --%s %s", option->name, option->name, option->argument);
+    return option->take(options, option, optarg, error) || FAIL(error, "--%s: %s", option->name, error->text);
+}
+
+static bool take_options(struct options *options, const char *command, unsigned groups, int argc, char **argv,
+                         struct error *error)
+{
+    struct option list[LENGTH(definitions) + 1] = {{0}};
+    char letters[2 * LENGTH(definitions) + 2] = ":", *next = letters + 1;
+    for (size_t i = 0; i < LENGTH(definitions); i++) {
+        list[i] =
+            (struct option){definitions[i].name, definitions[i].argument != NULL, NULL, FIRST_CODE + (int)i};
+        if (definitions[i].letter)
+            *next++ = definitions[i].letter;
+        if (definitions[i].letter && definitions[i].argument)
+            *next++ = ':';
+    }
+    for (int code; (code = getopt_long(argc, argv, letters, list, NULL)) != -1;) {
+        char letter[] = {'-', (char)optopt, '\0'};
+        bool short_word = code == '?' && optopt && optopt < FIRST_CODE;
+        if (!take_option(options, command, groups, code, short_word ? letter : argv[optind - 1], error))
+            return false;
+    }
+    return true;
+}
+
+bool options_parse(struct options *options, const char *command, unsigned groups, int argc, char **argv,
+                   struct error *error)
+{
+    *options = (struct options){
+        .load = {.file = "perf.data", .capture.every = 1, .jobs = MIN(parallel_cpus(), JOBS_LIMIT)}};
+    if (!take_options(options, command, groups, argc, argv, error))
+        return false;
+    if (argc - optind > 1)
+        return FAIL(error, "%s takes one file, but was given '%s' and '%s'", command, argv[optind],
+                    argv[optind + 1]);
+    if (optind < argc)
+        options->load.file = argv[optind];
+    if (options->query.view && options->query.group_by)
+        return FAIL(error, "give --view or --group-by, not both");
+    if (!options->query.view)
+        options->query.view = options->query.group_by ? view_grouped() : view_at(0);
+    filter_append(&options->filter, &options->shorthand);
+    options->query.filter = &options->filter;
+    return true;
+}
+
+void options_free(struct options *options)
+{
+    filter_free(&options->filter);
+    filter_free(&options->shorthand);
+    free(options->sort);
+}

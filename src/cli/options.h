@@ -1,0 +1,44 @@
+/* The command line's options: one table, which parsing and --help both read. */
+#pragma once
+
+#include "import/load.h"
+#include "store/export.h"
+
+enum {
+    FOR_RAW = 1,
+    FOR_READING = 2,
+    FOR_FILTERING = 4,
+    FOR_VIEWING = 8,
+    FOR_PRINTING = 16,
+    FOR_OUTPUT = 32,
+    FOR_SCREEN = 64,
+};
+
+/* Strings that are const point into the arguments. */
+struct options {
+    struct load_options load;
+    struct query query;
+    struct filter filter, shorthand;
+    char *sort;
+    const char *output, *theme;
+    enum export_format format;
+    uint64_t limit;
+    bool has_format, has_limit, help, version;
+};
+
+struct option_definition {
+    const char *name;
+    const char *argument; /* what to call it, or NULL if it takes none */
+    unsigned group;       /* 0: every command takes it */
+    bool (*take)(struct options *options, const struct option_definition *option, const char *value,
+                 struct error *error);
+    const char *help;
+    char letter;
+};
+
+/* Counts from 0; NULL past the last. */
+const struct option_definition *option_at(size_t index);
+/* Free the options even if this fails. argv[0] is skipped. */
+bool options_parse(struct options *options, const char *command, unsigned groups, int argc, char **argv,
+                   struct error *error);
+void options_free(struct options *options);

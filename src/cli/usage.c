@@ -1,0 +1,65 @@
+#include "cli/usage.h"
+
+#include "base/text.h"
+
+#define VERSION "0.1.0"
+
+static void list_options(const char *title, unsigned groups, struct buffer *out)
+{
+    for (size_t i = 0; option_at(i); i++) {
+        const struct option_definition *option = option_at(i);
+        if (option->group ? !(option->group & groups) : !(groups & FOR_RAW))
+            continue;
+        if (title)
+            buffer_format(out, "\n%s:\n", title);
+        title = NULL;
+        char letter[] = {'-', option->letter, ',', ' ', '\0'};
+        char *words = alloc_format("%s--%s %s", option->letter ? letter : "", option->name,
+                                   option->argument ? option->argument : "");
+        buffer_format(out, "  %-18s%s\n", words, option->help);
+        free(words);
+    }
+}
+
+static void list_views_and_columns(struct buffer *out)
+{
+    buffer_text(out, "\nViews, and what a row is:\n");
+    for (size_t i = 0; view_at(i); i++)
+        buffer_format(out, "  %-18s%s\n", view_at(i)->name, view_at(i)->help);
+    buffer_text(out, "\nColumns to filter on and group by:\n");
+    struct buffer names = {0};
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        buffer_join(&names, " ", columns[i].heading.name);
+    for (const char *rest = buffer_string(&names); *rest; rest += *rest == ' ') {
+        size_t length = text_wrap(rest, 76);
+        buffer_format(out, "  %.*s\n", (int)length, rest);
+        rest += length;
+    }
+    buffer_free(&names);
+}
+
+void usage_help(const struct command *command, struct buffer *out)
+{
+    if (command) {
+        buffer_format(out, "Usage: spescope %s %s [OPTIONS]\n  %s\n", command->name, command->arguments,
+                      command->summary);
+    } else {
+        buffer_text(out, "Usage: spescope [COMMAND] [FILE] [OPTIONS]\n"
+                         "Explores the Arm SPE trace in a perf.data.\n\nCommands:\n");
+        for (size_t i = 0; command_at(i); i++)
+            buffer_format(out, "  %-18s%s\n", command_at(i)->name, command_at(i)->summary);
+    }
+    buffer_text(out, "\nFILE is ./perf.data by default, and - is standard input.\n");
+    unsigned groups = command ? command->groups : ~0U;
+    list_options("Output", groups & (FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_SCREEN), out);
+    list_options("Filtering", groups & FOR_FILTERING, out);
+    list_options("Reading, and the rest", groups & (FOR_READING | FOR_RAW), out);
+    if (groups & FOR_VIEWING)
+        list_views_and_columns(out);
+    buffer_text(out, "\nExit status: 0 done, 1 failed, 2 wrong usage.\n");
+}
+
+void usage_version(struct buffer *out)
+{
+    buffer_text(out, "spescope " VERSION "\ndecoders: Arm SPE\n");
+}

@@ -1,0 +1,324 @@
+#include "ui/actions.h"
+
+#include "ui/choosers.h"
+#include "ui/detail.h"
+#include "ui/exporting.h"
+#include "ui/grid.h"
+#include "ui/help.h"
+#include "ui/pager.h"
+#include "ui/places.h"
+
+#define F(n) SPECIAL(KEY_F(n))
+
+static void up(struct explorer *explorer)
+{
+    pager_move(explorer, -1);
+}
+
+static void down(struct explorer *explorer)
+{
+    pager_move(explorer, 1);
+}
+
+static void scroll_by(struct explorer *explorer, int64_t rows)
+{
+    pager_move(explorer, rows);
+    explorer->place.top = (uint64_t)MAX((int64_t)explorer->place.top + rows, 0);
+}
+
+static void page_up(struct explorer *explorer)
+{
+    scroll_by(explorer, -explorer->table_height);
+}
+
+static void page_down(struct explorer *explorer)
+{
+    scroll_by(explorer, explorer->table_height);
+}
+
+static void first_row(struct explorer *explorer)
+{
+    explorer->place.cursor = 0;
+}
+
+static void last_row(struct explorer *explorer)
+{
+    pager_move(explorer, (int64_t)explorer->pager.page.totals.rows);
+}
+
+static void left(struct explorer *explorer)
+{
+    explorer->place.scroll -= explorer->place.scroll > 0;
+}
+
+static void right(struct explorer *explorer)
+{
+    explorer->place.scroll += explorer->more_columns;
+}
+
+static void drill(struct explorer *explorer)
+{
+    const uint64_t *row = pager_row(explorer);
+    const char *next = explorer->place.view->drill;
+    if (row && !next)
+        detail_open_row(explorer);
+    if (!row || !next)
+        return;
+    struct error cannot_fail;
+    struct filter filter = {0};
+    filter_append(&filter, &explorer->place.filter);
+    breakdown_filter(explorer->pager.page.table, row, &filter);
+    places_remember(explorer);
+    places_show(explorer, view_find(next, &cannot_fail), NULL);
+    places_filter(explorer, filter);
+}
+
+static void back(struct explorer *explorer)
+{
+    bool searching = explorer->pager.page.table && !pager_is_settled(explorer);
+    if (explorer->loading.busy) {
+        explorer->done = true;
+    } else if (explorer->exporting.job.busy) {
+        exporting_free(explorer);
+        explorer_say(explorer, STYLE_WARNING, "The export was cancelled.");
+    } else if (searching || !places_back(explorer)) {
+        pager_cancel(explorer);
+    }
+}
+
+static void step_view(struct explorer *explorer, bool forwards)
+{
+    size_t count = 0, now = 0;
+    for (; view_at(count); count++)
+        now = view_at(count) == explorer->place.view ? count : now;
+    if (count)
+        places_show(explorer, view_at((now + (forwards ? 1 : count - 1)) % count), NULL);
+}
+
+static void next_view(struct explorer *explorer)
+{
+    step_view(explorer, true);
+}
+
+static void previous_view(struct explorer *explorer)
+{
+    step_view(explorer, false);
+}
+
+static void find(struct explorer *explorer, bool backwards)
+{
+    if (!explorer->pager.search)
+        choose_search(explorer);
+    else if (pager_row(explorer))
+        pager_search(explorer, backwards, true);
+}
+
+static void find_next(struct explorer *explorer)
+{
+    find(explorer, false);
+}
+
+static void find_previous(struct explorer *explorer)
+{
+    find(explorer, true);
+}
+
+static void clear_filter(struct explorer *explorer)
+{
+    if (!explorer->place.filter.terms.count)
+        return;
+    places_remember(explorer);
+    places_filter(explorer, (struct filter){0});
+}
+
+static void sort_beside(struct explorer *explorer, int step)
+{
+    const char *column = grid_column_beside_sort(explorer, step);
+    if (column)
+        places_sort(explorer, column);
+}
+
+static void sort_left(struct explorer *explorer)
+{
+    sort_beside(explorer, -1);
+}
+
+static void sort_right(struct explorer *explorer)
+{
+    sort_beside(explorer, 1);
+}
+
+static void reverse(struct explorer *explorer)
+{
+    sort_beside(explorer, 0);
+}
+
+static void toggle_detail(struct explorer *explorer)
+{
+    explorer->detail.hidden = !explorer->detail.hidden;
+}
+
+static void next_theme(struct explorer *explorer)
+{
+    explorer_say(explorer, STYLE_NOTICE, "Theme: %s", theme_next(&explorer->terminal.theme));
+    terminal_apply_theme(&explorer->terminal);
+}
+
+static void redraw(struct explorer *explorer)
+{
+    clearok(curscr, TRUE);
+    if (explorer->pager.stopped.text[0])
+        pager_reset(explorer);
+}
+
+static void quit(struct explorer *explorer)
+{
+    explorer->done = true;
+}
+
+/* clang-format off */
+static const struct action actions[] = {
+    {{F(1), '?'}, "Help", "this help", NEEDS_NOTHING, help_open},
+    {{'\n'}, NULL, "drill into the row", NEEDS_ROW, drill},
+    {{KEY_ESCAPE, SPECIAL(KEY_BACKSPACE)}, NULL, "go back, or cancel what is running", NEEDS_NOTHING, back},
+    {{'\t'}, NULL, "next or previous view", NEEDS_STORE, next_view},
+    {{SPECIAL(KEY_BTAB)}, NULL, NULL, NEEDS_STORE, previous_view},
+    {{'v'}, NULL, "list the views", NEEDS_STORE, choose_view},
+    {{'g'}, NULL, "group by any columns", NEEDS_STORE, choose_grouping},
+    {{F(2)}, "Columns", "choose columns", NEEDS_STORE, choose_columns},
+    {{F(3), '/'}, "Search", "search", NEEDS_ROW, choose_search},
+    {{'n'}, NULL, "find the next or the previous", NEEDS_ROW, find_next},
+    {{'N'}, NULL, NULL, NEEDS_ROW, find_previous},
+    {{F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, choose_filter},
+    {{'p'}, "Pid", "filter by pid", NEEDS_STORE, choose_pid},
+    {{'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
+    {{F(6)}, "Sort", "choose the column to sort by", NEEDS_STORE, choose_sort},
+    {{'<'}, NULL, "sort by the column to the left or right", NEEDS_LENGTH, sort_left},
+    {{'>'}, NULL, NULL, NEEDS_LENGTH, sort_right},
+    {{'r'}, NULL, "reverse the order", NEEDS_LENGTH, reverse},
+    {{F(7), 'e'}, "Export", "export this view", NEEDS_NO_EXPORT, exporting_begin},
+    {{'d'}, NULL, "hide or show the detail pane", NEEDS_NOTHING, toggle_detail},
+    {{F(8)}, "Theme", "next theme", NEEDS_NOTHING, next_theme},
+    {{SPECIAL(KEY_UP), 'k'}, NULL, "move by a row", NEEDS_LENGTH, up},
+    {{SPECIAL(KEY_DOWN), 'j'}, NULL, NULL, NEEDS_LENGTH, down},
+    {{SPECIAL(KEY_PPAGE)}, NULL, "move by a screen", NEEDS_LENGTH, page_up},
+    {{SPECIAL(KEY_NPAGE)}, NULL, NULL, NEEDS_LENGTH, page_down},
+    {{SPECIAL(KEY_HOME)}, NULL, "first or last row", NEEDS_LENGTH, first_row},
+    {{SPECIAL(KEY_END)}, NULL, NULL, NEEDS_LENGTH, last_row},
+    {{SPECIAL(KEY_LEFT)}, NULL, "scroll the columns", NEEDS_LENGTH, left},
+    {{SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_LENGTH, right},
+    {{CONTROL('l')}, NULL, "draw the screen again", NEEDS_NOTHING, redraw},
+    {{F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NO_EXPORT, quit},
+};
+/* clang-format on */
+
+const struct action *action_at(size_t index)
+{
+    return index < LENGTH(actions) ? &actions[index] : NULL;
+}
+
+void action_name_key(int key, struct buffer *out)
+{
+    static const struct {
+        int key;
+        const char *name;
+    } names[] = {
+        {'\n', "Enter"},
+        {'\t', "Tab"},
+        {' ', "Space"},
+        {KEY_ESCAPE, "Esc"},
+        {SPECIAL(KEY_BTAB), "Shift-Tab"},
+        {SPECIAL(KEY_BACKSPACE), "Backspace"},
+        {SPECIAL(KEY_UP), "Up"},
+        {SPECIAL(KEY_DOWN), "Down"},
+        {SPECIAL(KEY_LEFT), "Left"},
+        {SPECIAL(KEY_RIGHT), "Right"},
+        {SPECIAL(KEY_PPAGE), "PgUp"},
+        {SPECIAL(KEY_NPAGE), "PgDn"},
+        {SPECIAL(KEY_HOME), "Home"},
+        {SPECIAL(KEY_END), "End"},
+    };
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        if (names[i].key == key) {
+            buffer_text(out, names[i].name);
+            return;
+        }
+    }
+    if (key >= F(1))
+        buffer_format(out, "F%d", key - F(0));
+    else if (key < ' ')
+        buffer_format(out, "Ctrl-%c", key + '@');
+    else
+        buffer_char(out, (char)key);
+}
+
+static bool is_ready(const struct explorer *explorer, const struct action *action)
+{
+    switch (action->needs) {
+    case NEEDS_NOTHING: return true;
+    case NEEDS_STORE: return explorer->store;
+    case NEEDS_LENGTH: return pager_is_settled(explorer);
+    case NEEDS_ROW: return pager_has_caught_up(explorer);
+    default: return !explorer->exporting.job.busy && (explorer->store || action->run == quit);
+    }
+}
+
+static void show_view(struct explorer *explorer, const struct view *view)
+{
+    if (view == explorer->place.view)
+        return;
+    if (view->rows == ROWS_HEALTH) /* a glance aside, from which Esc returns */
+        places_remember(explorer);
+    places_show(explorer, view, NULL);
+}
+
+/* A click selects a row, and a second one drills into it. Returns the key that the click stands for, if any.
+ */
+static int click(struct explorer *explorer, struct keypress press)
+{
+    VEC_EACH (spot, explorer->hotspots) {
+        if (press.y != spot->y || press.x < spot->x || press.x >= spot->end)
+            continue;
+        if (spot->view)
+            show_view(explorer, spot->view);
+        else if (spot->column && explorer->pager.page.table)
+            places_sort(explorer, spot->column);
+        return spot->key;
+    }
+    int line = press.y - explorer->table_top;
+    uint64_t row = explorer->place.top + (uint64_t)line;
+    if (line < 0 || line >= explorer->table_height || !pager_row_at(explorer, row))
+        return 0;
+    bool again = row == explorer->place.cursor;
+    explorer->place.cursor = row;
+    return again ? '\n' : 0;
+}
+
+static const struct action *action_for(int key)
+{
+    for (size_t i = 0; key && i < LENGTH(actions); i++)
+        for (size_t k = 0; k < LENGTH(actions[i].keys); k++)
+            if (actions[i].keys[k] == key)
+                return &actions[i];
+    return NULL;
+}
+
+bool actions_press(struct explorer *explorer, struct keypress press)
+{
+    if (explorer->dialog.open)
+        return dialog_press(explorer, press);
+    int key = press.key == KEY_CLICK ? click(explorer, press) : press.key;
+    const struct action *action = action_for(key);
+    if (action && !is_ready(explorer, action))
+        return false;
+    free(explorer->message);
+    explorer->message = NULL;
+    if (action)
+        action->run(explorer);
+    else if (key == KEY_WHEEL_UP || key == KEY_WHEEL_DOWN)
+        scroll_by(explorer, key == KEY_WHEEL_UP ? -3 : 3);
+    for (size_t i = 0; key && view_at(i); i++)
+        if (view_at(i)->key == key)
+            show_view(explorer, view_at(i));
+    return true;
+}

@@ -1,0 +1,225 @@
+#include "ui/choosers.h"
+
+#include "base/text.h"
+#include "store/summary.h"
+#include "ui/pager.h"
+#include "ui/places.h"
+
+#include <inttypes.h>
+
+#define MENU_HINT "Type to narrow, Enter picks, Esc cancels"
+
+static void add_described(struct dialog *dialog, const char *name, const char *help, bool checked)
+{
+    char *label = alloc_format("%-13s%s", name, help);
+    dialog_add(dialog, label, name, checked);
+    free(label);
+}
+
+static bool accept_view(struct explorer *explorer, struct error *error)
+{
+    const struct view *view = view_find(dialog_choice(&explorer->dialog), error);
+    if (view)
+        places_show(explorer, view, NULL);
+    return view != NULL;
+}
+
+void choose_view(struct explorer *explorer)
+{
+    dialog_open(explorer, DIALOG_MENU, "Views, and what a row is", MENU_HINT, NULL, accept_view);
+    for (size_t i = 0; view_at(i); i++) {
+        add_described(&explorer->dialog, view_at(i)->name, view_at(i)->help, false);
+        if (view_at(i) == explorer->place.view)
+            explorer->dialog.selected = i;
+    }
+}
+
+static bool accept_grouping(struct explorer *explorer, struct error *error)
+{
+    struct query query = {.view = view_grouped(), .group_by = buffer_string(&explorer->dialog.input)};
+    struct table *trial = table_create(&query, error);
+    if (!trial)
+        return false;
+    table_destroy(trial);
+    places_remember(explorer);
+    places_show(explorer, query.view, query.group_by);
+    return true;
+}
+
+void choose_grouping(struct explorer *explorer)
+{
+    dialog_open(explorer, DIALOG_PROMPT,
+                "Group by:", "Columns of the samples view, such as: dso   or   comm,source",
+                explorer->place.group_by, accept_grouping);
+}
+
+/* Lists the columns in the view's own order, whatever has been chosen since. */
+static void list_columns(struct explorer *explorer)
+{
+    struct table *now = places_table(&explorer->place);
+    struct table *all =
+        places_table(&(struct place){.view = explorer->place.view, .group_by = explorer->place.group_by});
+    for (size_t i = 0; i < all->count; i++) {
+        const struct heading *heading = &all->columns[i].heading;
+        size_t column = table_find(now, heading->name);
+        add_described(&explorer->dialog, heading->name, heading->help, column < now->chosen);
+        if (explorer->dialog.kind == DIALOG_MENU && column == now->sort)
+            explorer->dialog.selected = i;
+    }
+    table_destroy(now);
+    table_destroy(all);
+}
+
+static bool accept_columns(struct explorer *explorer, struct error *error)
+{
+    struct buffer list = {0};
+    VEC_EACH (item, explorer->dialog.items)
+        if (item->checked)
+            buffer_join(&list, ",", item->value);
+    bool any = list.count > 0;
+    if (any)
+        places_choose_columns(explorer, buffer_string(&list));
+    buffer_free(&list);
+    return any || FAIL(error, "Tick at least one column");
+}
+
+void choose_columns(struct explorer *explorer)
+{
+    dialog_open(explorer, DIALOG_CHECKLIST, "Columns to show and export",
+                "Space ticks, Enter applies, Esc cancels", NULL, accept_columns);
+    list_columns(explorer);
+}
+
+static bool accept_sort(struct explorer *explorer, struct error *error)
+{
+    (void)error;
+    places_sort(explorer, dialog_choice(&explorer->dialog));
+    return true;
+}
+
+void choose_sort(struct explorer *explorer)
+{
+    dialog_open(explorer, DIALOG_MENU, "Sort by (the same again reverses)", MENU_HINT, NULL, accept_sort);
+    list_columns(explorer);
+}
+
+/* Adds `text` to the filter, which it takes over. */
+static bool apply_filter(struct explorer *explorer, struct filter filter, const char *text,
+                         struct error *error)
+{
+    if (!filter_parse(&filter, text, error)) {
+        filter_free(&filter);
+        return false;
+    }
+    places_remember(explorer);
+    places_filter(explorer, filter);
+    return true;
+}
+
+static bool accept_filter(struct explorer *explorer, struct error *error)
+{
+    return apply_filter(explorer, (struct filter){0}, buffer_string(&explorer->dialog.input), error);
+}
+
+void choose_filter(struct explorer *explorer)
+{
+    struct buffer text = {0};
+    filter_write(&explorer->place.filter, &text);
+    buffer_text(&text, text.count ? " " : "");
+    dialog_open(explorer, DIALOG_PROMPT,
+                "Filter:", "Such as: pid=12,13 op=load total_lat>100 symbol~alloc   (Ctrl-U clears)",
+                buffer_string(&text), accept_filter);
+    buffer_free(&text);
+}
+
+static bool accept_search(struct explorer *explorer, struct error *error)
+{
+    (void)error;
+    if (!explorer->dialog.input.count || !pager_row(explorer))
+        return true;
+    free(explorer->pager.search);
+    explorer->pager.search = alloc_string(buffer_string(&explorer->dialog.input));
+    pager_search(explorer, false, false);
+    return true;
+}
+
+void choose_search(struct explorer *explorer)
+{
+    dialog_open(explorer, DIALOG_PROMPT,
+                "Search:", "Part of a name, or a whole id or address. Then n finds the next, N the last.",
+                NULL, accept_search);
+}
+
+static bool accept_pid(struct explorer *explorer, struct error *error)
+{
+    const char *choice = dialog_choice(&explorer->dialog);
+    struct filter filter = {0};
+    filter_append(&filter, &explorer->place.filter);
+    filter_remove(&filter, COLUMN_PID);
+    /* A thread or a name that was chosen earlier would most likely belong to another process. */
+    filter_remove(&filter, COLUMN_TID);
+    filter_remove(&filter, COLUMN_COMM);
+    char *term = *choice ? alloc_format("pid=%s", choice) : alloc_string("");
+    bool ok = apply_filter(explorer, filter, term, error);
+    free(term);
+    return ok;
+}
+
+static bool read_processes(void *data, struct progress *progress, struct error *error)
+{
+    enum {
+        LISTED = 2000
+    };
+    struct picker *picker = data;
+    table_attach(picker->table, picker->store);
+    return page_read(&picker->page, picker->table, &(struct window){.limit = LISTED}, progress, error);
+}
+
+void choose_pid(struct explorer *explorer)
+{
+    struct picker *picker = &explorer->picker;
+    struct error cannot_fail;
+    choosers_free(explorer);
+    dialog_open(explorer, DIALOG_MENU, "Filter by pid", "Pick one, or type a pid and Enter", NULL,
+                accept_pid);
+    explorer->dialog.takes_numbers = explorer->dialog.filling = true;
+    picker->store = explorer->store;
+    picker->table = table_create(
+        &(struct query){.view = view_grouped(), .group_by = "pid", .columns = "pid,percent"}, &cannot_fail);
+    job_start(&picker->job, &explorer->terminal, read_processes, picker);
+}
+
+static void list_process(struct explorer *explorer, const uint64_t *row)
+{
+    const struct table *table = explorer->picker.page.table;
+    bool known = table_has(table, row, 0);
+    char *pid = known ? alloc_format("%" PRIu64, table_cell(table, row, 0)) : alloc_string("none");
+    const char *name =
+        known ? summary_process_name(explorer->store, table_cell(table, row, 0)) : "(unattributed)";
+    struct buffer label = {0};
+    buffer_format(&label, "%8s  %5.1f%%  ", pid, cell_real(table_cell(table, row, 1)));
+    text_escape(&label, name ? name : UNKNOWN_NAME);
+    dialog_add(&explorer->dialog, buffer_string(&label), pid, false);
+    buffer_free(&label);
+    free(pid);
+}
+
+void choosers_collect(struct explorer *explorer)
+{
+    struct picker *picker = &explorer->picker;
+    struct dialog *dialog = &explorer->dialog;
+    if (!job_collect(&picker->job) || !dialog->filling)
+        return;
+    dialog->filling = false;
+    if (!picker->job.ok)
+        dialog->error = picker->job.error;
+    for (size_t i = 0; picker->job.ok && i < picker->page.count; i++)
+        list_process(explorer, page_row(&picker->page, i));
+    dialog_add(dialog, "     all", "", false);
+}
+
+void choosers_free(struct explorer *explorer)
+{
+    job_cancel(&explorer->picker.job);
+    page_free(&explorer->picker.page);
+}

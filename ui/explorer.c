@@ -1,0 +1,125 @@
+#include "ui/explorer.h"
+
+#include "base/text.h"
+#include "ui/actions.h"
+#include "ui/choosers.h"
+#include "ui/detail.h"
+#include "ui/exporting.h"
+#include "ui/pager.h"
+#include "ui/places.h"
+#include "ui/screen.h"
+
+/* A query that ends within this many seconds replaces the old screen without a blank one between. */
+#define PATIENCE 0.12
+
+void explorer_say(struct explorer *explorer, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *raw = alloc_vformat(format, arguments);
+    va_end(arguments);
+    struct buffer text = {0};
+    text_escape(&text, raw);
+    free(raw);
+    free(explorer->message);
+    explorer->message = buffer_take(&text);
+    explorer->message_style = style;
+}
+
+static bool load(void *data, struct progress *progress, struct error *error)
+{
+    struct explorer *explorer = data;
+    explorer->opened = explorer->feed->open(explorer->feed->context, progress, error);
+    return explorer->opened != NULL;
+}
+
+/* Keys that wait for data are kept, so that typing ahead works. Esc and F10 do not wait behind them. */
+static void read_keys(struct explorer *explorer)
+{
+    for (struct keypress press; terminal_read_key(&press);) {
+        if (explorer->typed.count && (press.key == KEY_ESCAPE || press.key == SPECIAL(KEY_F(10)))) {
+            explorer->typed.count = 0;
+            if (press.key == KEY_ESCAPE && !explorer->loading.busy && !explorer->exporting.job.busy &&
+                !explorer->dialog.open)
+                continue;
+        }
+        if (explorer->typed.count || !actions_press(explorer, press))
+            VEC_PUSH(explorer->typed, press);
+    }
+}
+
+static void replay_keys(struct explorer *explorer)
+{
+    size_t done = 0;
+    while (done < explorer->typed.count && !explorer->done &&
+           actions_press(explorer, explorer->typed.at[done]))
+        done++;
+    explorer->typed.count -= done;
+    if (done)
+        memmove(explorer->typed.at, explorer->typed.at + done,
+                explorer->typed.count * sizeof(struct keypress));
+}
+
+static void step(struct explorer *explorer)
+{
+    if (job_collect(&explorer->loading)) {
+        explorer->store = explorer->opened;
+        explorer->done = !explorer->store;
+    }
+    pager_collect(explorer);
+    exporting_collect(explorer);
+    choosers_collect(explorer);
+    replay_keys(explorer);
+    read_keys(explorer);
+    if (explorer->store && !explorer->done) {
+        pager_update(explorer);
+        detail_update(explorer);
+    }
+}
+
+static void run(struct explorer *explorer)
+{
+    while (!explorer->terminal.fatal_signal) {
+        step(explorer);
+        if (explorer->done)
+            return;
+        const struct job *rows = &explorer->pager.job;
+        if (!rows->busy || pager_row(explorer) || job_age(rows) > PATIENCE)
+            screen_draw(explorer);
+        bool busy = explorer->loading.busy || rows->busy || explorer->exporting.job.busy;
+        terminal_wait(&explorer->terminal, busy ? 60 : -1);
+    }
+}
+
+static void release(struct explorer *explorer)
+{
+    job_cancel(&explorer->loading);
+    dialog_close(explorer);
+    choosers_free(explorer);
+    exporting_free(explorer);
+    detail_free(explorer);
+    pager_free(explorer);
+    places_free(explorer);
+    VEC_FREE(explorer->typed);
+    VEC_FREE(explorer->hotspots);
+    free(explorer->message);
+}
+
+bool explorer_run(const struct feed *feed, const struct query *query, const struct theme *theme,
+                  int *fatal_signal, struct error *error)
+{
+    struct explorer *explorer = alloc_zeroed(1, sizeof *explorer);
+    bool ok = terminal_open(&explorer->terminal, theme, error);
+    if (ok) {
+        explorer->feed = feed;
+        places_begin(explorer, query);
+        job_start(&explorer->loading, &explorer->terminal, load, explorer);
+        run(explorer);
+        ok = explorer->loading.busy || explorer->store || FAIL(error, "%s", explorer->loading.error.text);
+        release(explorer);
+        *fatal_signal = explorer->terminal.fatal_signal;
+        terminal_close(&explorer->terminal);
+    }
+    free(explorer);
+    return ok;
+}

@@ -1,0 +1,87 @@
+#include "ui/exporting.h"
+
+#include "base/text.h"
+#include "store/export.h"
+#include "ui/places.h"
+
+#include <sys/stat.h>
+
+static bool write_file(void *data, struct progress *progress, struct error *error)
+{
+    struct exporting *exporting = data;
+    enum export_format format;
+    export_format_of_path(exporting->path, &format);
+    struct output output;
+    if (!output_open(&output, exporting->path, error))
+        return false;
+    table_attach(exporting->table, exporting->store);
+    bool ok = export_table(exporting->table, format, 0, &output, &exporting->totals, progress, error) &&
+              output_commit(&output, error);
+    output_close(&output);
+    return ok;
+}
+
+static bool start(struct explorer *explorer, struct error *error)
+{
+    struct exporting *exporting = &explorer->exporting;
+    struct query query = places_query(&explorer->place);
+    exporting->store = explorer->store;
+    exporting->table = table_create(&query, error);
+    if (exporting->table)
+        job_start(&exporting->job, &explorer->terminal, write_file, exporting);
+    return exporting->table != NULL;
+}
+
+static bool accept_name(struct explorer *explorer, struct error *error)
+{
+    const char *name = buffer_string(&explorer->dialog.input), *home = getenv("HOME");
+    if (!*name || strcmp(name, "-") == 0)
+        return FAIL(error, "Name a file.");
+    exporting_free(explorer);
+    char *path = explorer->exporting.path =
+        home && text_starts_with(name, "~/") ? alloc_format("%s%s", home, name + 1) : alloc_string(name);
+    struct stat status;
+    if (!export_check_path(explorer->store, explorer->feed->name, path, error))
+        return false;
+    if (stat(path, &status) != 0)
+        return start(explorer, error);
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, "%s is not a regular file.", path);
+    dialog_open(explorer, DIALOG_QUESTION, "The file exists. Overwrite it? (y/n)", path, NULL, start);
+    return true;
+}
+
+void exporting_begin(struct explorer *explorer)
+{
+    char *name = alloc_format("%s.csv", explorer->place.view->name);
+    dialog_open(explorer, DIALOG_PROMPT,
+                "Export to:", "Writes every row of this view, as .csv, .json or .txt.   (Ctrl-U clears)",
+                name, accept_name);
+    free(name);
+}
+
+void exporting_collect(struct explorer *explorer)
+{
+    struct exporting *exporting = &explorer->exporting;
+    if (!job_collect(&exporting->job))
+        return;
+    struct buffer rows = {0};
+    buffer_thousands(&rows, exporting->totals.rows);
+    if (exporting->job.ok)
+        explorer_say(explorer, STYLE_NOTICE, "Exported %s row%s to %s", buffer_string(&rows),
+                     text_plural(exporting->totals.rows), exporting->path);
+    else
+        explorer_say(explorer, STYLE_ERROR, "%s", exporting->job.error.text);
+    buffer_free(&rows);
+    exporting_free(explorer);
+}
+
+void exporting_free(struct explorer *explorer)
+{
+    struct exporting *exporting = &explorer->exporting;
+    job_cancel(&exporting->job);
+    table_destroy(exporting->table);
+    free(exporting->path);
+    exporting->table = NULL;
+    exporting->path = NULL;
+}

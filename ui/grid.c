@@ -1,0 +1,204 @@
+#include "ui/grid.h"
+
+#include "base/text.h"
+#include "ui/pager.h"
+#include "ui/screen.h"
+
+enum {
+    GAP = 2,
+    ROOMY = 100, /* a screen this wide has room for pictures */
+    NARROWEST_TEXT = 8,
+};
+
+struct grid {
+    const struct table *table;
+    size_t count;
+    size_t columns[TABLE_COLUMNS];
+    int widths[TABLE_COLUMNS];
+};
+
+static void include(struct grid *grid, size_t column)
+{
+    const struct table *table = grid->table;
+    if (column >= table->chosen && column != table->sort)
+        return;
+    if (column == TABLE_COLUMNS || (table->columns[column].lacking && table->own_columns))
+        return;
+    for (size_t i = 0; i < grid->count; i++)
+        if (grid->columns[i] == column)
+            return;
+    grid->columns[grid->count++] = column;
+}
+
+/* The view's order for the screen, then the rest. On a narrow screen, pictures give way to names. */
+static struct grid order_columns(const struct table *table)
+{
+    struct grid grid = {.table = table};
+    const char *list = table->view->screen;
+    for (char *name; (name = text_list_next(&list)); free(name)) {
+        size_t column = table_find(table, name);
+        if (column < table->count && (COLS >= ROOMY || table->columns[column].heading.type != CELL_MIX))
+            include(&grid, column);
+    }
+    for (size_t column = 0; column < table->count; column++)
+        include(&grid, column);
+    return grid;
+}
+
+const char *grid_column_beside_sort(const struct explorer *explorer, int step)
+{
+    const struct table *table = explorer->pager.page.table;
+    if (!table)
+        return NULL;
+    struct grid grid = order_columns(table);
+    int at = -1;
+    for (size_t i = 0; i < grid.count; i++)
+        at = grid.columns[i] == table->sort ? (int)i : at;
+    at += step;
+    return at >= 0 && (size_t)at < grid.count ? table->columns[grid.columns[at]].heading.name : NULL;
+}
+
+static int bar_width(const struct table_column *column)
+{
+    return !column->is_measure || column->id != MEASURE_PERCENT ? 0 : COLS >= ROOMY ? 11 : 7;
+}
+
+static int natural_width(const struct explorer *explorer, size_t index)
+{
+    const struct table *table = explorer->pager.page.table;
+    const struct table_column *column = &table->columns[index];
+    int title = (int)strlen(column->heading.title) + (index == table->sort);
+    if (column->heading.type == CELL_MIX)
+        return MAX(title, 12);
+    return MAX(title, (int)MIN(explorer->pager.widths[index], 4096)) + bar_width(column);
+}
+
+/* A number is never cut. A name is, so that the columns after it get a place. */
+static int modest_width(const struct explorer *explorer, size_t index)
+{
+    const struct heading *heading = &explorer->pager.page.table->columns[index].heading;
+    bool symbol = strcmp(heading->name, "symbol") == 0;
+    int natural = natural_width(explorer, index);
+    return cell_is_numeric(heading->type) ? natural
+                                          : MIN(natural, symbol ? MAX(24, COLS / 4) : MAX(18, COLS / 8));
+}
+
+/* Keeps the columns that fit, and shares what is left among those that were cut. */
+static void fit_columns(struct explorer *explorer, struct grid *grid)
+{
+    size_t scroll = explorer->place.scroll = MIN(explorer->place.scroll, grid->count - (grid->count > 0)),
+           kept = 0;
+    int room = COLS - 2 + GAP;
+    for (; scroll + kept < grid->count; kept++) {
+        size_t column = grid->columns[kept] = grid->columns[scroll + kept];
+        int width = modest_width(explorer, column);
+        enum cell_type type = grid->table->columns[column].heading.type;
+        if (kept &&
+            GAP + (type == CELL_TEXT || type == CELL_FLAGS ? MIN(width, NARROWEST_TEXT) : width) > room)
+            break;
+        grid->widths[kept] = MIN(width, room - GAP);
+        room -= GAP + grid->widths[kept];
+    }
+    explorer->more_columns = scroll + kept < grid->count;
+    if (kept > 1 && grid->widths[kept - 1] < modest_width(explorer, grid->columns[kept - 1]))
+        explorer->more_columns = true;
+    grid->count = kept;
+    for (int before = 0; room > 0 && room != before;) {
+        before = room;
+        for (size_t i = 0; i < kept && room > 0; i++) {
+            bool cut = grid->widths[i] < natural_width(explorer, grid->columns[i]);
+            grid->widths[i] += cut;
+            room -= cut;
+        }
+    }
+}
+
+static void draw_headings(struct explorer *explorer, const struct grid *grid)
+{
+    const struct table *table = grid->table;
+    struct pen pen = pen_at(&explorer->terminal, explorer->table_top - 1, 0, COLS), blank = pen;
+    pen_fill(&blank, STYLE_HEADING, " ");
+    pen_text(&pen, STYLE_HEADING, explorer->place.scroll ? pen_glyph(&pen, "‹", "<") : " ");
+    pen_text_right(&pen, STYLE_HEADING, explorer->more_columns ? pen_glyph(&pen, "›", ">") : " ");
+    for (size_t i = 0; i < grid->count; i++) {
+        const struct table_column *column = &table->columns[grid->columns[i]];
+        bool sorted = grid->columns[i] == table->sort;
+        const char *arrow = table->descending ? pen_glyph(&pen, "▼", "v") : pen_glyph(&pen, "▲", "^");
+        char *title = alloc_format("%s%s", column->heading.title, sorted ? arrow : "");
+        int start = pen.x;
+        struct pen cell = pen_split(&pen, grid->widths[i]);
+        screen_hotspot(explorer, &pen, start, (struct hotspot){.column = column->heading.name});
+        pen_split_end(&cell, bar_width(column));
+        (cell_is_numeric(column->heading.type) ? pen_text_right : pen_text)(
+            &cell, sorted ? STYLE_SORTED : STYLE_HEADING, title);
+        pen_split(&pen, GAP);
+        free(title);
+    }
+}
+
+static enum style style_of(const struct table *table, const struct table_column *column, uint64_t cell)
+{
+    if (table->view->rows == ROWS_HEALTH || column->is_measure)
+        return STYLE_TEXT;
+    if (column->id == COLUMN_SOURCE)
+        return STYLE_DISTANCE + distance_of_source((enum source)cell);
+    if (column->heading.type == CELL_TEXT && strcmp(column->heading.texts[cell], UNKNOWN_NAME) == 0)
+        return STYLE_QUIET;
+    return column->id == COLUMN_SYMBOL ? STYLE_NAME : STYLE_TEXT;
+}
+
+static void draw_cell(struct pen *pen, const struct table *table, const uint64_t *row, size_t index,
+                      bool warning)
+{
+    const struct table_column *column = &table->columns[index];
+    uint64_t cell = table_cell(table, row, index);
+    if (column->heading.type == CELL_MIX) {
+        pen->selected = false;
+        pen_mix(pen, cell);
+        return;
+    }
+    if (bar_width(column)) {
+        struct pen bar = pen_split_end(pen, bar_width(column));
+        pen_split(&bar, 1);
+        pen_bar(&bar, STYLE_BAR, cell_real(cell) / 100);
+    }
+    struct buffer text = {0};
+    cell_show(&column->heading, cell, &text);
+    enum style style = warning ? STYLE_WARNING : style_of(table, column, cell);
+    (cell_is_numeric(column->heading.type) ? pen_text_right : pen_text)(pen, style, buffer_string(&text));
+    buffer_free(&text);
+}
+
+static void draw_row(struct pen *pen, const struct grid *grid, const uint64_t *row)
+{
+    const struct table *table = grid->table;
+    size_t flag = table_find(table, "warning");
+    bool warning = flag < table->count && table_cell(table, row, flag);
+    struct pen blank = *pen;
+    pen_fill(&blank, STYLE_TEXT, " ");
+    pen_text(pen, STYLE_WARNING, warning ? "!" : " ");
+    for (size_t i = 0; i < grid->count; i++) {
+        struct pen cell = pen_split(pen, grid->widths[i]);
+        if (table_has(table, row, grid->columns[i]))
+            draw_cell(&cell, table, row, grid->columns[i], warning);
+        pen_split(pen, GAP);
+    }
+}
+
+void grid_draw(struct explorer *explorer)
+{
+    struct place *place = &explorer->place;
+    uint64_t height = (uint64_t)explorer->table_height, rows = explorer->pager.page.totals.rows;
+    place->top = MIN(MIN(place->top, place->cursor), rows - MIN(rows, height));
+    place->top = MAX(place->top + height, place->cursor + 1) - height;
+    struct grid grid = order_columns(explorer->pager.page.table);
+    fit_columns(explorer, &grid);
+    draw_headings(explorer, &grid);
+    for (uint64_t line = 0; line < height; line++) {
+        const uint64_t *row = pager_row_at(explorer, place->top + line);
+        struct pen pen = pen_at(&explorer->terminal, explorer->table_top + (int)line, 0, COLS);
+        pen.selected = place->top + line == place->cursor;
+        if (row)
+            draw_row(&pen, &grid, row);
+    }
+}

@@ -1,0 +1,9 @@
+/* Draws the rows in memory as columns that fit the screen. */
+#pragma once
+
+#include "ui/state.h"
+
+/* The page must have rows. Scrolls the place so that the cursor is in view. */
+void grid_draw(struct explorer *explorer);
+/* The name of the column `step` places from the sorted one, in the screen's order; NULL if there is none. */
+const char *grid_column_beside_sort(const struct explorer *explorer, int step);

@@ -1,0 +1,157 @@
+#include "ui/places.h"
+
+#include "ui/pager.h"
+
+static void replace(char **field, const char *text)
+{
+    char *copy = text ? alloc_string(text) : NULL;
+    free(*field);
+    *field = copy;
+}
+
+static struct place place_of(const struct query *query)
+{
+    struct place place = {.view = query->view, .direction = query->direction};
+    replace(&place.group_by, query->group_by);
+    replace(&place.columns, query->columns);
+    replace(&place.sort, query->sort);
+    if (query->filter)
+        filter_append(&place.filter, query->filter);
+    return place;
+}
+
+static void place_free(struct place *place)
+{
+    free(place->group_by);
+    free(place->columns);
+    free(place->sort);
+    free(place->anchor);
+    filter_free(&place->filter);
+}
+
+void places_begin(struct explorer *explorer, const struct query *query)
+{
+    explorer->place = place_of(query);
+}
+
+void places_free(struct explorer *explorer)
+{
+    place_free(&explorer->place);
+    VEC_EACH (place, explorer->history)
+        place_free(place);
+    VEC_EACH (place, explorer->habits)
+        place_free(place);
+    VEC_FREE(explorer->history);
+    VEC_FREE(explorer->habits);
+}
+
+struct query places_query(const struct place *place)
+{
+    return (struct query){place->view, place->group_by, &place->filter,  place->columns,
+                          false,       place->sort,     place->direction};
+}
+
+struct table *places_table(const struct place *place)
+{
+    struct error cannot_fail; /* each part of a place was checked when it was set */
+    struct query query = places_query(place);
+    query.all_columns = true;
+    return table_create(&query, &cannot_fail);
+}
+
+static uint64_t *page_anchor(const struct page *page)
+{
+    return page->count && page->first ? alloc_copy(page_row(page, 0), page->table->key_words, 8) : NULL;
+}
+
+void places_remember(struct explorer *explorer)
+{
+    const struct place *now = &explorer->place;
+    struct query query = places_query(now);
+    struct place kept = place_of(&query);
+    kept.cursor = now->cursor;
+    kept.top = now->top;
+    kept.scroll = now->scroll;
+    kept.anchor = page_anchor(&explorer->pager.page);
+    VEC_PUSH(explorer->history, kept);
+}
+
+/* NULL for a grouping, whose columns go with its keys. */
+static struct place *habit_of(struct explorer *explorer, const struct view *view)
+{
+    VEC_EACH (habit, explorer->habits)
+        if (habit->view == view)
+            return habit;
+    if (view == view_grouped())
+        return NULL;
+    VEC_PUSH(explorer->habits, (struct place){.view = view});
+    return &VEC_LAST(explorer->habits);
+}
+
+static void copy_habit(struct place *to, const struct place *from)
+{
+    if (!to || !from)
+        return;
+    replace(&to->columns, from->columns);
+    replace(&to->sort, from->sort);
+    to->direction = from->direction;
+}
+
+static void move_to(struct explorer *explorer, struct place place)
+{
+    copy_habit(habit_of(explorer, explorer->place.view), &explorer->place);
+    place_free(&explorer->place);
+    explorer->place = place;
+    pager_reset(explorer);
+}
+
+bool places_back(struct explorer *explorer)
+{
+    if (!explorer->history.count)
+        return false;
+    move_to(explorer, explorer->history.at[--explorer->history.count]);
+    return true;
+}
+
+void places_show(struct explorer *explorer, const struct view *view, const char *group_by)
+{
+    move_to(explorer,
+            place_of(&(struct query){.view = view, .group_by = group_by, .filter = &explorer->place.filter}));
+    copy_habit(&explorer->place, habit_of(explorer, view));
+}
+
+static void start_from_top(struct explorer *explorer)
+{
+    struct place *place = &explorer->place;
+    place->cursor = place->top = 0;
+    free(place->anchor);
+    place->anchor = NULL;
+    pager_reset(explorer);
+}
+
+void places_filter(struct explorer *explorer, struct filter filter)
+{
+    filter_free(&explorer->place.filter);
+    explorer->place.filter = filter;
+    start_from_top(explorer);
+}
+
+void places_sort(struct explorer *explorer, const char *column)
+{
+    struct table *table = places_table(&explorer->place);
+    bool again = table->sort == table_find(table, column);
+    explorer->place.direction = !again ? NATURAL : table->descending ? ASCENDING : DESCENDING;
+    replace(&explorer->place.sort, column);
+    table_destroy(table);
+    start_from_top(explorer);
+}
+
+void places_choose_columns(struct explorer *explorer, const char *list)
+{
+    struct place *place = &explorer->place;
+    replace(&place->columns, list);
+    place->scroll = 0;
+    free(place->anchor);
+    place->anchor = page_anchor(&explorer->pager.page);
+    pager_reset(explorer);
+}

@@ -1,0 +1,243 @@
+#include "ui/screen.h"
+
+#include "base/text.h"
+#include "store/summary.h"
+#include "ui/actions.h"
+#include "ui/detail.h"
+#include "ui/grid.h"
+#include "ui/pager.h"
+
+enum {
+    HEADER_LINES = 3
+};
+
+void screen_wrap(struct lines *lines, const char *text, int width)
+{
+    do {
+        size_t length = text_wrap(text, (size_t)MAX(width, 1));
+        VEC_PUSH(lines->texts, alloc_substring(text, length));
+        text += length + strspn(text + length, " ");
+    } while (*text);
+}
+
+void screen_lines(const struct terminal *terminal, struct lines *lines, size_t first, int y, int x, int width,
+                  int height, enum style style)
+{
+    for (size_t i = 0; i < lines->texts.count; i++) {
+        if (i >= first && i - first < (size_t)MAX(height, 0)) {
+            struct pen pen = pen_at(terminal, y + (int)(i - first), x, width);
+            pen_text(&pen, style, lines->texts.at[i]);
+        }
+        free(lines->texts.at[i]);
+    }
+    VEC_FREE(lines->texts);
+}
+
+void screen_banner(const struct explorer *explorer, enum style style, const char *text)
+{
+    struct lines lines = {0};
+    screen_wrap(&lines, text, COLS - 2);
+    int height = MIN((int)lines.texts.count, LINES - 1), top = LINES - 1 - height;
+    for (int y = top; y < LINES - 1; y++) {
+        struct pen pen = pen_at(&explorer->terminal, y, 0, COLS);
+        pen_fill(&pen, style, " ");
+    }
+    screen_lines(&explorer->terminal, &lines, 0, top, 1, COLS - 2, height, style);
+}
+
+void screen_hotspot(struct explorer *explorer, const struct pen *pen, int start, struct hotspot meaning)
+{
+    meaning.y = pen->y;
+    meaning.x = start;
+    meaning.end = pen->x;
+    VEC_PUSH(explorer->hotspots, meaning);
+}
+
+struct warnings {
+    size_t count;
+    struct buffer labels;
+};
+
+static void note_warning(void *context, const char *label, const char *detail)
+{
+    (void)detail;
+    struct warnings *warnings = context;
+    warnings->count++;
+    buffer_join(&warnings->labels, ", ", label);
+}
+
+static void draw_warnings(struct explorer *explorer, struct pen *pen)
+{
+    struct warnings warnings = {0};
+    summary_warnings(explorer->store, note_warning, &warnings);
+    if (warnings.count && (int)text_width(buffer_string(&warnings.labels)) + 8 > pen_room(pen)) {
+        warnings.labels.count = 0;
+        buffer_format(&warnings.labels, "%zu warning%s", warnings.count, text_plural(warnings.count));
+    }
+    if (warnings.count) {
+        char *text = alloc_format(" %s %s (h) ", pen_glyph(pen, "⚠", "!"), buffer_string(&warnings.labels));
+        struct pen part = pen_split_end(pen, (int)text_width(text));
+        pen_text(&part, STYLE_WARNING, text);
+        screen_hotspot(explorer, &part, pen->end, (struct hotspot){.key = 'h'});
+        free(text);
+    }
+    buffer_free(&warnings.labels);
+}
+
+static void draw_title(struct explorer *explorer)
+{
+    struct pen pen = pen_at(&explorer->terminal, 0, 0, COLS);
+    struct buffer text = {0};
+    if (explorer->store)
+        summary_of_capture(explorer->store, pen_glyph(&pen, " · ", ", "), &text);
+    else
+        text_escape(&text, explorer->feed->name);
+    bool roomy = (int)text_width(buffer_string(&text)) + 11 <= COLS;
+    pen_text(&pen, STYLE_TITLE, roomy ? " spescope  " : " ");
+    pen_text(&pen, STYLE_TEXT, buffer_string(&text));
+    buffer_free(&text);
+}
+
+static void draw_tab(struct explorer *explorer, struct pen *pen, const struct view *view)
+{
+    int start = pen->x;
+    enum style style = view == explorer->place.view ? STYLE_TAB_SHOWN : STYLE_TAB;
+    if (view->key)
+        pen_format(pen, style == STYLE_TAB ? STYLE_KEY : style, " %c", view->key);
+    pen_format(pen, style, " %s ", view->title);
+    screen_hotspot(explorer, pen, start, (struct hotspot){.view = view});
+}
+
+static void draw_tabs(struct explorer *explorer)
+{
+    struct pen pen = pen_at(&explorer->terminal, 1, 0, COLS);
+    for (size_t i = 0; view_at(i); i++)
+        draw_tab(explorer, &pen, view_at(i));
+    if (explorer->place.view == view_grouped())
+        draw_tab(explorer, &pen, view_grouped());
+    if (explorer->store)
+        draw_warnings(explorer, &pen);
+}
+
+/* Names the process when a term picks just one. */
+static void draw_term(const struct explorer *explorer, struct pen *pen, const struct term *term)
+{
+    struct buffer text = {0};
+    term_write(term, &text);
+    bool one_process = term->column == COLUMN_PID && term->comparison == IS && term->ranges.count == 1 &&
+                       term->ranges.at[0].low == term->ranges.at[0].high;
+    const char *name = one_process ? summary_process_name(explorer->store, term->ranges.at[0].low) : NULL;
+    if (name) {
+        buffer_text(&text, " (");
+        text_escape(&text, name);
+        buffer_char(&text, ')');
+    }
+    pen_text(pen, STYLE_FILTER, buffer_string(&text));
+    buffer_free(&text);
+}
+
+static void draw_filter(const struct explorer *explorer)
+{
+    const struct place *place = &explorer->place;
+    const struct page *page = &explorer->pager.page;
+    struct pen pen = pen_at(&explorer->terminal, 2, 1, COLS - 2);
+    if (place->view->rows == ROWS_HEALTH) {
+        pen_text(&pen, STYLE_QUIET, "The whole capture, whatever the filter");
+        return;
+    }
+    if (page->table) {
+        struct buffer text = {0};
+        buffer_text(&text, "  ");
+        summary_of_matches(explorer->store, page->totals.samples, &text);
+        pen_text_right(&pen, STYLE_TEXT, buffer_string(&text));
+        buffer_free(&text);
+    }
+    if (!place->filter.terms.count)
+        pen_text(&pen, STYLE_QUIET, place->view->only ? place->view->only : "No filter");
+    for (size_t i = 0; i < place->filter.terms.count; i++) {
+        pen_text(&pen, STYLE_QUIET, i ? pen_glyph(&pen, " › ", " > ") : "");
+        draw_term(explorer, &pen, &place->filter.terms.at[i]);
+    }
+}
+
+static void draw_progress(const struct explorer *explorer, struct job *job, int y, const char *verb,
+                          const char *hint)
+{
+    const char *stage = job->progress.stage;
+    double fraction = progress_fraction(&job->progress);
+    struct pen pen = pen_at(&explorer->terminal, y, 0, COLS), blank = pen;
+    pen_fill(&blank, STYLE_TEXT, " ");
+    pen_format(&pen, STYLE_NAME, " %s%s  ", verb, stage ? stage : "Opening");
+    if (fraction >= 0) {
+        pen_text(&pen, STYLE_QUIET, "[");
+        struct pen bar = pen_split(&pen, MIN(pen_room(&pen) - 24, 50));
+        pen_bar(&bar, STYLE_BAR, fraction);
+        pen_format(&pen, STYLE_QUIET, "] %3.0f%%  ", 100 * fraction);
+    }
+    pen_text(&pen, STYLE_QUIET, hint);
+}
+
+static void draw_keys(struct explorer *explorer)
+{
+    struct pen pen = pen_at(&explorer->terminal, LINES - 1, 0, COLS);
+    struct buffer name = {0};
+    for (size_t i = 0; action_at(i); i++) {
+        const struct action *action = action_at(i);
+        if (!action->label)
+            continue;
+        int start = pen.x;
+        name.count = 0;
+        action_name_key(action->keys[0], &name);
+        pen_format(&pen, STYLE_KEY, COLS >= 100 ? " %s " : " %s", buffer_string(&name));
+        pen_format(&pen, STYLE_KEY_LABEL, COLS >= 100 ? " %s " : " %s", action->label);
+        screen_hotspot(explorer, &pen, start, (struct hotspot){.key = action->keys[0]});
+    }
+    buffer_free(&name);
+}
+
+static void draw_body(struct explorer *explorer)
+{
+    struct pager *pager = &explorer->pager;
+    int pane = detail_height(explorer), middle = HEADER_LINES + (LINES - HEADER_LINES) / 3;
+    explorer->table_top = HEADER_LINES + 1;
+    explorer->table_height = MAX(LINES - 1 - pane - explorer->table_top, 1);
+    if (!explorer->store) {
+        draw_progress(explorer, &explorer->loading, middle, "", "Esc quits");
+        return;
+    }
+    draw_filter(explorer);
+    if (pager->page.count) {
+        grid_draw(explorer);
+        detail_draw(explorer, LINES - 1 - pane, pane);
+    } else if (pager->page.table || pager->stopped.text[0]) {
+        struct lines lines = {0};
+        screen_wrap(&lines, pager->page.table ? summary_why_empty(pager->page.table) : pager->stopped.text,
+                    COLS - 4);
+        if (pager->page.table && explorer->place.filter.terms.count)
+            screen_wrap(&lines, "F4 edits the filter, x clears it, Esc goes back.", COLS - 4);
+        screen_lines(&explorer->terminal, &lines, 0, middle, 2, COLS - 4, LINES - 1 - middle, STYLE_NAME);
+    }
+    if (pager->job.busy && !pager_has_caught_up(explorer))
+        draw_progress(explorer, &pager->job, pager_row(explorer) ? LINES - 2 : middle, "",
+                      pager_is_settled(explorer) ? "" : "Esc cancels");
+}
+
+void screen_draw(struct explorer *explorer)
+{
+    erase();
+    explorer->hotspots.count = 0;
+    draw_title(explorer);
+    draw_tabs(explorer);
+    draw_body(explorer);
+    draw_keys(explorer);
+    if (explorer->exporting.job.busy)
+        draw_progress(explorer, &explorer->exporting.job, LINES - 2, "Export: ", "Esc cancels");
+    else if (explorer->message)
+        screen_banner(explorer, explorer->message_style, explorer->message);
+    if (explorer->dialog.open)
+        dialog_draw(explorer);
+    if (!explorer->dialog.open || explorer->dialog.kind == DIALOG_TEXT ||
+        explorer->dialog.kind == DIALOG_QUESTION)
+        curs_set(0);
+    refresh();
+}

@@ -1,0 +1,96 @@
+/* All that the explorer knows. Each part is worked by the module of its name. */
+#pragma once
+
+#include "store/breakdown.h"
+#include "store/page.h"
+#include "ui/dialog.h"
+#include "ui/explorer.h"
+#include "ui/job.h"
+
+/* A screen that Esc can come back to. It owns its strings; NULL means the view's own. */
+struct place {
+    const struct view *view;
+    char *group_by, *columns, *sort;
+    enum direction direction;
+    struct filter filter;
+    uint64_t cursor, top; /* rows */
+    size_t scroll;        /* columns */
+    uint64_t *anchor;     /* the key of a row near the cursor, to read from on coming back */
+};
+
+struct pager {
+    struct page page; /* no table until the place's first rows have come */
+    size_t widths[TABLE_COLUMNS];
+    struct error stopped; /* why no more is being read; else empty */
+    char *search;
+    struct job job;
+    struct fetch {
+        struct store *store;
+        struct table
+            *tables[3]; /* a search may read from the cursor, from the top, and then around its find */
+        struct window window;
+        uint64_t from[TABLE_COLUMNS];
+        struct page page;
+        size_t widths[TABLE_COLUMNS];
+        bool wrapped;
+    } fetch;
+};
+
+struct detail {
+    bool hidden, ready;
+    char *subject; /* the filter, as text, that the breakdown is or will be of */
+    struct job job;
+    struct store *store;
+    struct filter filter;
+    struct breakdown breakdown;
+};
+
+struct exporting {
+    struct job job;
+    struct store *store;
+    struct table *table;
+    char *path;
+    struct totals totals;
+};
+
+struct picker {
+    struct job job;
+    struct store *store;
+    struct table *table;
+    struct page page;
+};
+
+/* Part of the screen that a click acts on: as a key, or else on a row or a column's heading. */
+struct hotspot {
+    int y, x, end;
+    int key;
+    const struct view *view;
+    const char *column;
+};
+
+struct explorer {
+    struct terminal terminal;
+    const struct feed *feed;
+    struct job loading;
+    struct store *opened; /* the loading job's */
+    struct store *store;  /* NULL while loading */
+    bool done;
+
+    struct place place;
+    VEC(struct place) history;
+    VEC(struct place) habits; /* each visited view's last columns and order */
+    struct pager pager;
+    struct detail detail;
+    struct exporting exporting;
+    struct picker picker;
+    struct dialog dialog;
+
+    VEC(struct keypress) typed; /* ahead of what they need */
+    char *message;              /* until the next key */
+    enum style message_style;
+    VEC(struct hotspot) hotspots;
+    int table_top, table_height; /* as last drawn */
+    bool more_columns;
+};
+
+PRINTF(3, 4) void explorer_say(struct explorer *explorer, enum style style, const char *format, ...);
