@@ -19,7 +19,7 @@ LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -pthre
 SOURCES := $(sort $(shell find src decode store ui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
-C_FILES := $(sort $(shell find src decode store ui tests -name '*.[ch]'))
+C_FILES := $(sort $(shell find src decode store ui tests -name '*.[ch]' -not -path 'tests/guest/module/*'))
 THEMES := $(sort $(wildcard themes/*.theme))
 PROGRAM := $(BUILD)/spescope
 RUN_PYTHON := SPESCOPE=$(abspath $(PROGRAM)) CROSS=$(CROSS) PYTHONPATH=tests $(PYTHON) -B
@@ -82,7 +82,7 @@ bench: $(PROGRAM) $(CAPTURE)
 	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE)
 
 lint: $(BUILD)/themes.inc
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	    xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(LIBRARY_FLAGS)
 	shellcheck .ci/run src/build/*.sh
@@ -91,7 +91,7 @@ lint: $(BUILD)/themes.inc
 	    tests/run.py tests/support/*.py tests/demo/*.py tests/bench/*.py
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 clean:
 	rm -rf $(BUILD)

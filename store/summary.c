@@ -53,7 +53,7 @@ void summary_of_capture(const struct store *store, const char *separator, struct
     buffer_text(out, separator);
     text_escape(out, store->about.format ? store->about.format : UNKNOWN_NAME);
     add_cpus(&store->catalog, separator, out);
-    if (store->start_ns < store->end_ns) {
+    if (store->start_ns < store->end_ns && store->end_ns - store->start_ns >= 100) {
         buffer_text(out, separator);
         add_duration(store->end_ns - store->start_ns, out);
     }

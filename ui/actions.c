@@ -190,7 +190,7 @@ static const struct action actions[] = {
     {{'n'}, NULL, "find the next or the previous", NEEDS_ROW, find_next},
     {{'N'}, NULL, NULL, NEEDS_ROW, find_previous},
     {{F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, choose_filter},
-    {{'p'}, "Pid", "filter by pid", NEEDS_STORE, choose_pid},
+    {{'p'}, NULL, "filter by pid", NEEDS_STORE, choose_pid},
     {{'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
     {{F(6)}, "Sort", "choose the column to sort by", NEEDS_STORE, choose_sort},
     {{'<'}, NULL, "sort by the column to the left or right", NEEDS_LENGTH, sort_left},

@@ -15,6 +15,7 @@ struct grid {
     size_t count;
     size_t columns[TABLE_COLUMNS];
     int widths[TABLE_COLUMNS];
+    double full_bar; /* the largest share among the rows in memory */
 };
 
 static void include(struct grid *grid, size_t column)
@@ -147,9 +148,10 @@ static enum style style_of(const struct table *table, const struct table_column 
     return column->id == COLUMN_SYMBOL ? STYLE_NAME : STYLE_TEXT;
 }
 
-static void draw_cell(struct pen *pen, const struct table *table, const uint64_t *row, size_t index,
+static void draw_cell(struct pen *pen, const struct grid *grid, const uint64_t *row, size_t index,
                       bool warning)
 {
+    const struct table *table = grid->table;
     const struct table_column *column = &table->columns[index];
     uint64_t cell = table_cell(table, row, index);
     if (column->heading.type == CELL_MIX) {
@@ -160,7 +162,7 @@ static void draw_cell(struct pen *pen, const struct table *table, const uint64_t
     if (bar_width(column)) {
         struct pen bar = pen_split_end(pen, bar_width(column));
         pen_split(&bar, 1);
-        pen_bar(&bar, STYLE_BAR, cell_real(cell) / 100);
+        pen_bar(&bar, STYLE_BAR, cell_real(cell) / grid->full_bar);
     }
     struct buffer text = {0};
     cell_show(&column->heading, cell, &text);
@@ -180,9 +182,18 @@ static void draw_row(struct pen *pen, const struct grid *grid, const uint64_t *r
     for (size_t i = 0; i < grid->count; i++) {
         struct pen cell = pen_split(pen, grid->widths[i]);
         if (table_has(table, row, grid->columns[i]))
-            draw_cell(&cell, table, row, grid->columns[i], warning);
+            draw_cell(&cell, grid, row, grid->columns[i], warning);
         pen_split(pen, GAP);
     }
+}
+
+static double largest_share(const struct page *page)
+{
+    size_t column = table_find(page->table, "percent");
+    double largest = 1;
+    for (size_t i = 0; column < TABLE_COLUMNS && i < page->count; i++)
+        largest = MAX(largest, cell_real(table_cell(page->table, page_row(page, i), column)));
+    return largest;
 }
 
 void grid_draw(struct explorer *explorer)
@@ -192,6 +203,7 @@ void grid_draw(struct explorer *explorer)
     place->top = MIN(MIN(place->top, place->cursor), rows - MIN(rows, height));
     place->top = MAX(place->top + height, place->cursor + 1) - height;
     struct grid grid = order_columns(explorer->pager.page.table);
+    grid.full_bar = largest_share(&explorer->pager.page);
     fit_columns(explorer, &grid);
     draw_headings(explorer, &grid);
     for (uint64_t line = 0; line < height; line++) {

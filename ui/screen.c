@@ -153,7 +153,8 @@ static void draw_filter(const struct explorer *explorer)
         buffer_free(&text);
     }
     if (!place->filter.terms.count)
-        pen_text(&pen, STYLE_QUIET, place->view->only ? place->view->only : "No filter");
+        pen_text(&pen, STYLE_QUIET,
+                 place->view->only ? place->view->only : "All processes: p picks one, F4 filters");
     for (size_t i = 0; i < place->filter.terms.count; i++) {
         pen_text(&pen, STYLE_QUIET, i ? pen_glyph(&pen, " › ", " > ") : "");
         draw_term(explorer, &pen, &place->filter.terms.at[i]);
@@ -177,22 +178,37 @@ static void draw_progress(const struct explorer *explorer, struct job *job, int 
     pen_text(&pen, STYLE_QUIET, hint);
 }
 
-static void draw_keys(struct explorer *explorer)
+/* Returns the width that it takes, or would take with a pen that has no room. */
+static int draw_keys_with(struct explorer *explorer, struct pen *pen, const char *key_format,
+                          const char *label_format)
 {
-    struct pen pen = pen_at(&explorer->terminal, LINES - 1, 0, COLS);
     struct buffer name = {0};
+    int width = 0;
     for (size_t i = 0; action_at(i); i++) {
         const struct action *action = action_at(i);
         if (!action->label)
             continue;
-        int start = pen.x;
+        int start = pen->x;
         name.count = 0;
         action_name_key(action->keys[0], &name);
-        pen_format(&pen, STYLE_KEY, COLS >= 100 ? " %s " : " %s", buffer_string(&name));
-        pen_format(&pen, STYLE_KEY_LABEL, COLS >= 100 ? " %s " : " %s", action->label);
-        screen_hotspot(explorer, &pen, start, (struct hotspot){.key = action->keys[0]});
+        width += snprintf(NULL, 0, key_format, buffer_string(&name)) +
+                 snprintf(NULL, 0, label_format, action->label);
+        pen_format(pen, STYLE_KEY, key_format, buffer_string(&name));
+        pen_format(pen, STYLE_KEY_LABEL, label_format, action->label);
+        screen_hotspot(explorer, pen, start, (struct hotspot){.key = action->keys[0]});
     }
     buffer_free(&name);
+    return width;
+}
+
+static void draw_keys(struct explorer *explorer)
+{
+    static const char *const spacings[][2] = {{" %s ", " %s "}, {" %s ", "%s"}, {" %s", "%s"}};
+    struct pen pen = pen_at(&explorer->terminal, LINES - 1, 0, COLS), dry = pen_split(&pen, 0);
+    size_t i = 0;
+    while (i + 1 < LENGTH(spacings) && draw_keys_with(explorer, &dry, spacings[i][0], spacings[i][1]) > COLS)
+        i++;
+    draw_keys_with(explorer, &pen, spacings[i][0], spacings[i][1]);
 }
 
 static void draw_body(struct explorer *explorer)

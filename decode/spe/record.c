@@ -67,23 +67,36 @@ static bool record_starts_at(const struct spe_reader *reader, size_t start)
     return parse_packets(reader, start, &record, NULL).outcome == WHOLE && spe_has(&record, SPE_PC);
 }
 
-/* Where to go on after damage at `at`: past the End or Timestamp of the damaged record.
- * If the packets after the damage parse, that is simply the next one. If not, we are reading payload as
- * headers and could run over the real one, so take the first byte that looks like one and is followed by a
- * sound record. */
-static size_t resynchronize(const struct spe_reader *reader, size_t at, struct spe_record *damaged)
+/* The first place before `limit` that follows what looks like an End or a Timestamp, and where a sound record
+ * starts; else `limit`. */
+static size_t find_record(const struct spe_reader *reader, size_t from, size_t limit)
 {
-    struct parse rest = parse_packets(reader, at + 1, damaged, NULL);
-    if (rest.outcome == WHOLE)
-        return rest.end;
-    size_t limit = MIN(reader->size, at + SPE_LOOKAHEAD / 4);
-    for (size_t next = at + 1; next < limit; next++) {
+    for (size_t next = from + 1; next < limit; next++) {
         bool after_end = reader->data[next - 1] == 0x01;
-        bool after_timestamp = next >= at + 9 && reader->data[next - 9] == 0x71;
+        bool after_timestamp = next >= from + 9 && reader->data[next - 9] == 0x71;
         if ((after_end || after_timestamp) && record_starts_at(reader, next))
             return next;
     }
     return limit;
+}
+
+static bool could_start_record(const struct spe_reader *reader, size_t at, size_t limit)
+{
+    at += spe_padding(reader->data + at, limit - at);
+    return at == limit || reader->data[at] == 0xB0 || record_starts_at(reader, at);
+}
+
+/* Where to go on after damage at `at`: past the damaged record's End or Timestamp. Reading packets on from
+ * the damage usually finds it. But that may take payload for headers, and so stop short or run over it. */
+static size_t resynchronize(const struct spe_reader *reader, size_t at, struct spe_record *damaged)
+{
+    size_t limit = MIN(reader->size, at + SPE_LOOKAHEAD / 4);
+    bool had_pc = spe_has(damaged, SPE_PC);
+    struct parse rest = parse_packets(reader, at + 1, damaged, NULL);
+    if (rest.outcome != WHOLE || !could_start_record(reader, rest.end, MAX(limit, rest.end)))
+        return find_record(reader, at, limit);
+    /* Before the PC has come, a "record" in between could be just the tail of the damaged one. */
+    return had_pc ? find_record(reader, at, rest.end) : rest.end;
 }
 
 /* Hardware always writes a PC. Where a record may have lost its beginning, one without a PC has. */

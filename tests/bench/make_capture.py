@@ -1,0 +1,70 @@
+"""Writes the benchmark's synthetic capture: a 32-CPU server running 12 processes of 6 threads.
+
+Records are as long as their packets, rounded up to 8 bytes, and point into the AArch64 C and C++ libraries.
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+from pathlib import Path
+
+from support import spe
+from support.binaries import Binary
+from support.perfdata import NEOVERSE_N1, Task, Writer
+from support.workload import library_base, random_record
+
+CPUS, PROCESSES, THREADS = 32, 12, 6
+TEMPLATES = 40_000  # for each process
+CHUNK_RECORDS, SLICE_RECORDS = 20_000, 400
+
+
+def templates(rng: random.Random, libraries: list[Binary], pid: int) -> list[tuple[bytes, int, bytes]]:
+    """Each is a record's start, how many random bytes of data address follow, and the rest up to its context."""
+    code = [(n, function) for n, library in enumerate(libraries) for function in library.functions]
+    random.Random(0).shuffle(code)
+    made = []
+    for _ in range(TEMPLATES):
+        n, function = code[int(len(code) * rng.random() ** 4)]
+        record = random_record(rng, library_base(pid, n) + function.start + 4 * rng.randrange(function.size // 4))
+        body = b"".join(record.packets())
+        padding = bytes(-(len(body) + 14) % 8)
+        made.append((body, 0, padding) if record.vaddr is None else (body[:-7], 2, body[-5:] + padding))
+    return made
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--records", type=int, default=10_000_000)
+    arguments = parser.parse_args()
+
+    rng = random.Random(1)
+    libraries = [Binary.library(name) for name in ("libc.so.6", "libm.so.6", "libstdc++.so.6")]
+    pools = {pid: templates(rng, libraries, pid) for pid in range(500, 500 + 20 * PROCESSES, 20)}
+    tasks = [Task(pid, pid + n) for pid in pools for n in range(THREADS)]
+    with Writer(arguments.output, [NEOVERSE_N1] * CPUS) as out:
+        for task in tasks:
+            out.name(task, f"server-{task.pid}")
+        for n, library in enumerate(libraries):
+            out.build_ids[str(library.path)] = library.build_id
+            for pid in pools:
+                out.map(pid, library_base(pid, n), library.text_size, library.path)
+        clocks = [1000] * CPUS
+        for chunk, first in enumerate(range(0, arguments.records, CHUNK_RECORDS)):
+            cpu, left, parts = chunk % CPUS, min(CHUNK_RECORDS, arguments.records - first), []
+            while left:
+                task, count, now = rng.choice(tasks), min(left, rng.randrange(1, 2 * SLICE_RECORDS)), clocks[cpu]
+                tail = spe.packet(0x65, task.tid) + b"\x71"
+                noise = rng.randbytes(count + 2)
+                for i, (start, scattered, rest) in enumerate(rng.choices(pools[task.pid], k=count)):
+                    now += 20 + noise[i]
+                    parts += [start, noise[i + 1 : i + 1 + scattered], rest, tail, now.to_bytes(8, "little")]
+                clocks[cpu], left = now, left - count
+            out.trace(cpu, [b"".join(parts)])
+            if cpu == CPUS - 1:
+                out.round()
+
+
+if __name__ == "__main__":
+    main()

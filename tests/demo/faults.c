@@ -1,0 +1,101 @@
+/* The demo's program: four loops with a performance fault planted in each, and one without. It runs, but the
+ * demo's capture is generated: make_capture.py finds the planted lines by their comments. */
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SEPARATE __attribute__((noinline))
+
+enum {
+    NODES = 1 << 22,
+    ROWS = 1 << 14,
+    PAGE = 4096,
+    BYTES = 1 << 14,
+    ROUNDS = 1 << 24,
+};
+
+struct node {
+    struct node *next;
+    uint64_t payload[7];
+};
+
+/* Two threads each update their own counter, on one cache line. */
+static _Alignas(64) volatile struct {
+    uint64_t hits, misses;
+} stats;
+
+static uint8_t noise[BYTES];
+static volatile uint64_t sink;
+
+SEPARATE static const struct node *chase_pointers(const struct node *node, size_t steps)
+{
+    while (steps--)
+        node = node->next; /* planted: dram */
+    return node;
+}
+
+SEPARATE static void *count_hits(void *unused)
+{
+    for (size_t i = 0; i < ROUNDS; i++)
+        stats.hits++; /* planted: sharing */
+    return unused;
+}
+
+SEPARATE static void *count_misses(void *unused)
+{
+    for (size_t i = 0; i < ROUNDS; i++)
+        stats.misses++; /* planted: sharing */
+    return unused;
+}
+
+SEPARATE static uint64_t sum_column(const uint8_t *matrix, size_t column)
+{
+    uint64_t sum = 0;
+    for (size_t row = 0; row < ROWS; row++)
+        sum += matrix[row * PAGE + column]; /* planted: tlb */
+    return sum;
+}
+
+SEPARATE static void classify_bytes(const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (bytes[i] & 1) /* planted: branch */
+            sink = i;
+}
+
+SEPARATE static uint64_t checksum(const uint8_t *bytes, size_t size)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < size; i++)
+        hash = hash * 31 + bytes[i];
+    return hash;
+}
+
+int main(void)
+{
+    struct node *nodes = calloc(NODES, sizeof *nodes);
+    uint8_t *matrix = calloc(ROWS, PAGE);
+    pthread_t threads[2];
+    if (!nodes || !matrix || pthread_create(&threads[0], NULL, count_hits, NULL) ||
+        pthread_create(&threads[1], NULL, count_misses, NULL))
+        abort();
+    for (size_t i = 0; i < NODES;
+         i++) /* one cycle through all nodes, in an order that no prefetcher guesses */
+        nodes[i].next = &nodes[(i * 1664525 + 1013904223) % NODES];
+    for (size_t i = 0; i < BYTES; i++)
+        noise[i] = (uint8_t)random();
+
+    const struct node *node = nodes;
+    for (size_t round = 0; round < 1024; round++) {
+        node = chase_pointers(node, NODES / 256 + round);
+        sink = sum_column(matrix, round) + checksum(noise + round, BYTES - round);
+        classify_bytes(noise + round, BYTES - round);
+    }
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+    printf("stopped at node %td\n", node - nodes);
+    free(nodes);
+    free(matrix);
+    return 0;
+}

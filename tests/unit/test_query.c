@@ -1,0 +1,128 @@
+/* The parts of a query that only show with more data than fits in memory, tried here on little. */
+#include "check.h"
+
+#include "base/file.h"
+#include "store/page.h"
+#include "store/writer.h"
+
+#include <unistd.h>
+
+enum {
+    BLOCKS = 12,
+    SAMPLES = BLOCKS * BATCH_ROWS,
+    ADDRESSES = 20011,
+};
+
+/* Sample n has the data address n % ADDRESSES and the latency n % 1000. Times overlap between blocks. */
+static struct store *make_store(void)
+{
+    struct error error;
+    struct catalog catalog;
+    struct buffer scratch = {0};
+    char *path = NULL;
+    close(file_scratch(&path, &error));
+    struct writer *writer = writer_open(path, NULL, &error);
+    struct batch *batch = alloc_zeroed(1, sizeof *batch);
+    CHECK(writer);
+    for (uint64_t n = 0; n < SAMPLES; n++) {
+        size_t row = batch->count++;
+        batch->present[row] = 1 << FIELD_WEIGHT | 1 << FIELD_VADDR | 1 << FIELD_TOTAL_LAT | 1 << FIELD_TIME;
+        batch->values[FIELD_WEIGHT][row] = 1;
+        batch->values[FIELD_VADDR][row] = n % ADDRESSES;
+        batch->values[FIELD_TOTAL_LAT][row] = n % 1000;
+        batch->values[FIELD_TIME][row] = n / BATCH_ROWS * 1000 + row / 3;
+        if (batch->count == BATCH_ROWS) {
+            CHECK(writer_add(writer, batch, n / BATCH_ROWS, &scratch, &error));
+            batch->count = 0;
+        }
+    }
+    catalog_init(&catalog);
+    CHECK(writer_commit(writer, &catalog, &(struct about){.id = "test"}, &error));
+    struct store *store = store_open(path, 3, &error);
+    CHECK(store);
+    writer_close(writer);
+    catalog_free(&catalog);
+    buffer_free(&scratch);
+    unlink(path);
+    free(path);
+    free(batch);
+    return store;
+}
+
+static bool check_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)
+{
+    (void)error;
+    uint8_t *seen = context;
+    struct sum expected = {0};
+    for (uint64_t n = key[1]; n < SAMPLES; n += ADDRESSES)
+        expected = (struct sum){expected.total + n % 1000, expected.count + 1};
+    CHECK_EQUAL(group->tally->latency.total, expected.total);
+    CHECK_EQUAL(group->tally->weight.count, expected.count);
+    CHECK_EQUAL(group->all->weight.count, SAMPLES);
+    seen[key[1]]++;
+    return true;
+}
+
+TEST(groups_that_overflow_memory_come_out_once_each)
+{
+    struct error error;
+    struct store *store = make_store();
+    const struct filter everything = {0};
+    struct grouping grouping = {&everything, {COLUMN_VADDR}, 1, NEEDS_LATENCY | NEEDS_HISTOGRAM, 1 << 20};
+    uint8_t seen[ADDRESSES] = {0};
+    CHECK(groups_run(store, &grouping, check_group, seen, NULL, &error));
+    for (size_t address = 0; address < ADDRESSES; address++)
+        CHECK_EQUAL(seen[address], 1);
+    store_close(store);
+}
+
+static void check_windows(struct store *store, const struct query *query)
+{
+    struct error error;
+    struct page whole, part;
+    uint64_t random = 0;
+    CHECK(page_query(&whole, store, query, &(struct window){0}, NULL, &error));
+    CHECK(whole.count > 1000 && whole.count == whole.totals.rows);
+    for (size_t attempt = 0; attempt < 12; attempt++) {
+        size_t at = random_below(&random, whole.count), limit = 1 + random_below(&random, 3000);
+        struct window window = {page_row(&whole, at), attempt & 1, attempt & 2, limit, NULL};
+        size_t first = window.backwards ? at + !window.exclusive - MIN(limit, at + !window.exclusive)
+                                        : at + window.exclusive;
+        size_t end = window.backwards ? at + !window.exclusive : MIN(first + limit, whole.count);
+        CHECK(page_query(&part, store, query, &window, NULL, &error));
+        CHECK_EQUAL(part.first, first);
+        CHECK_EQUAL(part.count, end - first);
+        CHECK_EQUAL(part.totals.rows, whole.count);
+        CHECK(!part.count || memcmp(page_row(&part, 0), page_row(&whole, first), 8 * part.words.count) == 0);
+        page_free(&part);
+    }
+    page_free(&whole);
+}
+
+TEST(a_window_is_a_slice_of_the_whole_table)
+{
+    struct error error;
+    struct store *store = make_store();
+    struct filter filter = {0};
+    const struct view *samples = view_find("samples", &error);
+    CHECK(filter_parse(&filter, "total_lat>300", &error));
+    check_windows(store, &(struct query){.view = samples});
+    check_windows(store, &(struct query){.view = samples, .filter = &filter, .direction = DESCENDING});
+    check_windows(store, &(struct query){.view = samples, .sort = "total_lat"});
+    check_windows(store, &(struct query){.view = view_grouped(), .group_by = "vaddr"});
+    filter_free(&filter);
+    store_close(store);
+}
+
+TEST(a_cancelled_query_stops)
+{
+    struct error error;
+    struct page page;
+    struct progress progress = {.cancelled = true};
+    struct store *store = make_store();
+    CHECK(!page_query(&page, store, &(struct query){.view = view_at(0)}, &(struct window){0}, &progress,
+                      &error));
+    CHECK_TEXT(error.text, "cancelled");
+    page_free(&page);
+    store_close(store);
+}
