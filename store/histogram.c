@@ -15,16 +15,30 @@ static inline struct histogram_page *reach_page(struct histograms *histograms, s
     return &histograms->pages.at[*number - 1];
 }
 
+static inline size_t bucket_number(struct histograms *histograms, uint32_t group, uint64_t value)
+{
+    uint32_t bounded = (uint32_t)MIN(value, UINT16_MAX);
+    unsigned shift = 25 - (unsigned)__builtin_clz(bounded | 127), index = 64 * shift + (bounded >> shift);
+    const struct histogram_page *page = reach_page(histograms, group, index / HISTOGRAM_PAGE);
+    __builtin_prefetch(&page->buckets[index % HISTOGRAM_PAGE], 1);
+    return (size_t)(page - histograms->pages.at) * HISTOGRAM_PAGE + index % HISTOGRAM_PAGE;
+}
+
+/* Finding a stretch of buckets before counting in any lets their cache misses overlap. */
 void histograms_count(struct histograms *histograms, const uint32_t *groups, const uint64_t *values,
                       const uint8_t *present, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t value = (uint32_t)MIN(values[i], UINT32_MAX), bounded = MIN(value, UINT16_MAX);
-        unsigned shift = 25 - (unsigned)__builtin_clz(bounded | 127), index = 64 * shift + (bounded >> shift);
-        struct bucket *bucket =
-            &reach_page(histograms, groups[i], index / HISTOGRAM_PAGE)->buckets[index % HISTOGRAM_PAGE];
-        bucket->count += present[i];
-        bucket->largest = MAX(bucket->largest, value);
+    size_t numbers[256];
+    for (size_t first = 0; first < count; first += LENGTH(numbers)) {
+        size_t stretch = MIN(count - first, LENGTH(numbers));
+        for (size_t i = 0; i < stretch; i++)
+            numbers[i] = bucket_number(histograms, groups[first + i], values[first + i]);
+        for (size_t i = 0; i < stretch; i++) {
+            struct bucket *bucket =
+                &histograms->pages.at[numbers[i] / HISTOGRAM_PAGE].buckets[numbers[i] % HISTOGRAM_PAGE];
+            bucket->count += present[first + i];
+            bucket->largest = MAX(bucket->largest, (uint32_t)MIN(values[first + i], UINT32_MAX));
+        }
     }
 }
 

@@ -76,7 +76,7 @@ struct vector scan_column(struct scan *scan, enum column column, struct vector_r
 
 void scan_narrow(struct scan *scan)
 {
-    uint16_t kept[BLOCK_ROWS];
+    uint16_t *kept = scan->kept;
     size_t count = 0;
     for (size_t i = 0, before = scan->count; i < before; i++) {
         kept[count] = (uint16_t)i;

@@ -22,6 +22,7 @@ struct scan {
     size_t job, id;
     size_t count;                   /* samples selected */
     uint16_t selection[BLOCK_ROWS]; /* their rows in the block, unless all are selected */
+    uint16_t kept[BLOCK_ROWS];
     const struct selector *selector;
     struct block block;
     struct buffer bytes;

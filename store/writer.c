@@ -14,10 +14,6 @@
 
 _Static_assert((int)BATCH_ROWS <= BLOCK_ROWS && (int)FIELD_COUNT <= BLOCK_FIELDS, "a batch makes one block");
 
-enum {
-    FLUSH_BYTES = 8 << 20
-};
-
 struct writer {
     char *path, *temporary;
     int fd; /* holds the lock */
@@ -26,7 +22,7 @@ struct writer {
     sqlite3 *db;
     sqlite3_stmt *insert_block, *insert_data;
     struct index_builder index;
-    uint64_t blocks, samples, unflushed;
+    uint64_t blocks, samples;
     bool failed;
     struct error failure;
 };
@@ -154,14 +150,10 @@ bool writer_add(struct writer *writer, const struct batch *batch, uint64_t posit
         index_note(&writer->index, batch, &block, writer->blocks);
         writer->failed = !insert_block(writer, &block, position, scratch, &writer->failure);
     }
-    bool failed = writer->failed, flush = (writer->unflushed += scratch->count) >= FLUSH_BYTES;
+    bool failed = writer->failed;
     if (failed)
         *error = writer->failure;
-    if (flush)
-        writer->unflushed = 0;
     pthread_mutex_unlock(&writer->lock);
-    if (flush) /* lets the disk work alongside us, which leaves little for the last fsync */
-        sync_file_range(writer->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     return !failed || fail(writer, error);
 }
 
@@ -172,7 +164,10 @@ static bool seal(struct writer *writer, struct error *error)
                               STORE_APPLICATION_ID, STORE_VERSION);
     bool ok = db_run(writer->db, mark, error);
     free(mark);
-    return ok && (fdatasync(writer->fd) == 0 || FAIL_ERRNO(error, "syncing"));
+    /* A network file system reports a full disk when a descriptor is closed. There is no fsync: what a power
+     * cut loses fails its checks, and can be made again. */
+    int copy = ok ? dup(writer->fd) : -1;
+    return ok && (copy < 0 || close(copy) == 0 || FAIL_ERRNO(error, "closing"));
 }
 
 static bool put_in_place(struct writer *writer, struct error *error)

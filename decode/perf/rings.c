@@ -55,7 +55,7 @@ static void assign_runs(struct rings *rings)
         uint32_t number = keymap_add(&owners, &(uint64_t){owner(ring->cpu, ring->tid)});
         if (number == owned.count)
             VEC_PUSH(owned, ring);
-        else
+        else if (number < owned.count)
             owned.at[number] = NULL; /* two rings of one owner: no telling whose a run is */
     }
     VEC_EACH (run, rings->unassigned) {

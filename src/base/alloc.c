@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *memory)
 {
@@ -16,6 +17,17 @@ static void *checked(void *memory)
 void *alloc_zeroed(size_t count, size_t size)
 {
     return checked(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *alloc_scattered(size_t size)
+{
+    const size_t huge_page = 2 << 20;
+    if (size < huge_page / 2)
+        return alloc_zeroed(1, size);
+    size_t whole = (size + huge_page - 1) / huge_page * huge_page;
+    void *memory = checked(aligned_alloc(huge_page, whole));
+    madvise(memory, MAX(size / huge_page, 1) * huge_page, MADV_HUGEPAGE);
+    return memset(memory, 0, size);
 }
 
 void *alloc_resize(void *old, size_t count, size_t size)

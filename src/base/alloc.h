@@ -12,6 +12,8 @@
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 NEVER_NULL void *alloc_zeroed(size_t count, size_t size);
+/* Zeroed memory that will be used all over at random: in huge pages, if it is large and there are any. */
+NEVER_NULL void *alloc_scattered(size_t size);
 NEVER_NULL void *alloc_resize(void *old, size_t count, size_t size);
 NEVER_NULL void *alloc_copy(const void *from, size_t count, size_t size);
 NEVER_NULL char *alloc_string(const char *text);

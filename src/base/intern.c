@@ -13,7 +13,7 @@ static void place(struct intern_table *table, struct intern_key key, size_t numb
 static struct intern_table *grow(struct intern *intern, struct intern_table *older)
 {
     size_t slots = older ? 2 * (older->mask + 1) : 4096;
-    struct intern_table *table = alloc_zeroed(1, sizeof *table + slots * sizeof table->slots[0]);
+    struct intern_table *table = alloc_scattered(sizeof *table + slots * sizeof table->slots[0]);
     table->mask = slots - 1;
     table->older = older;
     for (size_t number = 0; number < intern->keys.count; number++)

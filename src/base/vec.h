@@ -22,9 +22,10 @@
 #define VEC_SORT(vec, compare)                                                                               \
     ((vec).count ? qsort((vec).at, (vec).count, sizeof(*(vec).at), compare) : (void)0)
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is being declared */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
 #define VEC_EACH(item, vec)                                                                                  \
     for (__typeof__(*(vec).at) *item = (vec).at; item && item < (vec).at + (vec).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

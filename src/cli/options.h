@@ -30,10 +30,10 @@ struct option_definition {
     const char *name;
     const char *argument; /* what to call it, or NULL if it takes none */
     unsigned group;       /* 0: every command takes it */
+    char letter;          /* 0 if it has no short form */
     bool (*take)(struct options *options, const struct option_definition *option, const char *value,
                  struct error *error);
     const char *help;
-    char letter;
 };
 
 /* Counts from 0; NULL past the last. */

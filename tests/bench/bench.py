@@ -38,7 +38,7 @@ def run(command: list[str]) -> Run:
 
 def measure(command: list[str], times: int, remove: Path | None = None) -> Run:
     """The median time and the largest memory."""
-    runs = []
+    runs: list[Run] = []
     for _ in range(times):
         if remove:
             remove.unlink(missing_ok=True)
