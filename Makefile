@@ -6,8 +6,8 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= python3
 CROSS ?= aarch64-linux-gnu-
 
-MODULES := ncursesw libelf libdw sqlite3
-BUILD_PACKAGES := gcc libc6-dev make pkg-config libncurses-dev libelf-dev libdw-dev libsqlite3-dev libiberty-dev
+MODULES := ncursesw libelf libdw libunwind-generic sqlite3
+BUILD_PACKAGES := gcc libc6-dev make pkg-config libncurses-dev libelf-dev libdw-dev libunwind-dev libsqlite3-dev libiberty-dev
 DEMO_PACKAGES := python3 gcc-aarch64-linux-gnu libc6-dev-arm64-cross ncurses-base
 TEST_PACKAGES := tmux linux-perf libstdc++6-arm64-cross clang-format clang-tidy shellcheck pyflakes3 mypy
 
@@ -27,13 +27,16 @@ RUN_PYTHON := SPESCOPE=$(abspath $(PROGRAM)) CROSS=$(CROSS) PYTHONPATH=tests $(P
 # Whatever is asked for beside `setup` waits for it, even under -j.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
-.PHONY: all setup demo test test-captures bench lint format clean
+.PHONY: all setup demo test test-guest test-captures bench lint format clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
 
+include tests/guest/guest.mk
+
 setup:
-	@sh src/build/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES)
+	@sh src/build/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES) \
+	    $(if $(filter x86_64,$(shell uname -m)),$(GUEST_PACKAGES))
 
 $(BUILD)/checked: src/build/check-packages.sh | $(AFTER_SETUP)
 	@CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" PKG_CONFIG="$(PKG_CONFIG)" sh $<
@@ -57,7 +60,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(filter-out $(BUILD)/src/main.o,$(OBJECTS)
 $(BUILD)/demo/faults: tests/demo/faults.c | $(AFTER_SETUP)
 	@command -v $(CROSS)gcc >/dev/null || { echo "The demo needs gcc-aarch64-linux-gnu: run 'make setup'." >&2; exit 1; }
 	@mkdir -p $(@D)
-	$(CROSS)gcc -std=c17 -O2 -g -pthread -Wl,--build-id $(WARNINGS) $< -o $@
+	$(CROSS)gcc -std=c17 -D_DEFAULT_SOURCE -O2 -g -pthread -Wl,--build-id $(WARNINGS) $< -o $@
 
 $(BUILD)/demo/synthetic-demo.data: $(BUILD)/demo/faults tests/demo/make_capture.py $(wildcard tests/support/*.py)
 	$(RUN_PYTHON) tests/demo/make_capture.py $< $@
@@ -65,9 +68,16 @@ $(BUILD)/demo/synthetic-demo.data: $(BUILD)/demo/faults tests/demo/make_capture.
 demo: $(PROGRAM) $(BUILD)/demo/synthetic-demo.data
 	@if [ -t 0 ] && [ -t 1 ]; then $(PROGRAM) browse $(lastword $^); else $(PROGRAM) report $(lastword $^); fi
 
+# The workload that recording is tested on, with frame pointers and without.
+$(BUILD)/spin $(BUILD)/spin-bare: tests/support/spin.c | $(BUILD)/checked
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -f$(if $(findstring bare,$(@F)),,no-)omit-frame-pointer -Wl,--build-id $< -o $@
+
 # ONLY=TEXT runs the tests that have TEXT in their names.
-test: $(PROGRAM) $(BUILD)/unit-tests $(BUILD)/demo/synthetic-demo.data
+test: $(PROGRAM) $(BUILD)/unit-tests $(BUILD)/demo/synthetic-demo.data $(BUILD)/spin $(BUILD)/spin-bare
 	$(RUN_PYTHON) tests/run.py --only '$(ONLY)' --unit $(BUILD)/unit-tests cli tui
+
+test-guest: $(PROGRAM) $(BUILD)/spin $(BUILD)/guest/ready
+	$(RUN_PYTHON) tests/run.py --only '$(ONLY)' guest
 
 test-captures: $(PROGRAM)
 	@test -d "$(CAPTURES)" || { echo "Name the folder of real recordings: make $@ CAPTURES=DIR" >&2; exit 2; }

@@ -1,5 +1,6 @@
 #include "decode/capture.h"
 
+#include "decode/perf/sample.h"
 #include "decode/sideband.h"
 #include "decode/spe/kind.h"
 
@@ -15,7 +16,8 @@ static bool scan_records(struct capture *capture, struct progress *progress, str
     bool ok = true;
     progress_begin(progress, "Reading tasks and maps", capture->file.data_end);
     perf_records_begin(&records, &capture->file);
-    for (uint64_t reported = 0; ok && perf_records_next(&records, &record);) {
+    records.next = MAX(records.next, capture->scanned);
+    for (uint64_t reported = records.next; ok && perf_records_next(&records, &record);) {
         sideband_take(capture, &record);
         if (records.next - reported >= REPORT_BYTES) {
             ok = progress_step(progress, records.next - reported, error);
@@ -23,7 +25,7 @@ static bool scan_records(struct capture *capture, struct progress *progress, str
         }
     }
     capture->counts.damage = records.damage;
-    capture->counts.damage_at = records.next;
+    capture->scanned = capture->counts.damage_at = records.next;
     return perf_records_end(&records, error) && ok;
 }
 
@@ -34,12 +36,13 @@ static bool check_contents(const struct capture *capture, struct error *error)
         [5] = "s390 sampling",       "HiSilicon PTT", "PowerPC DTL",
     };
     uint32_t kind = capture->aux_kind;
-    if (kind == AUX_NONE && capture->counts.damage)
-        return FAIL(error, "damaged perf.data: %s at byte %llu, before any trace", capture->counts.damage,
-                    (unsigned long long)capture->counts.damage_at);
-    if (kind == AUX_NONE)
-        return FAIL(error, "holds no Arm SPE trace; record one with: perf record -e arm_spe// -- COMMAND");
-    if (kind != AUX_ARM_SPE)
+    if (kind == AUX_NONE && capture->counts.damage && !capture->counts.ordinary_samples && !capture->noted)
+        return FAIL(error, "damaged perf.data: %s at byte %llu, before any trace or sample",
+                    capture->counts.damage, (unsigned long long)capture->counts.damage_at);
+    if (kind == AUX_NONE && capture->rings.all.count > (capture->counts.ordinary_samples > 0))
+        return FAIL(error,
+                    "damaged perf.data: it has trace, but no AUXTRACE_INFO record to say of what kind");
+    if (kind != AUX_NONE && kind != AUX_ARM_SPE)
         return FAIL(error, "holds %s trace, and this version of spescope decodes only Arm SPE",
                     kind < LENGTH(kinds) ? kinds[kind] : "an unknown kind of");
     if (capture->bad_info)
@@ -73,6 +76,26 @@ static bool open_raw(struct capture *capture, int fd, struct error *error)
     return capture->file.size > 0 || FAIL(error, "the file is empty");
 }
 
+/* Whether perf recorded with -S. Our own recorder leaves no overlap and no cut record, and marks its
+ * snapshots. */
+static bool holds_ring_copies(const struct capture *capture)
+{
+    bool seems_so = capture->file.features.snapshot_option || capture->rings.went_back;
+    return !capture->noted &&
+           (capture->counts.overwriting_runs || (seems_so && !capture->counts.streamed_runs));
+}
+
+static void plan(struct capture *capture)
+{
+    bool growing = capture->options.growing;
+    sideband_settle(capture, !growing              ? UINT64_MAX
+                             : capture->rounds < 2 ? 0
+                                                   : capture_time_after_round(capture, capture->rounds - 2));
+    rings_plan(&capture->rings, growing ? MAX(capture->rounds, 1) - 1 : UINT32_MAX,
+               !capture_has_trace(capture));
+    capture->generation++;
+}
+
 bool capture_open(struct capture *capture, int fd, struct capture_options options, struct progress *progress,
                   struct error *error)
 {
@@ -82,6 +105,7 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
     history_init(&capture->history);
     numbering_init(&capture->numbering);
     intern_init(&capture->kinds, (struct intern_key){0, 0});
+    intern_init(&capture->origins, (struct intern_key){0, 0});
     catalog_init(&capture->catalog);
     bool ok = options.raw_spe ? open_raw(capture, fd, error)
                               : perf_file_open(&capture->file, fd, error) &&
@@ -89,24 +113,69 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
     if (!ok)
         return false;
     read_attrs(capture);
-    sideband_settle(capture);
-    rings_plan(&capture->rings);
-    VEC_EACH (ring, capture->rings.all) {
-        ring->origin = (uint32_t)capture->catalog.origins.count;
-        VEC_PUSH(capture->catalog.origins, machine_origin(&capture->machine, &capture->file, ring->cpu));
-    }
+    if (holds_ring_copies(capture))
+        capture->snapshots = rings_find_snapshots(&capture->rings, fd);
+    plan(capture);
     return true;
+}
+
+bool capture_follow(struct capture *capture, uint64_t end, struct error *error)
+{
+    capture->file.size = capture->file.data_end = end;
+    if (!scan_records(capture, NULL, error))
+        return false;
+    plan(capture);
+    return true;
+}
+
+struct symbol_search capture_symbol_search(const struct capture *capture)
+{
+    const char *arch = capture->file.features.arch;
+    return (struct symbol_search){capture->options.symfs,
+                                  arch || !capture_has_trace(capture) ? arch : "aarch64"};
+}
+
+char *capture_format(const struct capture *capture)
+{
+    if (capture_has_trace(capture))
+        return alloc_string("Arm SPE");
+    const struct perf_event_attr *only = NULL;
+    size_t events = 0;
+    VEC_EACH (attr, capture->file.attrs) {
+        if (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY) {
+            only = attr;
+            events++;
+        }
+    }
+    char *name = events == 1 ? perf_event_label(&capture->file, only) : alloc_format("%zu events", events);
+    char *format = alloc_format("%s%s", name, capture->noted & NOTED_NO_TRACE_PMU ? " (no trace PMU)" : "");
+    free(name);
+    return format;
+}
+
+static struct origin describe_origin(const struct capture *capture, struct intern_key key)
+{
+    if (key.tag == 1)
+        return machine_origin(&capture->machine, &capture->file, &capture->rings.all.at[key.word]);
+    const struct perf_event_attr *attr = &capture->file.attrs.at[key.tag - 2];
+    return (struct origin){(int64_t)key.word, ABSENT, perf_event_label(&capture->file, attr),
+                           alloc_optional(perf_features_pmu(&capture->file.features, attr->type)), NULL};
 }
 
 bool capture_publish(struct capture *capture, struct error *error)
 {
     if (capture->kinds.overflowed || capture->numbering.locations.overflowed ||
-        capture->numbering.tasks.overflowed)
-        return FAIL(error, "holds more than %d distinct code addresses, threads or kinds of sample",
+        capture->numbering.tasks.overflowed || capture->numbering.frames.overflowed)
+        return FAIL(error,
+                    "holds more than %d distinct code addresses, call paths, threads or kinds of sample",
                     INTERN_LIMIT);
     numbering_publish(&capture->numbering, &capture->history, &capture->catalog);
     for (size_t i = capture->catalog.kinds.count; i < capture->kinds.keys.count; i++)
         VEC_PUSH(capture->catalog.kinds, spe_kind_describe(capture->kinds.keys.at[i]));
+    for (size_t i = capture->catalog.origins.count; i < capture->origins.keys.count; i++)
+        VEC_PUSH(capture->catalog.origins, describe_origin(capture, capture->origins.keys.at[i]));
+    for (; capture->catalog.recorded_snapshots < capture->snapshots; capture->catalog.recorded_snapshots++)
+        VEC_PUSH(capture->catalog.snapshots.all, (struct snapshot){0});
     return true;
 }
 
@@ -120,6 +189,8 @@ void capture_close(struct capture *capture)
     keymap_free(&capture->object_keys);
     names_free(&capture->paths);
     numbering_free(&capture->numbering);
+    VEC_FREE(capture->round_times);
     intern_free(&capture->kinds);
+    intern_free(&capture->origins);
     catalog_free(&capture->catalog);
 }

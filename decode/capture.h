@@ -4,15 +4,19 @@
 
 #include "base/progress.h"
 #include "decode/clock.h"
+#include "decode/perf/notes.h"
 #include "decode/perf/rings.h"
 #include "decode/spe/machine.h"
+#include "decode/symbols/search.h"
 #include "decode/tasks/locator.h"
 #include "decode/tasks/schedule.h"
 
 struct capture_options {
     bool raw_spe;
-    uint64_t midr;  /* 0: as the capture says */
-    uint64_t every; /* keep one sample in this many */
+    uint64_t midr;     /* 0: as the capture says */
+    uint64_t every;    /* keep one sample in this many */
+    const char *symfs; /* for unwinding; borrowed */
+    bool growing;      /* it is still being recorded */
 };
 
 /* What the records say about the state of the recording. */
@@ -20,6 +24,7 @@ struct scan_counts {
     uint64_t truncated, partial, collisions;
     uint64_t lost_records, lost_samples;
     uint64_t bad_records, unknown_records, ordinary_samples;
+    uint64_t streamed_runs, overwriting_runs;
     const char *damage; /* why the scan ended early */
     uint64_t damage_at;
 };
@@ -42,11 +47,52 @@ struct capture {
     struct intern kinds;
     struct catalog catalog;
     struct scan_counts counts;
+    struct intern origins; /* (ring, 1), or (cpu, 2 + attr) */
+    uint64_t noted;        /* enum note_flag */
+    uint32_t snapshots;
+
+    /* Once a round has ended, all records up to the end of the round before it are in. */
+    uint64_t scanned;
+    uint32_t rounds;
+    uint64_t latest_time;
+    VEC(uint64_t) round_times; /* the latest seen at the end of each */
+    uint64_t generation;       /* counts changes to the history */
 };
 
 /* Close the capture even if this fails. */
 bool capture_open(struct capture *capture, int fd, struct capture_options options, struct progress *progress,
                   struct error *error);
+/* Scans a growing capture up to `end`, and plans pieces for what has become safe to decode. */
+bool capture_follow(struct capture *capture, uint64_t end, struct error *error);
 /* Completes the catalog with the rows that samples refer to. No thread may be decoding. */
 bool capture_publish(struct capture *capture, struct error *error);
 void capture_close(struct capture *capture);
+
+struct symbol_search capture_symbol_search(const struct capture *capture);
+/* What the samples are, in a few words. The caller frees it. */
+char *capture_format(const struct capture *capture);
+
+static inline bool capture_has_trace(const struct capture *capture)
+{
+    return capture->options.raw_spe || capture->aux_kind != AUX_NONE;
+}
+
+static inline uint32_t capture_origin_of_ring(struct capture *capture, size_t ring)
+{
+    return intern_add(&capture->origins, (struct intern_key){ring, 1});
+}
+
+static inline uint32_t capture_origin_of_event(struct capture *capture, const struct perf_event_attr *attr,
+                                               int32_t cpu)
+{
+    uint64_t index = (uint64_t)(attr - capture->file.attrs.at);
+    return intern_add(&capture->origins,
+                      (struct intern_key){(uint64_t)(cpu < CPU_LIMIT ? MAX(cpu, -1) : -1), 2 + index});
+}
+
+/* A time by which all that a round's trace depends on had happened; UINT64_MAX until the next round has
+ * ended. */
+static inline uint64_t capture_time_after_round(const struct capture *capture, uint32_t round)
+{
+    return (size_t)round + 1 < capture->round_times.count ? capture->round_times.at[round] : UINT64_MAX;
+}

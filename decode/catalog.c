@@ -12,6 +12,7 @@ void catalog_init(struct catalog *catalog)
     VEC_PUSH(catalog->objects, (struct object){0});
     VEC_PUSH(catalog->symbols, (struct symbol){0});
     VEC_PUSH(catalog->locations, (struct location){0});
+    VEC_PUSH(catalog->frames, (struct frame){0});
 }
 
 void catalog_drop_symbols(struct catalog *catalog, size_t count)
@@ -20,6 +21,74 @@ void catalog_drop_symbols(struct catalog *catalog, size_t count)
         free(VEC_LAST(catalog->symbols).name);
         free(VEC_LAST(catalog->symbols).linkage_name);
     }
+}
+
+void catalog_drop_facts(struct catalog *catalog)
+{
+    VEC_EACH (fact, catalog->facts) {
+        free(fact->item);
+        free(fact->detail);
+        free(fact->advice);
+    }
+    VEC_FREE(catalog->facts);
+}
+
+static void own(char **text)
+{
+    *text = alloc_optional(*text);
+}
+
+struct snapshots snapshots_copy(const struct snapshots *snapshots)
+{
+    struct snapshots copy = {0};
+    VEC_EACH (snapshot, snapshots->all)
+        VEC_PUSH(copy.all,
+                 (struct snapshot){alloc_optional(snapshot->name), alloc_optional(snapshot->filter)});
+    return copy;
+}
+
+void snapshots_inherit(struct snapshots *snapshots, const struct snapshots *earlier)
+{
+    for (size_t i = 0, recorded = snapshots->all.count; i < earlier->all.count; i++) {
+        const struct snapshot *old = &earlier->all.at[i];
+        if (old->filter) {
+            VEC_PUSH(snapshots->all, (struct snapshot){alloc_optional(old->name), alloc_string(old->filter)});
+        } else if (i < recorded && old->name) {
+            free(snapshots->all.at[i].name);
+            snapshots->all.at[i].name = alloc_string(old->name);
+        }
+    }
+}
+
+void snapshots_free(struct snapshots *snapshots)
+{
+    VEC_EACH (snapshot, snapshots->all) {
+        free(snapshot->name);
+        free(snapshot->filter);
+    }
+    VEC_FREE(snapshots->all);
+}
+
+#define COPY_ROWS(table)                                                                                     \
+    (copy->table.capacity = copy->table.count,                                                               \
+     copy->table.at = alloc_copy(copy->table.at, copy->table.count, sizeof *copy->table.at))
+
+void catalog_copy(struct catalog *copy, const struct catalog *catalog)
+{
+    *copy = *catalog;
+    copy->snapshots = snapshots_copy(&catalog->snapshots);
+    COPY_ROWS(origins), COPY_ROWS(tasks), COPY_ROWS(kinds), COPY_ROWS(maps), COPY_ROWS(objects);
+    COPY_ROWS(symbols), COPY_ROWS(locations), COPY_ROWS(frames), COPY_ROWS(facts);
+    VEC_EACH (origin, copy->origins)
+        own(&origin->event), own(&origin->pmu), own(&origin->model);
+    VEC_EACH (task, copy->tasks)
+        own(&task->comm);
+    VEC_EACH (object, copy->objects)
+        own(&object->path), own(&object->build_id), own(&object->note);
+    VEC_EACH (symbol, copy->symbols)
+        own(&symbol->name), own(&symbol->linkage_name);
+    VEC_EACH (fact, copy->facts)
+        own(&fact->item), own(&fact->detail), own(&fact->advice);
 }
 
 void catalog_free(struct catalog *catalog)
@@ -36,10 +105,8 @@ void catalog_free(struct catalog *catalog)
         free(object->build_id);
         free(object->note);
     }
-    VEC_EACH (fact, catalog->facts) {
-        free(fact->item);
-        free(fact->detail);
-    }
+    catalog_drop_facts(catalog);
+    snapshots_free(&catalog->snapshots);
     catalog_drop_symbols(catalog, 0);
     VEC_FREE(catalog->origins);
     VEC_FREE(catalog->tasks);
@@ -48,7 +115,7 @@ void catalog_free(struct catalog *catalog)
     VEC_FREE(catalog->objects);
     VEC_FREE(catalog->symbols);
     VEC_FREE(catalog->locations);
-    VEC_FREE(catalog->facts);
+    VEC_FREE(catalog->frames);
 }
 
 bool catalog_object_is_file(const struct object *object)

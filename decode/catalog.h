@@ -42,13 +42,15 @@ enum object_state {
     OBJECT_MISSING,
     OBJECT_MISMATCHED,
     OBJECT_UNUSABLE,
+    OBJECT_STRIPPED, /* the right file, but with no symbol at all */
 };
 
 /* A mapped file, or a region that has none. */
 struct object {
     char *path, *build_id;
     int64_t state;
-    char *note; /* the file that gave its symbols, or why none did */
+    char *note;     /* the file that gave its symbols, or why none did */
+    uint64_t stamp; /* of the places that were searched, to spare searching them again */
 };
 
 struct symbol {
@@ -62,12 +64,32 @@ struct location {
     uint32_t object, symbol;
 };
 
+enum {
+    STACK_DEPTH_LIMIT = 256
+};
+
+/* A step of a call path. Its caller is an earlier row, or 0. Samples refer to the innermost. */
+struct frame {
+    uint64_t caller, location, innermost;
+};
+
+/* Row n is snapshot n + 1. Those that the recorder took come first; the rest are filters that were saved. */
+struct snapshot {
+    char *name;
+    char *filter; /* NULL for the recorder's */
+};
+
+struct snapshots {
+    VEC(struct snapshot) all;
+};
+
 /* A row of the health view. */
 struct fact {
     char *item;
     int64_t count;
     int64_t warning; /* the results are short of something */
     char *detail;
+    char *advice; /* in a few words, for the screen's header */
 };
 
 struct catalog {
@@ -78,12 +100,21 @@ struct catalog {
     VEC(struct object) objects;
     VEC(struct symbol) symbols;
     VEC(struct location) locations;
+    VEC(struct frame) frames;
     VEC(struct fact) facts;
+    struct snapshots snapshots;
+    size_t recorded_snapshots;
 };
 
 /* Adds row 0 to each table. */
 void catalog_init(struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
+void catalog_copy(struct catalog *copy, const struct catalog *catalog);
+void catalog_drop_facts(struct catalog *catalog);
+struct snapshots snapshots_copy(const struct snapshots *snapshots);
+/* Takes over the names of snapshots that both have, and the saved filters. */
+void snapshots_inherit(struct snapshots *snapshots, const struct snapshots *earlier);
+void snapshots_free(struct snapshots *snapshots);
 /* Keeps the first `count`. */
 void catalog_drop_symbols(struct catalog *catalog, size_t count);
 /* How the object is known to users: its file name, or its whole label if it is no file. */

@@ -2,7 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "decode/perf/bodies.h"
+#include "decode/perf/notes.h"
+#include "decode/perf/sample.h"
 #include "decode/spe/packet.h"
 
 #include <inttypes.h>
@@ -122,6 +123,14 @@ static void list_body(struct dump *dump, struct perf_record *record)
         list_aux(text, perf_read_aux(record));
     } else if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
         buffer_format(text, " count=%" PRIu64, perf_read_lost(record));
+    } else if (type == PERF_RECORD_SAMPLE && record->attr) {
+        struct perf_sample sample = perf_read_sample(record);
+        buffer_format(text, " time=%" PRIu64 " cpu=%d ip=0x%" PRIx64 " period=%" PRIu64, sample.time,
+                      sample.cpu, sample.ip, sample.period);
+        list_task(text, "task", sample.task);
+    } else if (type == RECORD_FINISHED_ROUND && record->body.left >= 16 &&
+               cursor_u64(&record->body) == NOTE_MAGIC) {
+        buffer_text(text, cursor_u64(&record->body) == NOTE_SNAPSHOT ? " snapshot" : " note");
     } else if (type == RECORD_TIME_CONV) {
         struct clock clock = perf_read_time_conv(record);
         buffer_format(text, " shift=%u mult=%" PRIu64 " zero=%" PRIu64, clock.shift, clock.mult, clock.zero);

@@ -4,45 +4,47 @@
 
 #include <inttypes.h>
 
-enum severity {
-    NOTE,
-    WARNING,
-};
+/* In place of advice. Any but NOTE makes an item a warning. */
+#define NOTE NULL
+#define WARNING ""
 
-static void add(struct capture *capture, const char *item, uint64_t count, enum severity severity,
-                char *detail)
+static void add(struct capture *capture, const char *item, uint64_t count, const char *advice, char *detail)
 {
     int64_t shown = (int64_t)MIN(count, INT64_MAX);
-    VEC_PUSH(capture->catalog.facts,
-             (struct fact){alloc_string(item), shown, count && severity == WARNING, detail});
+    VEC_PUSH(capture->catalog.facts, (struct fact){alloc_string(item), shown, count && advice, detail,
+                                                   advice && *advice ? alloc_string(advice) : NULL});
 }
 
 /* An item that is listed even when there is nothing to report. */
-static void always(struct capture *capture, const char *item, uint64_t count, enum severity severity,
+static void always(struct capture *capture, const char *item, uint64_t count, const char *advice,
                    const char *if_none, const char *if_some)
 {
-    add(capture, item, count, severity, alloc_string(count ? if_some : if_none));
+    add(capture, item, count, advice, alloc_string(count ? if_some : if_none));
 }
 
-static void if_any(struct capture *capture, const char *item, uint64_t count, enum severity severity,
+static void if_any(struct capture *capture, const char *item, uint64_t count, const char *advice,
                    const char *detail)
 {
     if (count)
-        add(capture, item, count, severity, alloc_string(detail));
+        add(capture, item, count, advice, alloc_string(detail));
 }
 
 static void describe_samples(struct capture *capture, const struct decode_counts *counts)
 {
     struct buffer text = {0};
     const struct ring *ring = capture->rings.all.at;
+    bool trace = capture_has_trace(capture);
     const struct perf_event_attr *attr =
-        ring ? machine_attr(&capture->machine, &capture->file, ring->cpu) : NULL;
+        ring && trace ? machine_attr(&capture->machine, &capture->file, ring) : NULL;
     if (!counts->records)
-        buffer_text(&text,
-                    "The capture holds no whole SPE record. Record for longer, or with a shorter period "
-                    "(-c) or fewer filters.");
+        buffer_format(&text, "The capture holds no %s. Record for longer, or with a shorter period (-c).",
+                      trace ? "whole SPE record" : "sample");
     else
-        buffer_text(&text, "One sample is one SPE record.");
+        buffer_text(&text, trace ? "One sample is one SPE record."
+                                 : "Ordinary samples, each weighted by its period.");
+    if (capture->noted & NOTED_NO_TRACE_PMU)
+        buffer_text(&text, " The machine had no trace PMU, so there are no latencies or data sources; "
+                           "'spescope doctor' says why.");
     if (counts->records && attr && !attr->freq && attr->sample_period)
         buffer_format(&text, " The hardware was asked for one operation in %" PRIu64 ".",
                       (uint64_t)attr->sample_period);
@@ -61,10 +63,15 @@ static void describe_attribution(struct capture *capture, const struct decode_co
         buffer_text(&text,
                     "Bare SPE packets name no process and no program; a context packet gives only the tid.");
     } else if (!counts->no_thread && !counts->no_process) {
-        buffer_format(&text, "Every sample has its thread and process (%" PRIu64 " by context packet).",
-                      counts->by_context);
+        buffer_text(&text, "Every sample has its thread and process.");
+        if (counts->by_context)
+            buffer_format(&text, " %" PRIu64 " have it from a context packet.", counts->by_context);
     } else {
-        if (counts->no_thread)
+        if (counts->no_thread && (capture->noted & NOTED_FOREIGN_TIDS))
+            buffer_format(&text,
+                          "%" PRIu64 " with no thread: idle, or outside the recorder's PID namespace. ",
+                          counts->no_thread);
+        else if (counts->no_thread)
             buffer_format(&text,
                           "%" PRIu64 " with no thread: no context packet, and no switch record that settles "
                           "it. Record as root, or with --switch-events and ts_enable=1. ",
@@ -90,23 +97,29 @@ static void describe_trace(struct capture *capture, const struct decode_counts *
 {
     const struct scan_counts *scan = &capture->counts;
     always(capture, "bad_packets", counts->bad_packets, WARNING, "Every packet was understood.",
-           "Each cost the record that it stood in, and decoding went on with the next. 'spescope dump' shows "
+           "Records dropped for a packet that made no sense; where many in a row are damaged, at least this "
+           "many. 'spescope dump' shows "
            "them.");
     always(capture, "cut_records", counts->fragments, WARNING, "Every record was whole.",
            "Records without their beginning or their end, as at the edges of a buffer. They are left out.");
-    always(capture, "truncated", scan->truncated, WARNING, "The trace buffer never filled up.",
+    always(capture, "truncated", scan->truncated, "use a larger -m,SIZE or -c",
+           "The trace buffer never filled up.",
            "Times that the trace buffer filled up and sampling paused, so busy periods are under-counted. "
            "Record with a larger buffer (-m,16M) or a longer period (-c).");
-    always(capture, "partial", scan->partial, WARNING, "The hardware reported no data loss.",
+    always(capture, "partial", scan->partial, "use a larger -c", "The hardware reported no data loss.",
            "Times that the hardware lost data in the middle of a record. Record with a longer period (-c).");
     always(
-        capture, "collisions", scan->collisions, WARNING, "No sampling collisions were flagged.",
+        capture, "collisions", scan->collisions, "use a larger -c", "No sampling collisions were flagged.",
         "Stretches of trace in which samples were dropped because another was in flight. Those that remain "
         "are sound, but what follows a slow operation is under-counted. Record with a longer period (-c).");
+    always(capture, "duplicates", counts->duplicates, NOTE, "No record came twice.",
+           "Records that a later snapshot of the ring held again. Each is counted once, in the first; perf "
+           "counts them again.");
     /* perf repeats the LOST records' totals as LOST_SAMPLES, so the two must not be added. */
-    always(capture, "lost", MAX(scan->lost_records, scan->lost_samples), WARNING,
+    always(capture, "lost", MAX(scan->lost_records, scan->lost_samples), "use a larger -m",
            "The kernel lost no records.",
-           "Records that the kernel dropped. Threads, maps or switches may be missing, so samples may lack a "
+           "Records that the kernel dropped. Samples may be missing, or the threads, maps and switches that "
+           "give them a "
            "task or a symbol. Record with a larger ring (-m 1024).");
 }
 
@@ -125,12 +138,9 @@ static void describe_saturation(struct capture *capture, const struct decode_cou
 static void describe_tables(struct capture *capture, const struct decode_counts *by_ring)
 {
     uint64_t count = 0;
-    for (size_t i = 0; i < capture->rings.all.count; i++) {
-        const struct cpu_model *model =
-            cpu_model_find(machine_midr(&capture->machine, &capture->file, capture->rings.all.at[i].cpu));
-        if (!model || model->table == TABLE_NONE)
+    for (size_t i = 0; capture_has_trace(capture) && i < capture->rings.all.count; i++)
+        if (machine_table(&capture->machine, &capture->file, &capture->rings.all.at[i]) == TABLE_NONE)
             count += by_ring[i].samples;
-    }
     if_any(capture, "no_source_table", count, NOTE,
            "Samples from a CPU whose model, or whose data-source values, are not known. Their sources are "
            "inferred "
@@ -138,19 +148,39 @@ static void describe_tables(struct capture *capture, const struct decode_counts 
            "known model, name that with --cpu-model.");
 }
 
-static void describe_file(struct capture *capture)
+static void describe_events(struct capture *capture, const struct decode_counts *counts)
+{
+    struct names events = {0};
+    VEC_EACH (origin, capture->catalog.origins)
+        if (origin->event && !capture_has_trace(capture))
+            names_add(&events, origin->event);
+    if_any(capture, "events", events.texts.count > 1 ? events.texts.count : 0, "filter on event",
+           "The samples are of several events, whose weights do not add up to anything. --group-by event "
+           "lists them, "
+           "and a filter such as event=cycles picks one.");
+    names_free(&events);
+    if_any(capture, "other_samples", capture_has_trace(capture) ? capture->counts.ordinary_samples : 0,
+           WARNING, "Ordinary samples beside the trace, which this version of spescope does not show.");
+    if_any(capture, "short_stacks", counts->short_stacks, WARNING,
+           "Stacks that could not be unwound to their end, for want of a binary or because they are neither "
+           "x86-64 nor "
+           "AArch64. Supply the binaries with --symfs, and add --rebuild.");
+}
+
+static void describe_file(struct capture *capture, const struct decode_counts *counts)
 {
     const struct perf_file *file = &capture->file;
     const struct scan_counts *scan = &capture->counts;
     struct buffer text = {0};
-    if (file->unfinished)
+    if (file->unfinished ||
+        (capture->noted && !file->has_features && !file->missing && !capture->options.growing))
         buffer_text(&text, "The recorder did not finish the file. ");
     if (file->missing)
         buffer_format(&text, "The file is %" PRIu64 " bytes shorter than its header says. ", file->missing);
     if (scan->damage)
         buffer_format(&text, "Reading stopped at byte %" PRIu64 " of %" PRIu64 ": %s. ", scan->damage_at,
                       file->size, scan->damage);
-    if (file->unfinished || file->missing || file->bad_features)
+    if (!capture->noted && (file->unfinished || file->missing || file->bad_features))
         buffer_text(
             &text,
             "Its closing sections cannot all be read, so build IDs and the CPU model may be missing. ");
@@ -158,12 +188,10 @@ static void describe_file(struct capture *capture)
         buffer_text(&text, "Everything before the damage is used.");
         add(capture, "damaged_file", 1, WARNING, buffer_take(&text));
     }
-    if_any(capture, "bad_records", scan->bad_records, WARNING,
+    if_any(capture, "bad_records", scan->bad_records + counts->bad_samples, WARNING,
            "Records too short for their kind, or with impossible contents. They are left out.");
     if_any(capture, "unknown_records", scan->unknown_records, NOTE,
            "Records of a type that spescope does not know.");
-    if_any(capture, "other_samples", scan->ordinary_samples, WARNING,
-           "Ordinary samples of other events, which this version of spescope does not show.");
 }
 
 void health_describe(struct capture *capture, const struct decode_counts *by_ring)
@@ -171,8 +199,10 @@ void health_describe(struct capture *capture, const struct decode_counts *by_rin
     struct decode_counts all = {0};
     for (size_t i = 0; i < capture->rings.all.count; i++)
         decode_counts_add(&all, &by_ring[i]);
+    catalog_drop_facts(&capture->catalog);
     describe_samples(capture, &all);
-    describe_file(capture);
+    describe_file(capture, &all);
+    describe_events(capture, &all);
     describe_attribution(capture, &all);
     describe_trace(capture, &all);
     describe_saturation(capture, by_ring);

@@ -9,10 +9,11 @@
 #define BIT(n) (UINT64_C(1) << (n))
 
 /* Blocks hold fields in this order, and a query reads only as far as it needs: the most asked come first.
- * ORIGIN, TASK, KIND, LOCATION and MAP are row numbers in the catalog. */
+ * ORIGIN, TASK, KIND, LOCATION, MAP and STACK are row numbers in the catalog. */
 enum field {
     FIELD_ORIGIN,
     FIELD_TASK,
+    FIELD_SNAPSHOT, /* the one being filled, which may never be taken */
     FIELD_WEIGHT,
     FIELD_KIND,
     FIELD_TOTAL_LAT,
@@ -25,7 +26,7 @@ enum field {
     FIELD_PADDR,
     FIELD_TARGET,
     FIELD_TICKS, /* a timestamp that the capture gives no way to convert */
-    FIELD_SNAPSHOT,
+    FIELD_STACK,
     FIELD_COUNT,
 };
 

@@ -1,7 +1,7 @@
 #include "decode/sideband.h"
 
 #include "base/text.h"
-#include "decode/perf/bodies.h"
+#include "decode/perf/sample.h"
 
 #define KERNEL_OBJECT "[kernel.kallsyms]"
 
@@ -100,6 +100,14 @@ static void take_fork(struct capture *capture, struct perf_record *record)
         history_add(&capture->history, event);
 }
 
+/* It ends nothing: a thread runs on in the kernel after it, and its tid is reused only by a FORK. */
+static void take_exit(struct capture *capture, struct perf_record *record)
+{
+    struct perf_task task = perf_read_fork(record).task;
+    if (!record->body.overrun)
+        history_see(&capture->history, task.pid, task.tid, time_of(record));
+}
+
 static void take_turn(struct capture *capture, const struct perf_record *record, struct perf_task task,
                       enum turn_cause cause)
 {
@@ -134,16 +142,58 @@ static void take_aux(struct capture *capture, struct perf_record *record)
     capture->counts.truncated += (aux.flags & PERF_AUX_FLAG_TRUNCATED) != 0;
     capture->counts.collisions += (aux.flags & PERF_AUX_FLAG_COLLISION) != 0;
     capture->counts.partial += partial;
+    if (aux.size)
+        ++*(aux.flags & PERF_AUX_FLAG_OVERWRITE ? &capture->counts.overwriting_runs
+                                                : &capture->counts.streamed_runs);
     /* An overwriting ring reuses its positions, so they cannot say which run holds a record. */
     if (aux.size && !(aux.flags & PERF_AUX_FLAG_OVERWRITE))
         rings_add_run(&capture->rings, (struct run){aux.offset, aux.offset + aux.size, time_of(record),
                                                     record->trailer.cpu, record->trailer.tid, partial});
 }
 
+static struct chunk chunk_here(const struct capture *capture, uint64_t file_offset, uint64_t size)
+{
+    return (struct chunk){.file_offset = file_offset,
+                          .size = size,
+                          .snapshot = capture->snapshots + 1,
+                          .round = capture->rounds};
+}
+
+static void take_sample(struct capture *capture, const struct perf_record *record)
+{
+    capture->counts.ordinary_samples++;
+    if (!record->attr)
+        return;
+    struct perf_record copy = *record; /* a damaged sample is counted when it is decoded */
+    struct perf_sample sample = perf_read_sample(&copy);
+    uint64_t time = record->attr->sample_type & PERF_SAMPLE_TIME ? sample.time : record->offset;
+    capture->latest_time = MAX(capture->latest_time, time);
+    if (!copy.body.overrun)
+        history_see(&capture->history, sample.task.pid, sample.task.tid, time);
+    rings_add_sample(&capture->rings, chunk_here(capture, record->offset, record->size));
+}
+
+static void take_round(struct capture *capture, struct cursor note)
+{
+    capture->rounds++;
+    VEC_PUSH(capture->round_times, capture->latest_time);
+    uint64_t kind = cursor_u64(&note) == NOTE_MAGIC ? cursor_u64(&note) : 0;
+    if (kind == NOTE_SNAPSHOT) {
+        capture->snapshots++;
+    } else if (kind == NOTE_FLAGS) {
+        capture->noted = cursor_u64(&note);
+        capture->machine.cpus_alike = capture->noted & NOTED_CPUS_ALIKE;
+    } else if (kind == NOTE_FEATURE) {
+        uint64_t feature = cursor_u64(&note);
+        perf_features_read(&capture->file.features, feature, note);
+    }
+}
+
 static void take_auxtrace(struct capture *capture, struct perf_record *record)
 {
     struct perf_auxtrace trace = perf_read_auxtrace(record);
-    struct chunk chunk = {record->offset + record->size, record->payload_size, trace.ring_offset};
+    struct chunk chunk = chunk_here(capture, record->offset + record->size, record->payload_size);
+    chunk.position = trace.ring_offset;
     if (trace.cpu < -1 || trace.cpu >= CPU_LIMIT)
         record->body.overrun = true;
     if (!record->body.overrun && chunk.size)
@@ -173,28 +223,30 @@ void sideband_take(struct capture *capture, struct perf_record *record)
     case PERF_RECORD_MMAP2: take_mmap(capture, record); break;
     case PERF_RECORD_COMM: take_comm(capture, record); break;
     case PERF_RECORD_FORK: take_fork(capture, record); break;
+    case PERF_RECORD_EXIT: take_exit(capture, record); break;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE: take_switch(capture, record); break;
     case PERF_RECORD_ITRACE_START: take_turn(capture, record, perf_read_task(record), TURN_START); break;
     case PERF_RECORD_AUX: take_aux(capture, record); break;
     case PERF_RECORD_LOST: take_lost(capture, record); break;
     case PERF_RECORD_LOST_SAMPLES: counts->lost_samples += perf_read_lost(record); break;
-    case PERF_RECORD_SAMPLE: counts->ordinary_samples++; break;
+    case PERF_RECORD_SAMPLE: take_sample(capture, record); break;
+    case RECORD_FINISHED_ROUND: take_round(capture, record->body); break;
     case RECORD_AUXTRACE: take_auxtrace(capture, record); break;
     case RECORD_AUXTRACE_INFO: take_info(capture, record); break;
     case RECORD_ID_INDEX: machine_read_id_index(&capture->machine, &capture->file, record->body); break;
     case RECORD_TIME_CONV: capture->clock = perf_read_time_conv(record); break;
     case RECORD_COMPRESSED:
     case RECORD_COMPRESSED2: capture->compressed = true; break;
-    /* EXIT needs nothing: a thread runs on in the kernel after it, and its tid is reused only by a FORK. */
     default: counts->unknown_records += !perf_record_name(record->type); break;
     }
     counts->bad_records += record->body.overrun;
+    capture->latest_time = MAX(capture->latest_time, record->trailer.time);
 }
 
-void sideband_settle(struct capture *capture)
+void sideband_settle(struct capture *capture, uint64_t until)
 {
-    history_settle(&capture->history);
+    history_settle(&capture->history, until);
     schedule_settle(&capture->schedule);
     VEC_EACH (object, capture->catalog.objects) {
         if (!object->path || object->build_id)

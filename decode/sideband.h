@@ -6,5 +6,5 @@
 
 void sideband_init(struct capture *capture);
 void sideband_take(struct capture *capture, struct perf_record *record);
-/* Makes what has been taken ready to be looked up. */
-void sideband_settle(struct capture *capture);
+/* Makes what happened up to a time ready to be looked up. */
+void sideband_settle(struct capture *capture, uint64_t until);

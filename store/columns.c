@@ -39,10 +39,10 @@ const struct column_definition columns[COLUMN_COUNT] = {
         "1 if the source is inferred from event bits"}, FIELD_KIND, true},
     [COLUMN_SOURCE_RAW] = {.heading = {.name = "source_raw", "RAW", CELL_NUMBER, "value of the data-source packet"},
         FIELD_KIND, true},
-    [COLUMN_WEIGHT] = {.heading = {.name = "weight", "WEIGHT", CELL_COUNT, "1 for a record; N with --every N"},
+    [COLUMN_WEIGHT] = {.heading = {.name = "weight", "WEIGHT", CELL_COUNT, "1 for SPE, else the period"},
         FIELD_WEIGHT},
     [COLUMN_SNAPSHOT] = {.heading = {.name = "snapshot", "SNAPSHOT", CELL_NUMBER, "the first snapshot that held it"},
-        FIELD_SNAPSHOT},
+        FIELD_SNAPSHOT, true},
     [COLUMN_OP_FLAGS] = {.heading = {"op_flags", "OP FLAGS", CELL_FLAGS, "atomic, sve, conditional and the like",
         op_flag_names, 64}, FIELD_KIND, true},
     [COLUMN_VECTOR_BITS] = {.heading = {.name = "vector_bits", "VECTOR", CELL_NUMBER, "SVE vector length"},
@@ -55,6 +55,8 @@ const struct column_definition columns[COLUMN_COUNT] = {
     [COLUMN_MODEL] = {.heading = {.name = "model", "MODEL", CELL_TEXT, "the CPU's model"}, FIELD_ORIGIN, true},
     [COLUMN_TICKS] = {.heading = {.name = "ticks", "TICKS", CELL_NUMBER, "a timestamp that cannot be made a time"},
         FIELD_TICKS},
+    [COLUMN_STACK] = {.heading = {.name = "stack", "STACK", CELL_TEXT, "the call path, outermost first"},
+        FIELD_STACK, true},
 };
 /* clang-format on */
 

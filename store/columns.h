@@ -39,6 +39,7 @@ enum column {
     COLUMN_PMU,
     COLUMN_MODEL,
     COLUMN_TICKS,
+    COLUMN_STACK,
     COLUMN_COUNT,
 };
 

@@ -10,6 +10,7 @@ struct dictionary {
     pthread_mutex_t lock;
     struct property properties[COLUMN_COUNT];
     struct names texts[COLUMN_COUNT];
+    struct buffer scratch;
 };
 
 struct dictionary *dictionary_create(const struct catalog *catalog, const struct about *about)
@@ -26,6 +27,7 @@ void dictionary_destroy(struct dictionary *dictionary)
         free(dictionary->properties[column].present);
         names_free(&dictionary->texts[column]);
     }
+    buffer_free(&dictionary->scratch);
     free(dictionary);
 }
 
@@ -37,6 +39,8 @@ size_t dictionary_rows(const struct catalog *catalog, enum field field)
     case FIELD_KIND: return catalog->kinds.count;
     case FIELD_LOCATION: return catalog->locations.count;
     case FIELD_MAP: return catalog->maps.count;
+    case FIELD_STACK: return catalog->frames.count;
+    case FIELD_SNAPSHOT: return catalog->recorded_snapshots + 2; /* with none, and the one never taken */
     default: return 0;
     }
 }
@@ -56,6 +60,7 @@ static int64_t number_of(const struct catalog *catalog, enum column column, size
     case COLUMN_SOURCE: return catalog->kinds.at[row].source;
     case COLUMN_INFERRED: return catalog->kinds.at[row].inferred;
     case COLUMN_SOURCE_RAW: return catalog->kinds.at[row].source_raw;
+    case COLUMN_SNAPSHOT: return row && row <= catalog->recorded_snapshots ? (int64_t)row : ABSENT;
     case COLUMN_SYMBOL_START: {
         uint32_t symbol = catalog->locations.at[row].symbol;
         return symbol ? (int64_t)catalog->symbols.at[symbol].address : ABSENT;
@@ -83,7 +88,38 @@ static size_t owner_of(const struct catalog *catalog, enum column column, size_t
     return column == COLUMN_SYMBOL ? catalog->locations.at[row].symbol : catalog->locations.at[row].object;
 }
 
-static const char *text_of(const struct dictionary *dictionary, enum column column, size_t owner)
+static const char *symbol_name(const struct dictionary *dictionary, size_t row)
+{
+    const struct symbol *symbol = &dictionary->catalog->symbols.at[row];
+    return symbol->linkage_name && !dictionary->about->demangle ? symbol->linkage_name : symbol->name;
+}
+
+/* A frame without a symbol goes by its file, and a run of such frames counts as one. */
+static const char *stack_text(struct dictionary *dictionary, size_t row)
+{
+    const struct catalog *catalog = dictionary->catalog;
+    const struct location *path[STACK_DEPTH_LIMIT], *before = NULL;
+    struct buffer *text = &dictionary->scratch;
+    size_t depth = text->count = 0;
+    if (!catalog->frames.at[row].innermost)
+        return NULL;
+    for (; row && depth < LENGTH(path); row = catalog->frames.at[row].caller)
+        path[depth++] = &catalog->locations.at[catalog->frames.at[row].location];
+    for (; depth--; before = path[depth]) {
+        const char *name = symbol_name(dictionary, path[depth]->symbol);
+        const char *file = catalog_object_name(&catalog->objects.at[path[depth]->object]);
+        if (!name && before && !before->symbol && before->object == path[depth]->object)
+            continue;
+        buffer_text(text, before ? ";" : "");
+        buffer_format(text, !name && file && file[0] != '[' ? "[%s]" : "%s",
+                      name   ? name
+                      : file ? file
+                             : UNKNOWN_NAME);
+    }
+    return buffer_string(text);
+}
+
+static const char *text_of(struct dictionary *dictionary, enum column column, size_t owner)
 {
     const struct catalog *catalog = dictionary->catalog;
     switch (column) {
@@ -93,10 +129,8 @@ static const char *text_of(const struct dictionary *dictionary, enum column colu
     case COLUMN_COMM: return catalog->tasks.at[owner].comm;
     case COLUMN_DSO: return catalog_object_name(&catalog->objects.at[owner]);
     case COLUMN_PATH: return catalog->objects.at[owner].path;
-    default: {
-        const struct symbol *symbol = &catalog->symbols.at[owner];
-        return symbol->linkage_name && !dictionary->about->demangle ? symbol->linkage_name : symbol->name;
-    }
+    case COLUMN_STACK: return stack_text(dictionary, owner);
+    default: return symbol_name(dictionary, owner);
     }
 }
 

@@ -12,7 +12,8 @@ enum {
 static void order_columns(struct rendering *rendering)
 {
     const struct table *table = rendering->table;
-    size_t symbol = table->own_columns ? table_find(table, "symbol") : TABLE_COLUMNS;
+    size_t symbol =
+        table->own_columns ? MIN(table_find(table, "symbol"), table_find(table, "stack")) : TABLE_COLUMNS;
     for (size_t column = 0; column < table->chosen; column++) {
         const struct table_column *candidate = &table->columns[column];
         bool unhelpful = table->own_columns && (candidate->lacking || candidate->heading.type == CELL_MIX);
@@ -78,7 +79,7 @@ static void text_begin(struct rendering *rendering)
     order_columns(rendering);
     buffer_text(&rendering->text, "# ");
     summary_of_capture(table->store, ", ", &rendering->text);
-    if (table->filter.terms.count && table->view->rows != ROWS_HEALTH) {
+    if (table->filter.terms.count && !view_is_listing(table->view)) {
         buffer_text(&rendering->text, "\n# ");
         filter_write(&table->filter, &rendering->text);
         buffer_text(&rendering->text, ": ");

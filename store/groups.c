@@ -219,6 +219,8 @@ static bool run_pass(struct pass *pass, group_sink *sink, void *context, struct 
     pass->samples_seen = 0;
     groups_init(pass, &pass->merged);
     struct scan_plan plan = {.filter = pass->grouping->filter, .visit = visit_block, .context = pass};
+    plan.done = (double)pass->first_hash / HASHES;
+    plan.share = (double)(pass->end_hash - pass->first_hash) / HASHES;
     bool ok = scan_run(pass->store, &plan, progress, error);
     for (size_t job = 0; job < pass->store->jobs; job++) {
         struct worker *worker = pass->workers[job];

@@ -1,4 +1,4 @@
-/* The three makers of a table's rows. Each gives them to the sorter and fills in the totals. */
+/* The makers of a table's rows. Each gives them to the sorter and fills in the totals. */
 #pragma once
 
 #include "store/table.h"
@@ -19,7 +19,10 @@ struct production {
 bool rows_groups(struct production *production, struct error *error);
 bool rows_samples(struct production *production, struct error *error);
 bool rows_health(struct production *production, struct error *error);
-bool rows_health_heading(size_t index, struct heading *heading);
+bool rows_snapshots(struct production *production, struct error *error);
+
+/* The columns of the last two. Each list ends with one that has no name. */
+extern const struct heading health_headings[], snapshot_headings[];
 
 static inline void rows_order(const struct table *table, uint64_t cell, bool present, uint64_t *key)
 {

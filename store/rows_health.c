@@ -1,28 +1,15 @@
 /* Rows that are facts about the capture: those noted at import, and what is unresolved now. */
-#include "store/rows.h"
+#include "store/listing.h"
 
-#include "base/text.h"
 #include "store/scan.h"
 
-enum {
-    ITEM,
-    COUNT,
-    DETAIL,
-    WARNING,
+const struct heading health_headings[] = {
+    {.name = "item", "ITEM", CELL_TEXT, "what is counted"},
+    {.name = "count", "COUNT", CELL_COUNT, "how many"},
+    {.name = "detail", "DETAIL", CELL_TEXT, "what it means for the results, and what to do"},
+    {.name = "warning", "WARNING", CELL_COUNT, "1 if the results are short of something"},
+    {0},
 };
-
-bool rows_health_heading(size_t index, struct heading *heading)
-{
-    static const struct heading headings[] = {
-        [ITEM] = {.name = "item", "ITEM", CELL_TEXT, "what is counted"},
-        [COUNT] = {.name = "count", "COUNT", CELL_COUNT, "how many"},
-        [DETAIL] = {.name = "detail", "DETAIL", CELL_TEXT, "what it means for the results, and what to do"},
-        [WARNING] = {.name = "warning", "WARNING", CELL_COUNT, "1 if the results are short of something"},
-    };
-    if (index < LENGTH(headings))
-        *heading = headings[index];
-    return index < LENGTH(headings);
-}
 
 static bool count_unresolved(void *context, struct scan *scan, struct error *error)
 {
@@ -52,13 +39,13 @@ static struct fact describe_object(const struct store *store, const struct objec
     else if (object->state == OBJECT_RESOLVED)
         buffer_format(&text,
                       "): no symbol in %s covers these addresses. If it is stripped, put a copy with symbols "
-                      "in a folder, and name that with --symfs.",
-                      object->note);
+                      "in a folder, and name that with --symfs%s.",
+                      object->note, object->build_id ? "" : " and --rebuild");
     else
         buffer_format(&text, "): %s", object->note ? object->note : "not looked for.");
     bool mismatched = object->state == OBJECT_MISMATCHED;
     return (struct fact){alloc_string(mismatched ? "mismatched_object" : "unresolved_object"), (int64_t)count,
-                         mismatched, buffer_take(&text)};
+                         mismatched, buffer_take(&text), NULL};
 }
 
 static int by_count(const void *left, const void *right)
@@ -94,58 +81,23 @@ static bool find_unresolved(struct production *production, struct catalog *found
     return ok;
 }
 
-/* Writes one column of all rows, `cells` being that of the first. */
-static void fill_column(struct table *table, size_t column, const struct fact *const *facts, size_t count,
-                        uint64_t *cells)
+static void list_facts(struct listing *listing, const struct catalog *catalog)
 {
-    unsigned id = table->columns[column].id;
-    struct names *texts = &table->texts[column];
-    for (size_t i = 0; i < count; i++) {
-        uint64_t number = (uint64_t)(id == COUNT ? facts[i]->count : facts[i]->warning);
-        cells[i * table->row_words] = id == COUNT || id == WARNING
-                                          ? number
-                                          : names_add(texts, id == ITEM ? facts[i]->item : facts[i]->detail);
+    VEC_EACH (fact, catalog->facts) {
+        listing_text(listing, fact->item);
+        listing_number(listing, (uint64_t)fact->count, true);
+        listing_text(listing, fact->detail);
+        listing_number(listing, (uint64_t)fact->warning, true);
     }
-    uint32_t *sorted = names_sort(texts);
-    for (size_t i = 0; texts->texts.count && i < count; i++)
-        cells[i * table->row_words] = sorted[cells[i * table->row_words]];
-    free(sorted);
-    table->columns[column].heading.texts = (const char *const *)texts->texts.at;
-    table->columns[column].heading.text_count = texts->texts.count;
-}
-
-static bool offer_facts(struct production *production, const struct fact *const *facts, size_t count,
-                        struct error *error)
-{
-    struct table *table = production->table;
-    uint64_t *rows = alloc_zeroed(count, 8 * table->row_words);
-    for (size_t column = 0; column < table->count; column++)
-        fill_column(table, column, facts, count, rows + table->key_words + 1 + column);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        uint64_t *row =
-            memcpy(sorter_room(production->sorter, 0), rows + i * table->row_words, 8 * table->row_words);
-        row[ORDER_WORDS] = i;
-        row[table->key_words] = UINT64_MAX;
-        ok = rows_offer(production, row, error);
-    }
-    free(rows);
-    return ok;
 }
 
 bool rows_health(struct production *production, struct error *error)
 {
-    const struct store *store = production->table->store;
     struct catalog found = {0};
-    VEC(const struct fact *) facts = {0};
+    struct listing listing = {.width = LENGTH(health_headings) - 1};
     bool ok = find_unresolved(production, &found, error);
-    VEC_EACH (fact, store->catalog.facts)
-        VEC_PUSH(facts, fact);
-    VEC_EACH (fact, found.facts)
-        VEC_PUSH(facts, fact);
-    production->totals->samples = store->samples;
-    ok = ok && offer_facts(production, facts.at, facts.count, error);
-    VEC_FREE(facts);
+    list_facts(&listing, &production->table->store->catalog);
+    list_facts(&listing, &found);
     catalog_free(&found);
-    return ok;
+    return listing_finish(&listing, ok, production, error);
 }

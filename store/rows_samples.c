@@ -124,7 +124,8 @@ bool rows_samples(struct production *production, struct error *error)
     sampling.fields = 1U << FIELD_TIME;
     for (size_t i = 0; i < table->count; i++)
         sampling.fields |= column_fields(table->columns[i].id);
-    struct scan_plan plan = {&table->filter, rank_block, visit_block, &sampling};
+    struct scan_plan plan = {
+        .filter = &table->filter, .rank = rank_block, .visit = visit_block, .context = &sampling};
     bool ok = scan_run(table->store, &plan, production->progress, error);
     *production->totals = (struct totals){sampling.rows, sampling.before, sampling.rows};
     return ok;

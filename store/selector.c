@@ -44,7 +44,8 @@ static bool mark_range(struct store *store, const struct term *term, struct rang
 static bool rule_out_blocks(struct selector *selector, struct store *store, const struct term *term,
                             struct error *error)
 {
-    bool indexed = term->column == COLUMN_TIME || index_covers(columns[term->column].heading.name);
+    bool indexed =
+        term->column == COLUMN_TIME || (!store->growing && index_covers(columns[term->column].heading.name));
     if (!indexed || term_is_negated(term) || term->accepts_absent)
         return true;
     uint8_t *marks = alloc_zeroed(store->blocks.count, 1);

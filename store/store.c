@@ -16,7 +16,7 @@ enum {
 };
 
 struct connection {
-    pthread_mutex_t lock;
+    pthread_mutex_t own_lock, *lock;
     sqlite3 *db;
     sqlite3_blob *blob;
 };
@@ -44,6 +44,15 @@ bool store_fail(const struct store *store, struct error *error)
                 store->path, error->text);
 }
 
+void store_add_block(struct store *store, struct block_info block)
+{
+    store->fields |= block.fields;
+    store->samples += block.samples;
+    store->start_ns = MIN(store->start_ns, block.start_ns);
+    store->end_ns = MAX(store->end_ns, block.end_ns);
+    VEC_PUSH(store->blocks, block);
+}
+
 static bool add_block(struct store *store, sqlite3_stmt *select)
 {
     bool timed = sqlite3_column_type(select, 4) != SQLITE_NULL;
@@ -53,13 +62,10 @@ static bool add_block(struct store *store, sqlite3_stmt *select)
         .start_ns = timed ? (uint64_t)sqlite3_column_int64(select, 4) : UINT64_MAX,
         .end_ns = timed ? (uint64_t)sqlite3_column_int64(select, 5) : 0,
         .samples = (uint32_t)samples,
+        .fields = (uint32_t)sqlite3_column_int64(select, 3),
         .untimed = (uint32_t)sqlite3_column_int64(select, 6),
     };
-    store->fields |= (uint32_t)sqlite3_column_int64(select, 3);
-    store->samples += block.samples;
-    store->start_ns = MIN(store->start_ns, block.start_ns);
-    store->end_ns = MAX(store->end_ns, block.end_ns);
-    VEC_PUSH(store->blocks, block);
+    store_add_block(store, block);
     return sqlite3_column_int64(select, 0) == (int64_t)store->blocks.count - 1 && samples > 0 &&
            samples <= BLOCK_ROWS && store->samples <= UINT32_MAX;
 }
@@ -69,7 +75,6 @@ static bool load_blocks(struct store *store, sqlite3 *db, struct error *error)
     sqlite3_stmt *select = db_prepare(
         db, "SELECT id, position, samples, fields, start_ns, end_ns, untimed FROM blocks ORDER BY id", error);
     bool sound = true;
-    store->start_ns = UINT64_MAX;
     while (select && sound && sqlite3_step(select) == SQLITE_ROW)
         sound = add_block(store, select);
     return select && db_finish(select, error) && (sound || FAIL(error, "its list of blocks is damaged"));
@@ -88,7 +93,6 @@ static bool is_same_store(const struct store *store, sqlite3 *db)
 /* All are opened now: later the name may lead to a newer store, or to none. */
 static bool connect(struct store *store, size_t jobs, struct error *error)
 {
-    store->connections = alloc_zeroed(jobs, sizeof *store->connections);
     while (store->jobs < jobs) {
         sqlite3 *db = db_open(store->path, NULL, error);
         bool first = store->jobs == 0;
@@ -98,7 +102,8 @@ static bool connect(struct store *store, size_t jobs, struct error *error)
         }
         if (!db)
             return false;
-        store->connections[store->jobs++] = (struct connection){.lock = PTHREAD_MUTEX_INITIALIZER, .db = db};
+        struct connection *connection = &store->connections[store->jobs++];
+        *connection = (struct connection){PTHREAD_MUTEX_INITIALIZER, &connection->own_lock, db, NULL};
         if (!db_run(db, "PRAGMA cache_size = 16; PRAGMA cell_size_check = ON", error))
             return false;
         if (first && !(db_run(db, "BEGIN", error) && tables_load(db, &store->catalog, &store->about, error) &&
@@ -106,6 +111,30 @@ static bool connect(struct store *store, size_t jobs, struct error *error)
             return false;
     }
     return true;
+}
+
+static struct store *create(const char *path)
+{
+    struct store *store = alloc_zeroed(1, sizeof *store);
+    *store = (struct store){.holders = 1,
+                            .path = alloc_string(path),
+                            .start_ns = UINT64_MAX,
+                            .snapshots_lock = PTHREAD_MUTEX_INITIALIZER};
+    store->connections = alloc_zeroed(QUERY_JOBS_LIMIT, sizeof *store->connections);
+    store->dictionary = dictionary_create(&store->catalog, &store->about);
+    return store;
+}
+
+struct store *store_borrow(const char *path, sqlite3 *db, pthread_mutex_t *lock,
+                           const struct catalog *catalog, const struct about *about, size_t jobs)
+{
+    struct store *store = create(path);
+    store->growing = true;
+    store->about = about_copy(about);
+    catalog_copy(&store->catalog, catalog);
+    for (; store->jobs < MIN(jobs, QUERY_JOBS_LIMIT); store->jobs++)
+        store->connections[store->jobs] = (struct connection){.lock = lock, .db = db};
+    return store;
 }
 
 struct store *store_open(const char *path, size_t jobs, struct error *error)
@@ -118,9 +147,7 @@ struct store *store_open(const char *path, size_t jobs, struct error *error)
                                                   : "not a spescope store");
         return NULL;
     }
-    struct store *store = alloc_zeroed(1, sizeof *store);
-    store->path = alloc_string(path);
-    store->dictionary = dictionary_create(&store->catalog, &store->about);
+    struct store *store = create(path);
     if (connect(store, MIN(jobs, QUERY_JOBS_LIMIT), error))
         return store;
     store_fail(store, error);
@@ -128,11 +155,18 @@ struct store *store_open(const char *path, size_t jobs, struct error *error)
     return NULL;
 }
 
+struct store *store_hold(struct store *store)
+{
+    if (store)
+        store->holders++;
+    return store;
+}
+
 void store_close(struct store *store)
 {
-    if (!store)
+    if (!store || --store->holders)
         return;
-    for (size_t job = 0; job < store->jobs; job++) {
+    for (size_t job = 0; !store->growing && job < store->jobs; job++) {
         sqlite3_blob_close(store->connections[job].blob);
         sqlite3_close(store->connections[job].db);
     }
@@ -145,20 +179,40 @@ void store_close(struct store *store)
     free(store);
 }
 
-bool store_save_symbols(struct store *store, struct error *error)
-{
-    sqlite3 *db = store->connections[0].db;
-    if (db_run(db, "BEGIN IMMEDIATE", error) &&
-        tables_save_symbols(db, &store->catalog, &store->about, error) && db_run(db, "COMMIT", error))
-        return true;
-    sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
-    return FAIL(error, "cannot save the symbols in %s: %s", store->path, error->text);
-}
-
 static void close_blob(struct connection *connection)
 {
     sqlite3_blob_close(connection->blob);
     connection->blob = NULL;
+}
+
+bool store_change(struct store *store, bool (*change)(void *context, sqlite3 *db, struct error *error),
+                  void *context, struct error *error)
+{
+    if (store->growing)
+        return FAIL(error, "the store is still being written");
+    for (size_t job = 0; job < store->jobs; job++) {
+        pthread_mutex_lock(store->connections[job].lock);
+        close_blob(&store->connections[job]); /* or our own readers would keep us from committing */
+    }
+    sqlite3 *db = store->connections[0].db;
+    bool ok = db_run(db, "PRAGMA synchronous = OFF; BEGIN IMMEDIATE", error) && change(context, db, error) &&
+              db_run(db, "COMMIT", error);
+    if (!ok)
+        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+    for (size_t job = 0; job < store->jobs; job++)
+        pthread_mutex_unlock(store->connections[job].lock);
+    return ok || FAIL(error, "cannot change %s: %s", store->path, error->text);
+}
+
+static bool write_symbols(void *context, sqlite3 *db, struct error *error)
+{
+    const struct store *store = context;
+    return tables_save_symbols(db, &store->catalog, &store->about, error);
+}
+
+bool store_save_symbols(struct store *store, struct error *error)
+{
+    return store_change(store, write_symbols, store, error);
 }
 
 /* Extends `bytes` to the block's first `size`. */
@@ -193,30 +247,30 @@ bool store_read_block(struct store *store, size_t job, size_t id, uint32_t field
                       struct buffer *bytes, struct error *error)
 {
     struct connection *connection = &store->connections[job];
-    pthread_mutex_lock(&connection->lock);
+    pthread_mutex_lock(connection->lock);
     bool ok =
         read_block(connection, id, fields, block, bytes, error) &&
         (block->rows == store->blocks.at[id].samples || FAIL(error, "block %zu is not the one listed", id));
-    if (!ok)
+    if (!ok || store->growing)
         close_blob(connection);
-    pthread_mutex_unlock(&connection->lock);
+    pthread_mutex_unlock(connection->lock);
     return ok || store_fail(store, error);
 }
 
 void store_end_reading(struct store *store, size_t job)
 {
     struct connection *connection = &store->connections[job];
-    pthread_mutex_lock(&connection->lock);
+    pthread_mutex_lock(connection->lock);
     close_blob(connection);
-    pthread_mutex_unlock(&connection->lock);
+    pthread_mutex_unlock(connection->lock);
 }
 
 bool store_mark_blocks(struct store *store, const char *column, uint64_t low, uint64_t high, uint8_t *marks,
                        struct error *error)
 {
     struct connection *connection = &store->connections[0];
-    pthread_mutex_lock(&connection->lock);
+    pthread_mutex_lock(connection->lock);
     bool ok = index_mark(connection->db, column, low, high, marks, store->blocks.count, error);
-    pthread_mutex_unlock(&connection->lock);
+    pthread_mutex_unlock(connection->lock);
     return ok || store_fail(store, error);
 }

@@ -6,6 +6,9 @@
 #include "store/about.h"
 #include "store/block.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 enum store_identity {
     STORE_ABSENT, /* no such file, or an empty one */
     STORE_FOREIGN,
@@ -17,10 +20,13 @@ enum store_identity {
 struct block_info {
     uint64_t position;
     uint64_t start_ns, end_ns; /* of the samples that have a time; start is above end if none has */
-    uint32_t samples, untimed;
+    uint32_t samples, untimed, fields;
 };
 
+struct sqlite3;
+
 struct store {
+    atomic_size_t holders;
     char *path;
     struct about about;
     struct catalog catalog;
@@ -29,13 +35,25 @@ struct store {
     uint32_t fields; /* that any sample has */
     size_t jobs;     /* threads for one query, each with a connection */
     struct connection *connections;
+    bool growing; /* a view of one that is still being written, which has no index yet */
     struct dictionary *dictionary;
+    pthread_mutex_t snapshots_lock;
 };
 
 /* Goes by the file's first bytes alone. */
 enum store_identity store_identify(const char *path);
 struct store *store_open(const char *path, size_t jobs, struct error *error);
+/* A view through a writer's connection and under its lock. It copies the catalog, and starts with no blocks.
+ */
+struct store *store_borrow(const char *path, struct sqlite3 *db, pthread_mutex_t *lock,
+                           const struct catalog *catalog, const struct about *about, size_t jobs);
+void store_add_block(struct store *store, struct block_info block);
+/* Each hold takes one more store_close. Both accept NULL. */
+struct store *store_hold(struct store *store);
 void store_close(struct store *store);
+/* Runs `change` as one transaction, while queries wait. */
+bool store_change(struct store *store, bool (*change)(void *context, struct sqlite3 *db, struct error *error),
+                  void *context, struct error *error);
 /* Writes the symbols and `about` back. They may change only before the first query. */
 bool store_save_symbols(struct store *store, struct error *error);
 

@@ -27,6 +27,7 @@ static void add_duration(uint64_t ns, struct buffer *out)
 static void add_cpus(const struct catalog *catalog, const char *separator, struct buffer *out)
 {
     struct names models = {0};
+    struct keymap seen = {.width = 1};
     VEC(size_t) cpus = {0};
     for (size_t i = 1; i < catalog->origins.count; i++) {
         const struct origin *origin = &catalog->origins.at[i];
@@ -35,14 +36,23 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
         uint32_t model = names_add(&models, origin->model ? origin->model : "CPU");
         while (cpus.count <= model)
             VEC_PUSH(cpus, 0);
-        cpus.at[model] += origin->cpu != ABSENT;
+        uint32_t known = seen.count;
+        cpus.at[model] +=
+            origin->cpu != ABSENT && keymap_add(&seen, &(uint64_t){(uint64_t)origin->cpu}) == known;
     }
+    uint32_t *places = names_sort(&models); /* origins come in no set order */
+    size_t *counts = alloc_zeroed(cpus.count, sizeof *counts);
+    for (size_t model = 0; model < cpus.count; model++)
+        counts[places[model]] = cpus.at[model];
     for (size_t model = 0; model < cpus.count; model++) {
         buffer_text(out, model ? " + " : separator);
-        if (cpus.at[model])
-            buffer_format(out, "%zu x ", cpus.at[model]);
+        if (counts[model])
+            buffer_format(out, "%zu x ", counts[model]);
         text_escape(out, names_text(&models, model));
     }
+    free(places);
+    free(counts);
+    keymap_free(&seen);
     VEC_FREE(cpus);
     names_free(&models);
 }
@@ -84,26 +94,31 @@ const char *summary_process_name(const struct store *store, uint64_t pid)
 
 const char *summary_why_empty(const struct table *table)
 {
-    if (!table->store->samples)
-        return "The capture has no samples. The health view says more.";
-    bool only_own_terms = table->view->only && table->filter.terms.count == 1;
-    return only_own_terms ? table->view->empty : "No sample matches the filter.";
+    const struct view *view = table->view;
+    if (!table->store->samples && !view_is_listing(view))
+        return table->store->growing ? "No samples yet."
+                                     : "The capture has no samples. The health view says more.";
+    if (view_is_listing(view) || (view->only && table->filter.terms.count == 1))
+        return view->empty;
+    return view->only ? "No sample of the kind that this view shows matches the filter."
+                      : "No sample matches the filter.";
 }
 
-static void warn(void (*say)(void *, const char *, const char *), void *context, struct buffer *label,
+static void warn(warning_sink *say, void *context, struct buffer *label, const char *advice,
                  const char *detail)
 {
-    struct buffer safe_label = {0}, safe_detail = {0};
+    struct buffer safe_label = {0}, safe_advice = {0}, safe_detail = {0};
+    text_escape(&safe_advice, advice ? advice : "");
     text_escape(&safe_label, buffer_string(label));
     text_escape(&safe_detail, detail);
-    say(context, buffer_string(&safe_label), buffer_string(&safe_detail));
+    say(context, buffer_string(&safe_label), buffer_string(&safe_advice), buffer_string(&safe_detail));
+    buffer_free(&safe_advice);
     buffer_free(&safe_label);
     buffer_free(&safe_detail);
     label->count = 0;
 }
 
-void summary_warnings(const struct store *store,
-                      void (*say)(void *context, const char *label, const char *detail), void *context)
+void summary_warnings(const struct store *store, warning_sink *say, void *context)
 {
     struct buffer label = {0};
     VEC_EACH (fact, store->catalog.facts) {
@@ -111,13 +126,13 @@ void summary_warnings(const struct store *store,
             continue;
         buffer_thousands(&label, (uint64_t)fact->count);
         buffer_format(&label, " %s", fact->item);
-        warn(say, context, &label, fact->detail);
+        warn(say, context, &label, fact->advice, fact->detail);
     }
     VEC_EACH (object, store->catalog.objects) {
         if (object->state != OBJECT_MISMATCHED || !object->path || !object->note)
             continue;
         buffer_format(&label, "wrong build of %s", catalog_object_name(object));
-        warn(say, context, &label, object->note);
+        warn(say, context, &label, NULL, object->note);
     }
     buffer_free(&label);
 }

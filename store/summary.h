@@ -11,7 +11,9 @@ void summary_of_matches(const struct store *store, uint64_t samples, struct buff
 /* Its main thread's last name, or failing that another's; not escaped. NULL if none is known. */
 const char *summary_process_name(const struct store *store, uint64_t pid);
 const char *summary_why_empty(const struct table *table);
-/* Calls `say` with a short label ("3 truncated") and an explanation for each thing that makes results
- * incomplete. */
-void summary_warnings(const struct store *store,
-                      void (*say)(void *context, const char *label, const char *detail), void *context);
+
+/* A label such as "3 truncated", a few words of advice or "", and an explanation. */
+typedef void warning_sink(void *context, const char *label, const char *advice, const char *detail);
+
+/* Calls `say` for each thing that makes results incomplete. */
+void summary_warnings(const struct store *store, warning_sink *say, void *context);

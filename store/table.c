@@ -4,6 +4,7 @@
 #include "store/dictionary.h"
 #include "store/rows.h"
 #include "store/search.h"
+#include "store/snapshots.h"
 
 /* The `index`th column that a table of this view can have. Sample columns come before measures, so a key
  * hides a measure of the same name. */
@@ -11,8 +12,10 @@ static bool available(const struct table *table, size_t index, struct table_colu
 {
     size_t keys = table->grouping.key_count;
     *column = (struct table_column){.id = (unsigned)index};
-    if (table->view->rows == ROWS_HEALTH)
-        return rows_health_heading(index, &column->heading);
+    if (view_is_listing(table->view)) {
+        column->heading = (table->view->rows == ROWS_HEALTH ? health_headings : snapshot_headings)[index];
+        return column->heading.name;
+    }
     if (table->view->rows == ROWS_GROUPS && index >= keys) {
         column->id = (unsigned)(index - keys);
         column->is_measure = true;
@@ -125,14 +128,17 @@ void table_destroy(struct table *table)
     for (size_t i = 0; i < TABLE_COLUMNS; i++)
         names_free(&table->texts[i]);
     filter_free(&table->filter);
+    store_close(table->store);
     free(table);
 }
 
 static void attach_column(struct table_column *column, struct store *store)
 {
     if (column->is_measure) {
+        unsigned needs = measures[column->id].needs;
         column->lacking =
-            (measures[column->id].needs & NEEDS_LATENCY) && !(store->fields >> FIELD_TOTAL_LAT & 1);
+            ((needs & NEEDS_LATENCY) && !(store->fields >> FIELD_TOTAL_LAT & 1)) ||
+            ((needs & NEEDS_MARKS) && !dictionary_property(store->dictionary, COLUMN_EVENTS)->anywhere);
     } else if (columns[column->id].in_catalog) {
         const struct property *property = dictionary_property(store->dictionary, column->id);
         column->heading = property->heading;
@@ -144,8 +150,9 @@ static void attach_column(struct table_column *column, struct store *store)
 
 void table_attach(struct table *table, struct store *store)
 {
-    table->store = store;
-    for (size_t i = 0; table->view->rows != ROWS_HEALTH && i < table->count; i++)
+    table->store = store_hold(store);
+    snapshots_expand(store, &table->filter);
+    for (size_t i = 0; !view_is_listing(table->view) && i < table->count; i++)
         attach_column(&table->columns[i], store);
 }
 
@@ -156,6 +163,7 @@ bool table_read(struct table *table, const struct window *window, row_sink *sink
         [ROWS_GROUPS] = rows_groups,
         [ROWS_SAMPLES] = rows_samples,
         [ROWS_HEALTH] = rows_health,
+        [ROWS_SNAPSHOTS] = rows_snapshots,
     };
     struct search *search = window->search ? search_create(table, window->search) : NULL;
     struct production production = {.table = table, .window = window, .totals = totals, .progress = progress};

@@ -30,7 +30,7 @@ struct query {
 struct table_column {
     struct heading heading;
     bool is_measure;
-    unsigned id;  /* an enum measure, an enum column, or the place among health's columns */
+    unsigned id;  /* an enum measure, an enum column, or the place among a listing's columns */
     bool lacking; /* no sample of the capture has it */
 };
 
@@ -62,7 +62,7 @@ struct totals {
 /* Needs no store, so that a mistake in a query shows before a long import. */
 struct table *table_create(const struct query *query, struct error *error);
 void table_destroy(struct table *table);
-/* Call once, before reading. */
+/* Call once, before reading. The table holds the store from then on. */
 void table_attach(struct table *table, struct store *store);
 /* Call once. `totals` and the columns' texts are ready before the first row reaches the sink. */
 bool table_read(struct table *table, const struct window *window, row_sink *sink, void *context,

@@ -17,15 +17,16 @@ struct mirror {
             OPTIONAL, /* ABSENT is stored as NULL */
             TEXT,
         } type;
-    } members[10];
+    } members[12];
 };
 
 /* clang-format off */
 #define MEMBER(row, name, type) {#name, offsetof(struct row, name), type}
 
 static const struct mirror abouts = {"about", sizeof(struct about), {
-    {"store_id", offsetof(struct about, id), TEXT}, MEMBER(about, capture, TEXT), MEMBER(about, fingerprint, TEXT),
-    MEMBER(about, format, TEXT), MEMBER(about, host, TEXT), MEMBER(about, symfs, TEXT),
+    {"store_id", offsetof(struct about, id), TEXT}, MEMBER(about, capture, TEXT), MEMBER(about, content, TEXT),
+    MEMBER(about, fingerprint, TEXT),
+    MEMBER(about, format, TEXT), MEMBER(about, host, TEXT), MEMBER(about, arch, TEXT), MEMBER(about, symfs, TEXT),
     MEMBER(about, demangle, WORD)}};
 static const struct mirror origins = {"origins", sizeof(struct origin), {
     MEMBER(origin, cpu, OPTIONAL), MEMBER(origin, trace_id, OPTIONAL), MEMBER(origin, event, TEXT),
@@ -41,12 +42,17 @@ static const struct mirror maps = {"maps", sizeof(struct map), {
     MEMBER(map, file_offset, WORD), MEMBER(map, object, WORD)}};
 static const struct mirror objects = {"objects", sizeof(struct object), {
     MEMBER(object, path, TEXT), MEMBER(object, build_id, TEXT), MEMBER(object, state, WORD),
-    MEMBER(object, note, TEXT)}};
+    MEMBER(object, note, TEXT), MEMBER(object, stamp, WORD)}};
 static const struct mirror symbols = {"symbols", sizeof(struct symbol), {
     MEMBER(symbol, object, WORD), MEMBER(symbol, address, WORD), MEMBER(symbol, name, TEXT),
     MEMBER(symbol, linkage_name, TEXT)}};
 static const struct mirror facts = {"facts", sizeof(struct fact), {
-    MEMBER(fact, item, TEXT), MEMBER(fact, count, WORD), MEMBER(fact, warning, WORD), MEMBER(fact, detail, TEXT)}};
+    MEMBER(fact, item, TEXT), MEMBER(fact, count, WORD), MEMBER(fact, warning, WORD), MEMBER(fact, detail, TEXT),
+    MEMBER(fact, advice, TEXT)}};
+static const struct mirror frames = {"frames", sizeof(struct frame), {
+    MEMBER(frame, caller, WORD), MEMBER(frame, location, WORD), MEMBER(frame, innermost, WORD)}};
+static const struct mirror snapshot_rows = {"snapshots", sizeof(struct snapshot), {
+    MEMBER(snapshot, name, TEXT), MEMBER(snapshot, filter, TEXT)}};
 /* clang-format on */
 
 /* `format` takes the table's name and its columns, each as `each` makes it from a name and a type. */
@@ -65,8 +71,8 @@ static sqlite3_stmt *prepare(sqlite3 *db, const struct mirror *mirror, const cha
 
 bool tables_create(sqlite3 *db, struct error *error)
 {
-    static const struct mirror *const all[] = {&abouts, &origins, &tasks,   &kinds,
-                                               &maps,   &objects, &symbols, &facts};
+    static const struct mirror *const all[] = {&abouts,  &origins, &tasks, &kinds,  &maps,
+                                               &objects, &symbols, &facts, &frames, &snapshot_rows};
     for (size_t i = 0; i < LENGTH(all); i++) {
         sqlite3_stmt *create =
             prepare(db, all[i], "CREATE TABLE %s(id INTEGER PRIMARY KEY%s)", ", %s %s", error);
@@ -113,9 +119,16 @@ bool tables_save_symbols(sqlite3 *db, const struct catalog *catalog, const struc
            locations_save(db, catalog, error);
 }
 
+bool tables_save_snapshots(sqlite3 *db, const struct snapshots *snapshots, struct error *error)
+{
+    return db_run(db, "DELETE FROM snapshots", error) &&
+           save(db, &snapshot_rows, snapshots->all.at, snapshots->all.count, error);
+}
+
 bool tables_save(sqlite3 *db, const struct catalog *catalog, const struct about *about, struct error *error)
 {
-    return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) &&
+    return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) && SAVE(frames) &&
+           tables_save_snapshots(db, &catalog->snapshots, error) &&
            tables_save_symbols(db, catalog, about, error);
 }
 
@@ -155,7 +168,8 @@ static bool is_below(int64_t value, size_t limit)
 static bool is_consistent(const struct catalog *catalog)
 {
     bool ok = catalog->origins.count && catalog->tasks.count && catalog->kinds.count && catalog->maps.count &&
-              catalog->objects.count && catalog->symbols.count && catalog->locations.count;
+              catalog->objects.count && catalog->symbols.count && catalog->locations.count &&
+              catalog->frames.count;
     VEC_EACH (kind, catalog->kinds)
         ok &= is_below(kind->op, OP_UNKNOWN) && is_below(kind->source, SOURCE_COUNT);
     VEC_EACH (map, catalog->maps)
@@ -168,11 +182,21 @@ static bool is_consistent(const struct catalog *catalog)
         ok &= location->object < catalog->objects.count && location->symbol < catalog->symbols.count;
     VEC_EACH (fact, catalog->facts)
         ok &= fact->item && fact->detail;
+    VEC_EACH (frame, catalog->frames)
+        ok &= frame->caller < MAX((size_t)(frame - catalog->frames.at), 1) &&
+              frame->location < catalog->locations.count;
     return ok;
 }
 
 #define LOAD(table)                                                                                          \
     (catalog->table.at = load(db, &(table), &catalog->table.count, &catalog->table.capacity, &ok, error))
+
+bool tables_load_snapshots(sqlite3 *db, struct snapshots *snapshots, struct error *error)
+{
+    bool ok = true;
+    snapshots->all.at = load(db, &snapshot_rows, &snapshots->all.count, &snapshots->all.capacity, &ok, error);
+    return ok;
+}
 
 bool tables_load(sqlite3 *db, struct catalog *catalog, struct about *about, struct error *error)
 {
@@ -191,6 +215,10 @@ bool tables_load(sqlite3 *db, struct catalog *catalog, struct about *about, stru
     LOAD(objects);
     LOAD(symbols);
     LOAD(facts);
+    LOAD(frames);
+    ok = ok && tables_load_snapshots(db, &catalog->snapshots, error);
+    VEC_EACH (snapshot, catalog->snapshots.all)
+        catalog->recorded_snapshots += !snapshot->filter;
     return ok && locations_load(db, catalog, error) &&
            ((about->id && is_consistent(catalog)) || FAIL(error, "its tables contradict each other"));
 }

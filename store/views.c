@@ -29,7 +29,7 @@ static const struct view views[] = {
         .screen = "op,source,percent,lat_percent,mean_lat,p50_lat,p99_lat,inferred,p90_lat,samples",
         .sort = "percent",
         .drill = "profile",
-        .empty = "The capture has no loads or stores. Record without branch_filter, or with "
+        .empty = "The capture has no loads or stores. Record SPE without branch_filter, or with "
                  "-e arm_spe/load_filter=1,store_filter=1/.",
     },
     {
@@ -65,6 +65,31 @@ static const struct view views[] = {
         .screen = "cpu,trace_id,percent,samples,mean_lat,model,pmu",
         .sort = "cpu",
         .drill = "profile",
+    },
+    {
+        .name = "stacks",
+        .title = "Stacks",
+        .help = "a call path",
+        .keys = "stack",
+        .only = "stack!=none",
+        .columns = "stack,samples,weight,percent",
+        .screen = "percent,stack,samples",
+        .sort = "percent",
+        .drill = "samples",
+        .empty = "The capture has no call stacks. SPE gives none; ordinary sampling does, with 'spescope "
+                 "record -g'.",
+    },
+    {
+        .name = "snapshots",
+        .title = "Snapshots",
+        .help = "a snapshot, or a saved filter",
+        .rows = ROWS_SNAPSHOTS,
+        .key = 'S',
+        .columns = "snapshot,name,start_ns,end_ns,samples,filter",
+        .screen = "snapshot,name,samples,start_ns,end_ns,filter",
+        .sort = "snapshot",
+        .drill = "profile",
+        .empty = "There are no snapshots yet. In the explorer, F5 takes one.",
     },
     {
         .name = "health",

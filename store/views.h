@@ -7,6 +7,7 @@ enum view_rows {
     ROWS_GROUPS,
     ROWS_SAMPLES,
     ROWS_HEALTH,
+    ROWS_SNAPSHOTS,
 };
 
 /* Lists are of column names, separated by commas. */
@@ -23,6 +24,12 @@ struct view {
     const char *drill; /* the view that Enter leads to */
     const char *empty; /* what to record instead, if a capture with samples leaves it empty */
 };
+
+/* Whether its rows are about the whole capture, whatever the filter. */
+static inline bool view_is_listing(const struct view *view)
+{
+    return view->rows >= ROWS_HEALTH;
+}
 
 /* Counts from 0, the default; NULL past the last. */
 const struct view *view_at(size_t index);

@@ -1,6 +1,6 @@
 #include "store/writer.h"
 
-#include "store/block.h"
+#include "base/file.h"
 #include "store/index.h"
 #include "store/tables.h"
 
@@ -22,7 +22,8 @@ struct writer {
     sqlite3 *db;
     sqlite3_stmt *insert_block, *insert_data;
     struct index_builder index;
-    uint64_t blocks, samples;
+    VEC(struct block_info) blocks;
+    uint64_t samples;
     bool failed;
     struct error failure;
 };
@@ -111,13 +112,39 @@ struct writer *writer_open(const char *path, struct progress *progress, struct e
     return NULL;
 }
 
+struct writer *writer_open_scratch(struct error *error)
+{
+    char *path = NULL;
+    int fd = file_scratch(&path, error);
+    if (fd < 0)
+        return NULL;
+    struct writer *writer = writer_open(path, NULL, error);
+    if (writer)
+        unlink(writer->temporary);
+    unlink(path);
+    close(fd);
+    free(path);
+    return writer;
+}
+
+struct store *writer_peek(struct writer *writer, const struct catalog *catalog, const struct about *about,
+                          size_t jobs)
+{
+    struct store *store = store_borrow(writer->path, writer->db, &writer->lock, catalog, about, jobs);
+    pthread_mutex_lock(&writer->lock);
+    VEC_EACH (block, writer->blocks)
+        store_add_block(store, *block);
+    pthread_mutex_unlock(&writer->lock);
+    return store;
+}
+
 static bool insert_block(struct writer *writer, const struct block *block, uint64_t position,
                          const struct buffer *bytes, struct error *error)
 {
     const struct block_column *time = &block->columns[FIELD_TIME];
     sqlite3_stmt *row = writer->insert_block, *data = writer->insert_data;
     sqlite3_clear_bindings(row);
-    sqlite3_bind_int64(row, 1, (int64_t)writer->blocks);
+    sqlite3_bind_int64(row, 1, (int64_t)writer->blocks.count);
     sqlite3_bind_int64(row, 2, (int64_t)position);
     sqlite3_bind_int64(row, 3, (int64_t)block->rows);
     sqlite3_bind_int64(row, 4, block->fields);
@@ -126,7 +153,10 @@ static bool insert_block(struct writer *writer, const struct block *block, uint6
         sqlite3_bind_int64(row, 6, (int64_t)time->greatest);
     }
     sqlite3_bind_int64(row, 7, (int64_t)(block->rows - time->count));
-    sqlite3_bind_int64(data, 1, (int64_t)writer->blocks++);
+    sqlite3_bind_int64(data, 1, (int64_t)writer->blocks.count);
+    VEC_PUSH(writer->blocks, (struct block_info){position, time->count ? time->least : UINT64_MAX,
+                                                 time->greatest, (uint32_t)block->rows,
+                                                 (uint32_t)(block->rows - time->count), block->fields});
     sqlite3_bind_blob64(data, 2, bytes->at, bytes->count, SQLITE_STATIC);
     writer->samples += block->rows;
     if (writer->samples > UINT32_MAX)
@@ -147,7 +177,7 @@ bool writer_add(struct writer *writer, const struct batch *batch, uint64_t posit
     pthread_mutex_lock(&writer->lock);
     /* After one failure SQLite has dropped the transaction, and would report that instead of the cause. */
     if (!writer->failed) {
-        index_note(&writer->index, batch, &block, writer->blocks);
+        index_note(&writer->index, batch, &block, writer->blocks.count);
         writer->failed = !insert_block(writer, &block, position, scratch, &writer->failure);
     }
     bool failed = writer->failed;
@@ -201,6 +231,7 @@ void writer_close(struct writer *writer)
     if (writer->fd >= 0)
         close(writer->fd);
     index_free(&writer->index);
+    VEC_FREE(writer->blocks);
     free(writer->path);
     free(writer->temporary);
     free(writer);

@@ -7,6 +7,7 @@
 #include "ui/help.h"
 #include "ui/pager.h"
 #include "ui/places.h"
+#include "ui/recording.h"
 
 #define F(n) SPECIAL(KEY_F(n))
 
@@ -67,7 +68,10 @@ static void drill(struct explorer *explorer)
     struct error cannot_fail;
     struct filter filter = {0};
     filter_append(&filter, &explorer->place.filter);
-    breakdown_filter(explorer->pager.page.table, row, &filter);
+    if (explorer->place.view->rows == ROWS_SNAPSHOTS)
+        recording_select(explorer, &filter);
+    else
+        breakdown_filter(explorer->pager.page.table, row, &filter);
     places_remember(explorer);
     places_show(explorer, view_find(next, &cannot_fail), NULL);
     places_filter(explorer, filter);
@@ -75,13 +79,15 @@ static void drill(struct explorer *explorer)
 
 static void back(struct explorer *explorer)
 {
-    bool searching = explorer->pager.page.table && !pager_is_settled(explorer);
+    bool waiting = explorer->pager.page.table && !pager_has_caught_up(explorer);
     if (explorer->loading.busy) {
         explorer->done = true;
+    } else if (explorer->quitting) {
+        explorer->quitting = false;
     } else if (explorer->exporting.job.busy) {
         exporting_free(explorer);
         explorer_say(explorer, STYLE_WARNING, "The export was cancelled.");
-    } else if (searching || !places_back(explorer)) {
+    } else if (waiting || !places_back(explorer)) {
         pager_cancel(explorer);
     }
 }
@@ -173,7 +179,8 @@ static void redraw(struct explorer *explorer)
 
 static void quit(struct explorer *explorer)
 {
-    explorer->done = true;
+    explorer->quitting = true;
+    explorer->done = !explorer->exporting.job.busy;
 }
 
 /* clang-format off */
@@ -192,6 +199,9 @@ static const struct action actions[] = {
     {{F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, choose_filter},
     {{'p'}, NULL, "filter by pid", NEEDS_STORE, choose_pid},
     {{'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
+    {{F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_STORE, recording_snapshot},
+    {{'R'}, NULL, "rename a snapshot, in their view", NEEDS_ROW, recording_rename},
+    {{' '}, NULL, "pause or resume live updates", NEEDS_NOTHING, recording_toggle_pause},
     {{F(6)}, "Sort", "choose the column to sort by", NEEDS_STORE, choose_sort},
     {{'<'}, NULL, "sort by the column to the left or right", NEEDS_LENGTH, sort_left},
     {{'>'}, NULL, NULL, NEEDS_LENGTH, sort_right},
@@ -208,7 +218,7 @@ static const struct action actions[] = {
     {{SPECIAL(KEY_LEFT)}, NULL, "scroll the columns", NEEDS_LENGTH, left},
     {{SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_LENGTH, right},
     {{CONTROL('l')}, NULL, "draw the screen again", NEEDS_NOTHING, redraw},
-    {{F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NO_EXPORT, quit},
+    {{F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NOTHING, quit},
 };
 /* clang-format on */
 
@@ -259,7 +269,7 @@ static bool is_ready(const struct explorer *explorer, const struct action *actio
     case NEEDS_STORE: return explorer->store;
     case NEEDS_LENGTH: return pager_is_settled(explorer);
     case NEEDS_ROW: return pager_has_caught_up(explorer);
-    default: return !explorer->exporting.job.busy && (explorer->store || action->run == quit);
+    default: return !explorer->exporting.job.busy && explorer->store;
     }
 }
 
@@ -267,7 +277,7 @@ static void show_view(struct explorer *explorer, const struct view *view)
 {
     if (view == explorer->place.view)
         return;
-    if (view->rows == ROWS_HEALTH) /* a glance aside, from which Esc returns */
+    if (view_is_listing(view)) /* a glance aside, from which Esc returns */
         places_remember(explorer);
     places_show(explorer, view, NULL);
 }

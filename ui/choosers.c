@@ -146,7 +146,7 @@ static bool accept_search(struct explorer *explorer, struct error *error)
 void choose_search(struct explorer *explorer)
 {
     dialog_open(explorer, DIALOG_PROMPT,
-                "Search:", "Part of a name, or a whole id or address. Then n finds the next, N the last.",
+                "Search:", "Part of a name, or a whole id or address. n and N find the next and previous.",
                 NULL, accept_search);
 }
 
@@ -159,9 +159,13 @@ static bool accept_pid(struct explorer *explorer, struct error *error)
     /* A thread or a name that was chosen earlier would most likely belong to another process. */
     filter_remove(&filter, COLUMN_TID);
     filter_remove(&filter, COLUMN_COMM);
-    char *term = *choice ? alloc_format("pid=%s", choice) : alloc_string("");
-    bool ok = apply_filter(explorer, filter, term, error);
-    free(term);
+    struct buffer term = {0};
+    for (size_t length; *(choice += strspn(choice, ", ")); choice += length) {
+        length = strcspn(choice, ", ");
+        buffer_format(&term, "%s%.*s", term.count ? "," : "pid=", (int)length, choice);
+    }
+    bool ok = apply_filter(explorer, filter, buffer_string(&term), error);
+    buffer_free(&term);
     return ok;
 }
 
@@ -183,7 +187,7 @@ void choose_pid(struct explorer *explorer)
     dialog_open(explorer, DIALOG_MENU, "Filter by pid", "Pick one, or type a pid and Enter", NULL,
                 accept_pid);
     explorer->dialog.takes_numbers = explorer->dialog.filling = true;
-    picker->store = explorer->store;
+    picker->store = store_hold(explorer->store);
     picker->table = table_create(
         &(struct query){.view = view_grouped(), .group_by = "pid", .columns = "pid,percent"}, &cannot_fail);
     job_start(&picker->job, &explorer->terminal, read_processes, picker);
@@ -222,4 +226,6 @@ void choosers_free(struct explorer *explorer)
 {
     job_cancel(&explorer->picker.job);
     page_free(&explorer->picker.page);
+    store_close(explorer->picker.store);
+    explorer->picker.store = NULL;
 }

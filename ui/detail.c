@@ -1,6 +1,7 @@
 #include "ui/detail.h"
 
 #include "base/text.h"
+#include "store/dictionary.h"
 #include "ui/charts.h"
 #include "ui/pager.h"
 #include "ui/screen.h"
@@ -15,6 +16,8 @@ void detail_free(struct explorer *explorer)
     struct detail *detail = &explorer->detail;
     job_cancel(&detail->job);
     filter_free(&detail->filter);
+    store_close(detail->store);
+    detail->store = NULL;
     free(detail->subject);
     detail->subject = NULL;
     detail->ready = false;
@@ -23,15 +26,17 @@ void detail_free(struct explorer *explorer)
 static bool read_breakdown(void *data, struct progress *progress, struct error *error)
 {
     struct detail *detail = data;
-    return breakdown_read(detail->store, &detail->filter, &detail->breakdown, progress, error);
+    return breakdown_read(detail->store, &detail->filter, &detail->reading, progress, error);
 }
 
 void detail_update(struct explorer *explorer)
 {
     struct detail *detail = &explorer->detail;
     const uint64_t *row = pager_row(explorer);
-    if (job_collect(&detail->job))
+    if (job_collect(&detail->job)) {
         detail->ready = detail->job.ok;
+        detail->breakdown = detail->reading;
+    }
     if (!row || explorer->place.view->rows != ROWS_GROUPS || !detail_height(explorer)) {
         detail_free(explorer);
         return;
@@ -41,7 +46,10 @@ void detail_update(struct explorer *explorer)
     filter_append(&filter, &explorer->place.filter);
     breakdown_filter(explorer->pager.page.table, row, &filter);
     filter_write(&filter, &subject);
-    if (detail->subject && strcmp(detail->subject, buffer_string(&subject)) == 0) {
+    struct store *store = explorer->pager.page.table->store;
+    bool same = detail->subject && strcmp(detail->subject, buffer_string(&subject)) == 0,
+         ready = same && detail->ready;
+    if (same && (detail->store == store || detail->job.busy)) {
         filter_free(&filter);
         buffer_free(&subject);
         return;
@@ -49,7 +57,8 @@ void detail_update(struct explorer *explorer)
     detail_free(explorer);
     detail->subject = buffer_take(&subject);
     detail->filter = filter;
-    detail->store = explorer->store;
+    detail->store = store_hold(store);
+    detail->ready = ready; /* the old charts stay while a newer store is read */
     job_start(&detail->job, &explorer->terminal, read_breakdown, detail);
 }
 
@@ -67,11 +76,11 @@ static void name_row(const struct table *table, const uint64_t *row, const char 
 {
     const struct grouping *grouping = &table->grouping;
     if (table->view->rows != ROWS_GROUPS)
-        show_column(table, row, table_find(table, table->view->rows == ROWS_HEALTH ? "item" : "symbol"), out);
+        show_column(table, row, table_find(table, view_is_listing(table->view) ? "item" : "symbol"), out);
     for (size_t k = 0; k < grouping->key_count; k++) {
         const struct heading *key = &columns[grouping->keys[k]].heading;
         size_t column = table_find(table, key->name);
-        if (column >= table->chosen || !table_has(table, row, column))
+        if (column >= table->chosen || !table_has(table, row, column) || grouping->keys[k] == COLUMN_STACK)
             continue;
         buffer_text(out, out->count ? separator : "");
         if (key->type != CELL_TEXT)
@@ -109,7 +118,7 @@ static void draw_sample(const struct explorer *explorer, const uint64_t *row, in
     const struct table *table = explorer->pager.page.table;
     const char *list =
         "pc,dso,comm,pid,el,op,op_flags,total_lat,issue_lat,xlat_lat,vaddr,paddr,target,source,inferred,"
-        "source_raw,events,vector_bits,ticks";
+        "source_raw,events,vector_bits,ticks,stack";
     struct pen pen = pen_at(&explorer->terminal, y, 1, COLS - 2);
     struct buffer value = {0};
     for (char *name; (name = text_list_next(&list)); free(name)) {
@@ -143,11 +152,19 @@ void detail_draw(struct explorer *explorer, int y, int height)
         return;
     if (table->view->rows == ROWS_SAMPLES) {
         draw_sample(explorer, row, y, height);
-    } else if (table->view->rows == ROWS_HEALTH) {
-        struct buffer text = {0};
-        show_column(table, row, table_find(table, "detail"), &text);
+    } else if (table->view->rows != ROWS_GROUPS || table_find(table, "stack") < TABLE_COLUMNS) {
+        struct buffer text = {0}; /* each of these views has one long text */
+        show_column(
+            table, row,
+            MIN(table_find(table, "detail"), MIN(table_find(table, "filter"), table_find(table, "stack"))),
+            &text);
         draw_paragraph(explorer, buffer_string(&text), y, height);
         buffer_free(&text);
+    } else if (!dictionary_property(table->store->dictionary, COLUMN_OP)->anywhere &&
+               !(table->store->fields >> FIELD_TOTAL_LAT & 1)) {
+        draw_paragraph(explorer,
+                       "These samples have no latencies or data sources; SPE gives those. d hides this pane.",
+                       y, height);
     } else if (detail->ready) {
         charts_draw(&explorer->terminal, &detail->breakdown, y, height);
     } else if (!detail->job.busy) {

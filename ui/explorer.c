@@ -1,5 +1,6 @@
 #include "ui/explorer.h"
 
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "ui/actions.h"
 #include "ui/choosers.h"
@@ -7,6 +8,7 @@
 #include "ui/exporting.h"
 #include "ui/pager.h"
 #include "ui/places.h"
+#include "ui/recording.h"
 #include "ui/screen.h"
 
 /* A query that ends within this many seconds replaces the old screen without a blank one between. */
@@ -67,7 +69,9 @@ static void step(struct explorer *explorer)
         explorer->done = !explorer->store;
     }
     pager_collect(explorer);
+    recording_poll(explorer);
     exporting_collect(explorer);
+    explorer->done |= explorer->quitting && !explorer->exporting.job.busy;
     choosers_collect(explorer);
     replay_keys(explorer);
     read_keys(explorer);
@@ -79,15 +83,17 @@ static void step(struct explorer *explorer)
 
 static void run(struct explorer *explorer)
 {
-    while (!explorer->terminal.fatal_signal) {
+    for (double waiting_since = 0; !explorer->terminal.fatal_signal;) {
         step(explorer);
         if (explorer->done)
             return;
-        const struct job *rows = &explorer->pager.job;
-        if (!rows->busy || pager_row(explorer) || job_age(rows) > PATIENCE)
+        bool awaited = explorer->pager.job.busy && !pager_row(explorer);
+        if (!awaited || stopwatch_now() - waiting_since > PATIENCE)
             screen_draw(explorer);
-        bool busy = explorer->loading.busy || rows->busy || explorer->exporting.job.busy;
-        terminal_wait(&explorer->terminal, busy ? 60 : -1);
+        bool busy = explorer->loading.busy || explorer->pager.job.busy || explorer->exporting.job.busy;
+        terminal_wait(&explorer->terminal, busy ? 60 : recording_is_live(explorer) ? 100 : -1);
+        if (!awaited)
+            waiting_since = stopwatch_now();
     }
 }
 
@@ -100,6 +106,7 @@ static void release(struct explorer *explorer)
     detail_free(explorer);
     pager_free(explorer);
     places_free(explorer);
+    store_close(explorer->store ? explorer->store : explorer->opened);
     VEC_FREE(explorer->typed);
     VEC_FREE(explorer->hotspots);
     free(explorer->message);

@@ -4,11 +4,30 @@
 #include "store/table.h"
 #include "ui/theme.h"
 
-/* Where the data comes from. `open` runs on another thread; the store that it gives stays the caller's. */
+struct feed_state {
+    bool recording;
+    bool ended;  /* no newer store will come */
+    bool flight; /* only snapshots are kept */
+    double seconds, seconds_held;
+    uint64_t snapshots;
+    uint64_t
+        troubles[3]; /* truncations, collisions and lost records, ahead of the stores that will count them */
+    bool failed;
+    struct error news; /* to show whenever it changes */
+};
+
+/* Where the data comes from. The explorer closes each store that it is given. */
 struct feed {
     const char *name; /* of the capture */
-    struct store *(*open)(void *context, struct progress *progress, struct error *error);
+    struct store *(*open)(void *context, struct progress *progress,
+                          struct error *error); /* runs on another thread */
     void *context;
+
+    /* Only for a recording. None of these waits. */
+    struct store *(*newer)(void *context); /* or NULL */
+    void (*describe)(void *context, struct feed_state *state);
+    void (*snapshot)(void *context);
+    bool (*rename)(void *context, uint64_t snapshot, const char *name, struct error *error);
 };
 
 /* `query` is the first screen. Sets *fatal_signal if a signal ended the explorer; the caller then raises it.

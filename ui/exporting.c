@@ -25,7 +25,8 @@ static bool start(struct explorer *explorer, struct error *error)
 {
     struct exporting *exporting = &explorer->exporting;
     struct query query = places_query(&explorer->place);
-    exporting->store = explorer->store;
+    exporting->store =
+        store_hold(explorer->pager.page.table ? explorer->pager.page.table->store : explorer->store);
     exporting->table = table_create(&query, error);
     if (exporting->table)
         job_start(&exporting->job, &explorer->terminal, write_file, exporting);
@@ -37,6 +38,9 @@ static bool accept_name(struct explorer *explorer, struct error *error)
     const char *name = buffer_string(&explorer->dialog.input), *home = getenv("HOME");
     if (!*name || strcmp(name, "-") == 0)
         return FAIL(error, "Name a file.");
+    enum export_format format;
+    if (!export_format_of_path(name, &format) && strchr(text_basename(name), '.'))
+        return FAIL(error, "End the name in .csv, .json or .txt.");
     exporting_free(explorer);
     char *path = explorer->exporting.path =
         home && text_starts_with(name, "~/") ? alloc_format("%s%s", home, name + 1) : alloc_string(name);
@@ -67,6 +71,7 @@ void exporting_collect(struct explorer *explorer)
         return;
     struct buffer rows = {0};
     buffer_thousands(&rows, exporting->totals.rows);
+    explorer->quitting &= exporting->job.ok; /* or nobody would see why it failed */
     if (exporting->job.ok)
         explorer_say(explorer, STYLE_NOTICE, "Exported %s row%s to %s", buffer_string(&rows),
                      text_plural(exporting->totals.rows), exporting->path);
@@ -82,6 +87,8 @@ void exporting_free(struct explorer *explorer)
     job_cancel(&exporting->job);
     table_destroy(exporting->table);
     free(exporting->path);
+    store_close(exporting->store);
+    exporting->store = NULL;
     exporting->table = NULL;
     exporting->path = NULL;
 }

@@ -80,6 +80,8 @@ static int modest_width(const struct explorer *explorer, size_t index)
     const struct heading *heading = &explorer->pager.page.table->columns[index].heading;
     bool symbol = strcmp(heading->name, "symbol") == 0;
     int natural = natural_width(explorer, index);
+    if (strcmp(heading->name, "stack") == 0)
+        return MIN(natural, COLS * 2 / 3);
     return cell_is_numeric(heading->type) ? natural
                                           : MIN(natural, symbol ? MAX(24, COLS / 4) : MAX(18, COLS / 8));
 }
@@ -114,6 +116,21 @@ static void fit_columns(struct explorer *explorer, struct grid *grid)
     }
 }
 
+/* The sorted column moves to the front, if it is out of sight; scrolling to it would hide the names. */
+static void bring_sort_into_view(struct explorer *explorer, struct grid *grid)
+{
+    size_t sort = grid->table->sort;
+    for (size_t i = 0; i < grid->count; i++)
+        if (grid->columns[i] == sort)
+            return;
+    struct grid all = order_columns(grid->table);
+    grid->count = 0;
+    include(grid, sort);
+    for (size_t i = 0; i < all.count; i++)
+        include(grid, all.columns[i]);
+    fit_columns(explorer, grid);
+}
+
 static void draw_headings(struct explorer *explorer, const struct grid *grid)
 {
     const struct table *table = grid->table;
@@ -139,7 +156,7 @@ static void draw_headings(struct explorer *explorer, const struct grid *grid)
 
 static enum style style_of(const struct table *table, const struct table_column *column, uint64_t cell)
 {
-    if (table->view->rows == ROWS_HEALTH || column->is_measure)
+    if (view_is_listing(table->view) || column->is_measure)
         return STYLE_TEXT;
     if (column->id == COLUMN_SOURCE)
         return STYLE_DISTANCE + distance_of_source((enum source)cell);
@@ -166,6 +183,13 @@ static void draw_cell(struct pen *pen, const struct grid *grid, const uint64_t *
     }
     struct buffer text = {0};
     cell_show(&column->heading, cell, &text);
+    /* Of a call path that does not fit, the end matters most. */
+    if (strcmp(column->heading.name, "stack") == 0 && (int)text_width(buffer_string(&text)) > pen_room(pen)) {
+        const char *rest = text.at;
+        pen_text(pen, STYLE_QUIET, pen_glyph(pen, "…", "~"));
+        rest += text_fit(rest, text_width(rest) - (size_t)pen_room(pen));
+        memmove(text.at, rest, text.count -= (size_t)(rest - text.at));
+    }
     enum style style = warning ? STYLE_WARNING : style_of(table, column, cell);
     (cell_is_numeric(column->heading.type) ? pen_text_right : pen_text)(pen, style, buffer_string(&text));
     buffer_free(&text);
@@ -205,6 +229,8 @@ void grid_draw(struct explorer *explorer)
     struct grid grid = order_columns(explorer->pager.page.table);
     grid.full_bar = largest_share(&explorer->pager.page);
     fit_columns(explorer, &grid);
+    if (place->sort && !place->scroll)
+        bring_sort_into_view(explorer, &grid);
     draw_headings(explorer, &grid);
     for (uint64_t line = 0; line < height; line++) {
         const uint64_t *row = pager_row_at(explorer, place->top + line);

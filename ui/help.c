@@ -26,8 +26,11 @@ static void add_view_keys(struct dialog *dialog)
             continue;
         buffer_join(&keys, ", ", (char[]){(char)view_at(i)->key, '\0'});
         buffer_join(&titles, ", ", view_at(i)->name);
+        if (!view_at(i + 1) || (!view_is_listing(view_at(i)) && !view_at(i + 1)->key)) {
+            add_line(dialog, buffer_string(&keys), buffer_string(&titles));
+            keys.count = titles.count = 0;
+        }
     }
-    add_line(dialog, buffer_string(&keys), buffer_string(&titles));
     buffer_free(&keys);
     buffer_free(&titles);
 }

@@ -1,14 +1,5 @@
 #include "ui/job.h"
 
-#include <time.h>
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void *run(void *argument)
 {
     struct job *job = argument;
@@ -20,7 +11,7 @@ static void *run(void *argument)
 
 void job_start(struct job *job, const struct terminal *terminal, job_work *work, void *data)
 {
-    *job = (struct job){.busy = true, .terminal = terminal, .work = work, .data = data, .started = now()};
+    *job = (struct job){.busy = true, .terminal = terminal, .work = work, .data = data};
     job->threaded = pthread_create(&job->thread, NULL, run, job) == 0;
     if (!job->threaded)
         run(job);
@@ -47,9 +38,4 @@ void job_cancel(struct job *job)
         return;
     job->progress.cancelled = true;
     join(job);
-}
-
-double job_age(const struct job *job)
-{
-    return now() - job->started;
 }

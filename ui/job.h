@@ -16,7 +16,6 @@ struct job {
     const struct terminal *terminal; /* to wake up */
     job_work *work;
     void *data;
-    double started;
     struct progress progress;
     bool ok;
     struct error error;
@@ -27,5 +26,3 @@ void job_start(struct job *job, const struct terminal *terminal, job_work *work,
 bool job_collect(struct job *job);
 /* Asks the work to stop, and waits until it has. */
 void job_cancel(struct job *job);
-/* Seconds since it started. */
-double job_age(const struct job *job);

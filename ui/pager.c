@@ -14,6 +14,7 @@ static void clear_fetch(struct pager *pager)
     for (size_t i = 0; i < LENGTH(pager->fetch.tables); i++)
         table_destroy(pager->fetch.tables[i]);
     page_free(&pager->fetch.page);
+    store_close(pager->fetch.store);
     pager->fetch = (struct fetch){0};
 }
 
@@ -78,12 +79,14 @@ static bool fetch_rows(void *data, struct progress *progress, struct error *erro
     return ok;
 }
 
-static void start(struct explorer *explorer, struct window window)
+/* A key is good only in the store that it came from, but will do as a hint of where to start in a newer one.
+ */
+static void start(struct explorer *explorer, struct store *store, struct window window)
 {
     struct pager *pager = &explorer->pager;
     struct fetch *fetch = &pager->fetch;
     clear_fetch(pager);
-    fetch->store = explorer->store;
+    fetch->store = store_hold(store);
     for (size_t i = 0; i < (window.search ? LENGTH(fetch->tables) : 1); i++)
         fetch->tables[i] = places_table(&explorer->place);
     if (window.from)
@@ -134,29 +137,37 @@ static struct window window_at(const struct page *page, uint64_t index, bool bac
 
 void pager_update(struct explorer *explorer)
 {
-    const struct pager *pager = &explorer->pager;
+    struct pager *pager = &explorer->pager;
     const struct page *page = &pager->page;
-    if (pager->job.busy || pager->stopped.text[0] || (page->table && !page->count))
+    if (pager->job.busy || pager->stopped.text[0])
         return;
+    struct store *store = page->table ? page->table->store : NULL;
+    struct window from_top = {.limit = PAGE_ROWS};
     uint64_t cursor = explorer->place.cursor, rows = page->totals.rows, end = page->first + page->count;
-    if (!page->table)
-        start(explorer, (struct window){.from = explorer->place.anchor, .limit = PAGE_ROWS});
-    else if (cursor >= end && rows - cursor < cursor - end)
-        start(explorer, (struct window){.backwards = true, .limit = PAGE_ROWS});
-    else if (cursor < page->first && cursor < page->first - cursor)
-        start(explorer, (struct window){.limit = PAGE_ROWS});
-    else if (cursor + MARGIN > end && end < rows)
-        start(explorer, window_at(page, cursor - MIN(cursor, (uint64_t)2 * MARGIN), false));
-    else if (cursor < page->first + MARGIN && page->first)
-        start(explorer, window_at(page, cursor + (uint64_t)2 * MARGIN, true));
+    if (!store) {
+        start(explorer, explorer->store, (struct window){.from = explorer->place.anchor, .limit = PAGE_ROWS});
+    } else if (store != explorer->store || pager->stale) {
+        pager->stale = false;
+        start(explorer, explorer->store, page->first && page->count ? window_at(page, 0, false) : from_top);
+    } else if (rows && (!page->count || (cursor < page->first && cursor < page->first - cursor))) {
+        start(explorer, store, from_top);
+    } else if (rows && cursor >= end && rows - cursor < cursor - end) {
+        start(explorer, store, (struct window){.backwards = true, .limit = PAGE_ROWS});
+    } else if (cursor + MARGIN > end && end < rows) {
+        start(explorer, store, window_at(page, cursor - MIN(cursor, (uint64_t)2 * MARGIN), false));
+    } else if (cursor < page->first + MARGIN && page->first) {
+        start(explorer, store, window_at(page, cursor + (uint64_t)2 * MARGIN, true));
+    }
 }
 
 bool pager_cancel(struct explorer *explorer)
 {
     struct pager *pager = &explorer->pager;
-    if (!pager->job.busy || pager_is_settled(explorer))
+    if (!pager->job.busy || pager_has_caught_up(explorer))
         return false;
     clear_fetch(pager);
+    if (pager->page.count && !pager_row(explorer))
+        explorer->place.cursor = pager->page.first + pager->page.count / 2;
     if (!pager->page.table)
         error_format(&pager->stopped, "Cancelled. Ctrl-L reads this view again.");
     return true;
@@ -192,6 +203,6 @@ void pager_move(struct explorer *explorer, int64_t rows)
 
 void pager_search(struct explorer *explorer, bool backwards, bool skip_this_row)
 {
-    start(explorer,
+    start(explorer, explorer->pager.page.table->store,
           (struct window){pager_row(explorer), skip_this_row, backwards, 1, explorer->pager.search});
 }

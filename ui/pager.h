@@ -10,7 +10,7 @@ void pager_reset(struct explorer *explorer);
 void pager_collect(struct explorer *explorer);
 /* Starts reading, if the cursor needs other rows. */
 void pager_update(struct explorer *explorer);
-/* Stops a search or a first reading. False if neither was under way. */
+/* Stops a reading that the cursor is waiting for. False if there is none. */
 bool pager_cancel(struct explorer *explorer);
 void pager_free(struct explorer *explorer);
 

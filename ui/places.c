@@ -59,9 +59,17 @@ struct table *places_table(const struct place *place)
     return table_create(&query, &cannot_fail);
 }
 
-static uint64_t *page_anchor(const struct page *page)
+/* Until its rows have come, a place's anchor is the one that it arrived with. */
+static uint64_t *present_anchor(const struct explorer *explorer)
 {
-    return page->count && page->first ? alloc_copy(page_row(page, 0), page->table->key_words, 8) : NULL;
+    const struct page *page = &explorer->pager.page;
+    const uint64_t *key = !page->table                 ? explorer->place.anchor
+                          : page->count && page->first ? page_row(page, 0)
+                                                       : NULL;
+    struct table *table = places_table(&explorer->place);
+    uint64_t *copy = key ? alloc_copy(key, table->key_words, 8) : NULL;
+    table_destroy(table);
+    return copy;
 }
 
 void places_remember(struct explorer *explorer)
@@ -72,7 +80,7 @@ void places_remember(struct explorer *explorer)
     kept.cursor = now->cursor;
     kept.top = now->top;
     kept.scroll = now->scroll;
-    kept.anchor = page_anchor(&explorer->pager.page);
+    kept.anchor = present_anchor(explorer);
     VEC_PUSH(explorer->history, kept);
 }
 
@@ -142,6 +150,7 @@ void places_sort(struct explorer *explorer, const char *column)
     bool again = table->sort == table_find(table, column);
     explorer->place.direction = !again ? NATURAL : table->descending ? ASCENDING : DESCENDING;
     replace(&explorer->place.sort, column);
+    explorer->place.scroll = 0;
     table_destroy(table);
     start_from_top(explorer);
 }
@@ -151,7 +160,8 @@ void places_choose_columns(struct explorer *explorer, const char *list)
     struct place *place = &explorer->place;
     replace(&place->columns, list);
     place->scroll = 0;
+    uint64_t *anchor = present_anchor(explorer);
     free(place->anchor);
-    place->anchor = page_anchor(&explorer->pager.page);
+    place->anchor = anchor;
     pager_reset(explorer);
 }

@@ -6,6 +6,7 @@
 #include "ui/detail.h"
 #include "ui/grid.h"
 #include "ui/pager.h"
+#include "ui/recording.h"
 
 enum {
     HEADER_LINES = 3
@@ -56,32 +57,54 @@ void screen_hotspot(struct explorer *explorer, const struct pen *pen, int start,
 struct warnings {
     size_t count;
     struct buffer labels;
+    char *advice; /* for the first */
 };
 
-static void note_warning(void *context, const char *label, const char *detail)
+static void note_warning(void *context, const char *label, const char *advice, const char *detail)
 {
     (void)detail;
     struct warnings *warnings = context;
-    warnings->count++;
+    if (!warnings->count++ && *advice)
+        warnings->advice = alloc_string(advice);
     buffer_join(&warnings->labels, ", ", label);
 }
 
-static void draw_warnings(struct explorer *explorer, struct pen *pen)
+/* While recording, the recorder's own counts are ahead of the store's, and a flight recorder's are in no
+ * store. */
+static void gather_warnings(const struct explorer *explorer, struct warnings *warnings)
+{
+    static const char *const troubles[][2] = {{"truncated", "use a larger -m,SIZE or -c"},
+                                              {"collisions", "use a larger -c"},
+                                              {"lost", "use a larger -m"}};
+    if (!explorer->store->growing)
+        summary_warnings(explorer->store, note_warning, warnings);
+    for (size_t i = 0; explorer->store->growing && i < LENGTH(troubles); i++) {
+        struct buffer label = {0};
+        buffer_thousands(&label, explorer->recording.troubles[i]);
+        buffer_format(&label, " %s", troubles[i][0]);
+        if (explorer->recording.troubles[i])
+            note_warning(warnings, buffer_string(&label), troubles[i][1], "");
+        buffer_free(&label);
+    }
+}
+
+/* On a line of their own, which is there only when there are any. Returns the lines taken. */
+static int draw_warnings(struct explorer *explorer, int y)
 {
     struct warnings warnings = {0};
-    summary_warnings(explorer->store, note_warning, &warnings);
-    if (warnings.count && (int)text_width(buffer_string(&warnings.labels)) + 8 > pen_room(pen)) {
-        warnings.labels.count = 0;
-        buffer_format(&warnings.labels, "%zu warning%s", warnings.count, text_plural(warnings.count));
-    }
+    if (explorer->store)
+        gather_warnings(explorer, &warnings);
     if (warnings.count) {
-        char *text = alloc_format(" %s %s (h) ", pen_glyph(pen, "⚠", "!"), buffer_string(&warnings.labels));
-        struct pen part = pen_split_end(pen, (int)text_width(text));
-        pen_text(&part, STYLE_WARNING, text);
-        screen_hotspot(explorer, &part, pen->end, (struct hotspot){.key = 'h'});
-        free(text);
+        struct pen pen = pen_at(&explorer->terminal, y, 1, COLS - 2);
+        pen_format(&pen, STYLE_WARNING, "%s %s (h)", pen_glyph(&pen, "⚠", "!"),
+                   buffer_string(&warnings.labels));
+        if (warnings.advice)
+            pen_format(&pen, STYLE_WARNING, ": %s", warnings.advice);
+        screen_hotspot(explorer, &pen, 0, (struct hotspot){.key = 'h'});
     }
     buffer_free(&warnings.labels);
+    free(warnings.advice);
+    return warnings.count > 0;
 }
 
 static void draw_title(struct explorer *explorer)
@@ -115,8 +138,6 @@ static void draw_tabs(struct explorer *explorer)
         draw_tab(explorer, &pen, view_at(i));
     if (explorer->place.view == view_grouped())
         draw_tab(explorer, &pen, view_grouped());
-    if (explorer->store)
-        draw_warnings(explorer, &pen);
 }
 
 /* Names the process when a term picks just one. */
@@ -136,19 +157,23 @@ static void draw_term(const struct explorer *explorer, struct pen *pen, const st
     buffer_free(&text);
 }
 
-static void draw_filter(const struct explorer *explorer)
+static void draw_filter(const struct explorer *explorer, int y)
 {
     const struct place *place = &explorer->place;
     const struct page *page = &explorer->pager.page;
-    struct pen pen = pen_at(&explorer->terminal, 2, 1, COLS - 2);
-    if (place->view->rows == ROWS_HEALTH) {
-        pen_text(&pen, STYLE_QUIET, "The whole capture, whatever the filter");
+    struct pen pen = pen_at(&explorer->terminal, y, 1, COLS - 2);
+    recording_draw(explorer, &pen);
+    if (view_is_listing(place->view)) {
+        pen_text(&pen, STYLE_QUIET,
+                 place->view->rows == ROWS_HEALTH ? "The whole capture, whatever the filter"
+                                                  : "Enter selects, R renames");
         return;
     }
-    if (page->table) {
+    if (page->table && (place->filter.terms.count || place->view->only || !recording_is_live(explorer))) {
         struct buffer text = {0};
         buffer_text(&text, "  ");
-        summary_of_matches(explorer->store, page->totals.samples, &text);
+        summary_of_matches(page->table->store, page->totals.samples, &text);
+        buffer_text(&text, recording_is_live(explorer) ? " " : "");
         pen_text_right(&pen, STYLE_TEXT, buffer_string(&text));
         buffer_free(&text);
     }
@@ -214,14 +239,15 @@ static void draw_keys(struct explorer *explorer)
 static void draw_body(struct explorer *explorer)
 {
     struct pager *pager = &explorer->pager;
-    int pane = detail_height(explorer), middle = HEADER_LINES + (LINES - HEADER_LINES) / 3;
-    explorer->table_top = HEADER_LINES + 1;
+    int header = HEADER_LINES + draw_warnings(explorer, HEADER_LINES - 1);
+    int pane = detail_height(explorer), middle = header + (LINES - header) / 3;
+    explorer->table_top = header + 1;
     explorer->table_height = MAX(LINES - 1 - pane - explorer->table_top, 1);
     if (!explorer->store) {
         draw_progress(explorer, &explorer->loading, middle, "", "Esc quits");
         return;
     }
-    draw_filter(explorer);
+    draw_filter(explorer, header - 1);
     if (pager->page.count) {
         grid_draw(explorer);
         detail_draw(explorer, LINES - 1 - pane, pane);
@@ -229,13 +255,15 @@ static void draw_body(struct explorer *explorer)
         struct lines lines = {0};
         screen_wrap(&lines, pager->page.table ? summary_why_empty(pager->page.table) : pager->stopped.text,
                     COLS - 4);
-        if (pager->page.table && explorer->place.filter.terms.count)
+        if (explorer->recording.recording && explorer->recording.flight && !explorer->store->samples)
+            screen_wrap(&lines, "The rings are overwriting themselves. F5 keeps what they hold.", COLS - 4);
+        else if (pager->page.table && explorer->place.filter.terms.count &&
+                 !view_is_listing(explorer->place.view))
             screen_wrap(&lines, "F4 edits the filter, x clears it, Esc goes back.", COLS - 4);
         screen_lines(&explorer->terminal, &lines, 0, middle, 2, COLS - 4, LINES - 1 - middle, STYLE_NAME);
     }
     if (pager->job.busy && !pager_has_caught_up(explorer))
-        draw_progress(explorer, &pager->job, pager_row(explorer) ? LINES - 2 : middle, "",
-                      pager_is_settled(explorer) ? "" : "Esc cancels");
+        draw_progress(explorer, &pager->job, pager_row(explorer) ? LINES - 2 : middle, "", "Esc cancels");
 }
 
 void screen_draw(struct explorer *explorer)
@@ -247,7 +275,8 @@ void screen_draw(struct explorer *explorer)
     draw_body(explorer);
     draw_keys(explorer);
     if (explorer->exporting.job.busy)
-        draw_progress(explorer, &explorer->exporting.job, LINES - 2, "Export: ", "Esc cancels");
+        draw_progress(explorer, &explorer->exporting.job, LINES - 2,
+                      "Export: ", explorer->quitting ? "Then quits; Esc stays" : "Esc cancels");
     else if (explorer->message)
         screen_banner(explorer, explorer->message_style, explorer->message);
     if (explorer->dialog.open)

@@ -21,6 +21,7 @@ struct place {
 struct pager {
     struct page page; /* no table until the place's first rows have come */
     size_t widths[TABLE_COLUMNS];
+    bool stale;           /* the same store would now give other rows */
     struct error stopped; /* why no more is being read; else empty */
     char *search;
     struct job job;
@@ -42,12 +43,12 @@ struct detail {
     struct job job;
     struct store *store;
     struct filter filter;
-    struct breakdown breakdown;
+    struct breakdown reading, breakdown;
 };
 
 struct exporting {
     struct job job;
-    struct store *store;
+    struct store *store; /* held, as are the others that jobs read */
     struct table *table;
     char *path;
     struct totals totals;
@@ -74,7 +75,10 @@ struct explorer {
     struct job loading;
     struct store *opened; /* the loading job's */
     struct store *store;  /* NULL while loading */
-    bool done;
+    bool done, quitting;
+    struct feed_state recording;
+    bool paused;
+    uint64_t renaming; /* the snapshot that the prompt is about */
 
     struct place place;
     VEC(struct place) history;

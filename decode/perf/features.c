@@ -1,5 +1,6 @@
 #include "decode/perf/features.h"
 
+#include "base/text.h"
 #include "decode/perf/format.h"
 
 static char *read_string(struct cursor *in)
@@ -42,6 +43,8 @@ static void read_build_ids(struct perf_features *features, struct cursor *in)
 static void read_event_names(struct perf_features *features, struct cursor *in)
 {
     uint32_t count = cursor_u32(in), attr_size = cursor_u32(in);
+    if (features->event_names.count) /* our recorder gives them twice */
+        return;
     while (count-- && !in->overrun) {
         cursor_take(in, attr_size);
         uint64_t ids = cursor_u32(in);
@@ -57,8 +60,26 @@ static void read_pmus(struct perf_features *features, struct cursor *in)
     for (uint32_t count = cursor_u32(in); count && !in->overrun; count--) {
         uint32_t type = cursor_u32(in);
         char *name = read_string(in);
-        if (name)
+        if (name && !perf_features_pmu(features, type))
             VEC_PUSH(features->pmus, (struct perf_pmu){type, name});
+        else
+            free(name);
+    }
+}
+
+/* Options end at "--", or at the second word in a row, after "perf record", that is not one. */
+static void read_command_line(struct perf_features *features, struct cursor *in)
+{
+    bool after_option = true, in_options = true;
+    for (uint32_t i = 0, count = cursor_u32(in); i < count && !in->overrun; i++) {
+        char *word = read_string(in);
+        if (word && i >= 2) {
+            in_options &= strcmp(word, "--") != 0 && (after_option || word[0] == '-');
+            features->snapshot_option |=
+                in_options && (text_starts_with(word, "-S") || text_starts_with(word, "--snapshot"));
+            after_option = word[0] == '-';
+        }
+        free(word);
     }
 }
 
@@ -79,7 +100,7 @@ bool perf_features_read(struct perf_features *features, uint64_t feature, struct
     case FEATURE_CPUID: replace_string(&features->cpuid, &content); break;
     case FEATURE_EVENT_DESC: read_event_names(features, &content); break;
     case FEATURE_PMU_MAPPINGS: read_pmus(features, &content); break;
-    case FEATURE_NRCPUS: features->cpus_online = (uint32_t)(cursor_u64(&content) >> 32); break;
+    case FEATURE_CMDLINE: read_command_line(features, &content); break;
     default: return true;
     }
     return !content.overrun;

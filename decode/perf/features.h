@@ -12,7 +12,7 @@ struct perf_pmu {
 
 struct perf_features {
     char *hostname, *arch, *cpuid; /* NULL if missing */
-    uint32_t cpus_online;
+    bool snapshot_option;          /* the command line seems to have had -S */
     VEC(struct perf_pmu) pmus;
     VEC(char *) event_names; /* in the order of the attrs */
     struct names build_id_paths;

@@ -85,6 +85,7 @@ static void read_features(struct perf_file *file, const uint8_t *bitmap)
             file->bad_features++;
         slot++;
     }
+    file->has_features = slot > 0;
 }
 
 static bool check_magic(const uint8_t *start, uint64_t size, struct error *error)

@@ -11,7 +11,8 @@ struct perf_file {
     uint64_t size;
     uint64_t data_start, data_end;
     bool pipe;
-    bool unfinished;       /* the recorder did not close it, so it has no features */
+    bool unfinished; /* the recorder did not close it, so it has no features */
+    bool has_features;
     uint64_t missing;      /* bytes of data that the header promises and the file lacks */
     unsigned bad_features; /* that we wanted and could not read */
     VEC(struct perf_event_attr) attrs;

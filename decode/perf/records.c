@@ -11,8 +11,17 @@ enum {
 
 void perf_records_begin(struct perf_records *records, struct perf_file *file)
 {
-    *records = (struct perf_records){.file = file, .next = file->data_start};
+    *records = (struct perf_records){.file = file, .next = file->data_start, .end = file->data_end};
     records->window = alloc_resize(NULL, LARGEST_READ, 1);
+}
+
+void perf_records_begin_again(struct perf_records *records, struct perf_file *file, uint64_t start,
+                              uint64_t end)
+{
+    perf_records_begin(records, file);
+    records->again = true;
+    records->next = start;
+    records->end = end;
 }
 
 bool perf_records_end(struct perf_records *records, struct error *error)
@@ -26,7 +35,7 @@ bool perf_records_end(struct perf_records *records, struct error *error)
 /* The next `size` bytes. Reads grow while records follow each other, and start small again after a jump. */
 static const uint8_t *peek(struct perf_records *records, size_t size)
 {
-    uint64_t left = records->file->data_end - records->next;
+    uint64_t left = records->end - records->next;
     uint64_t window_end = records->window_start + records->window_size;
     if (size > left) {
         records->damage = "the file ends inside a record";
@@ -44,15 +53,25 @@ static const uint8_t *peek(struct perf_records *records, size_t size)
     return records->window + (records->next - records->window_start);
 }
 
-/* Without IDENTIFIER, perf requires all events to lay out their trailers alike. */
+/* Where an event's id stands in a record's body, or SIZE_MAX. Without IDENTIFIER, perf requires all events
+ * to have it in the same place. */
+static size_t id_place(uint64_t fields, const struct perf_record *record)
+{
+    bool sample = record->type == PERF_RECORD_SAMPLE;
+    uint64_t passed = sample ? PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR
+                             : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+    size_t distance = fields & PERF_SAMPLE_IDENTIFIER ? 0 : 8 * (size_t)__builtin_popcountll(fields & passed);
+    if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || distance + 8 > record->body.left)
+        return SIZE_MAX;
+    return sample ? distance : record->body.left - 8 - distance;
+}
+
 static const struct perf_event_attr *find_attr(const struct perf_file *file, const struct perf_record *record)
 {
-    const struct perf_event_attr *first = file->attrs.at, *found = NULL;
-    const struct cursor *body = &record->body;
-    if (first && file->attrs.count > 1 && (first->sample_type & PERF_SAMPLE_IDENTIFIER) && body->left >= 8)
-        found = perf_file_attr(
-            file, bytes_u64(body->at + (record->type == PERF_RECORD_SAMPLE ? 0 : body->left - 8)));
-    return found ? found : first;
+    size_t place = file->attrs.count > 1 ? id_place(file->attrs.at[0].sample_type, record) : SIZE_MAX;
+    const struct perf_event_attr *found =
+        place == SIZE_MAX ? NULL : perf_file_attr(file, bytes_u64(record->body.at + place));
+    return found ? found : file->attrs.at;
 }
 
 static void split_trailer(struct perf_record *record, uint64_t fields)
@@ -107,7 +126,7 @@ static uint64_t payload_size(const struct perf_record *record)
 bool perf_records_next(struct perf_records *records, struct perf_record *record)
 {
     struct perf_file *file = records->file;
-    const uint8_t *bytes = records->next < file->data_end ? peek(records, RECORD_HEADER_SIZE) : NULL;
+    const uint8_t *bytes = records->next < records->end ? peek(records, RECORD_HEADER_SIZE) : NULL;
     if (!bytes)
         return false;
     uint16_t size = bytes_u16(bytes + 6);
@@ -126,17 +145,17 @@ bool perf_records_next(struct perf_records *records, struct perf_record *record)
         .body = {.at = bytes + RECORD_HEADER_SIZE, .left = size - (size_t)RECORD_HEADER_SIZE},
         .trailer = {.pid = -1, .tid = -1, .cpu = -1},
     };
-    if (record->type >= RECORD_FIRST_USER_TYPE)
-        take_description(file, record);
-    else
+    if (record->type < RECORD_FIRST_USER_TYPE)
         record->attr = find_attr(file, record);
+    else if (!records->again)
+        take_description(file, record);
     if (record->attr && record->attr->sample_id_all && record->type != PERF_RECORD_SAMPLE)
         split_trailer(record, record->attr->sample_type);
 
     records->next += size;
     record->payload_size = payload_size(record);
-    if (record->payload_size > file->data_end - records->next) {
-        record->payload_size = file->data_end - records->next;
+    if (record->payload_size > records->end - records->next) {
+        record->payload_size = records->end - records->next;
         records->damage = "the file ends inside trace data";
     }
     records->next += record->payload_size;

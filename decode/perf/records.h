@@ -24,6 +24,8 @@ struct perf_record {
 
 struct perf_records {
     struct perf_file *file;
+    bool again;
+    uint64_t end;
     uint64_t next;      /* file offset */
     const char *damage; /* why the walk ended at `next`, before the end of the data; else NULL */
     int failure;        /* the errno of a failed read */
@@ -33,6 +35,9 @@ struct perf_records {
 };
 
 void perf_records_begin(struct perf_records *records, struct perf_file *file);
+/* Walks part of a file that has been walked before, and leaves it unchanged, so any thread may. */
+void perf_records_begin_again(struct perf_records *records, struct perf_file *file, uint64_t start,
+                              uint64_t end);
 /* False at the end, at damage and on failure. */
 bool perf_records_next(struct perf_records *records, struct perf_record *record);
 /* Reports a failed read. Damage is no failure. */

@@ -1,5 +1,7 @@
 #include "decode/perf/rings.h"
 
+#include "decode/perf/overlap.h"
+
 /* Large enough that most blocks of the store are full, small enough to keep every thread busy. */
 enum {
     PIECE_BYTES = 4 << 20
@@ -28,13 +30,30 @@ static uint64_t owner(int32_t cpu, int32_t tid)
     return cpu >= 0 ? (uint64_t)cpu : UINT64_C(1) << 32 | (uint32_t)tid;
 }
 
-void rings_add_chunk(struct rings *rings, uint32_t index, int32_t cpu, int32_t tid, struct chunk chunk)
+static struct ring *ring_for(struct rings *rings, uint32_t index, int32_t cpu, int32_t tid)
 {
     uint32_t number = keymap_add(&rings->keys, (uint64_t[]){index, owner(cpu, tid)});
     if (number == rings->all.count)
-        VEC_PUSH(rings->all, (struct ring){.cpu = cpu, .tid = tid});
-    VEC_PUSH(rings->all.at[number].chunks, chunk);
-    rings->bytes += chunk.size;
+        VEC_PUSH(rings->all, (struct ring){.index = index, .cpu = cpu, .tid = tid});
+    return &rings->all.at[number];
+}
+
+void rings_add_chunk(struct rings *rings, uint32_t index, int32_t cpu, int32_t tid, struct chunk chunk)
+{
+    struct ring *ring = ring_for(rings, MIN(index, RING_OF_SAMPLES - 1), cpu, tid);
+    const struct chunk *last = ring->chunks.count ? &VEC_LAST(ring->chunks) : NULL;
+    rings->went_back |= last && chunk.position + 8 <= last->position + last->size; /* less is only filler */
+    VEC_PUSH(ring->chunks, chunk);
+}
+
+void rings_add_sample(struct rings *rings, struct chunk record)
+{
+    struct ring *ring = ring_for(rings, RING_OF_SAMPLES, -1, -1);
+    struct chunk *last = ring->chunks.count > ring->planned ? &VEC_LAST(ring->chunks) : NULL;
+    if (last && last->round == record.round && record.file_offset - last->file_offset < PIECE_BYTES)
+        last->size = record.file_offset + record.size - last->file_offset;
+    else
+        VEC_PUSH(ring->chunks, record);
 }
 
 void rings_add_run(struct rings *rings, struct run run)
@@ -58,6 +77,7 @@ static void assign_runs(struct rings *rings)
         else if (number < owned.count)
             owned.at[number] = NULL; /* two rings of one owner: no telling whose a run is */
     }
+    VEC_SORT(rings->unassigned, by_end);
     VEC_EACH (run, rings->unassigned) {
         uint32_t number = keymap_find(&owners, &(uint64_t){owner(run->cpu, run->tid)});
         if (number == KEYMAP_NONE)
@@ -65,8 +85,6 @@ static void assign_runs(struct rings *rings)
         if (number < owned.count && owned.at[number])
             VEC_PUSH(owned.at[number]->runs, *run);
     }
-    VEC_EACH (ring, rings->all)
-        VEC_SORT(ring->runs, by_end);
     VEC_FREE(rings->unassigned);
     VEC_FREE(owned);
     keymap_free(&owners);
@@ -77,20 +95,54 @@ static int by_file_offset(const void *a, const void *b)
     return COMPARE(((const struct piece *)a)->file_offset, ((const struct piece *)b)->file_offset);
 }
 
-void rings_plan(struct rings *rings)
+uint32_t rings_find_snapshots(struct rings *rings, int fd)
 {
-    assign_runs(rings);
+    VEC(struct piece) order = {0};
     for (size_t number = 0; number < rings->all.count; number++) {
         const struct ring *ring = &rings->all.at[number];
-        for (size_t i = 0; i < ring->chunks.count; i++) {
-            const struct chunk *chunk = &ring->chunks.at[i];
-            if (i == 0 || VEC_LAST(rings->pieces).bytes >= PIECE_BYTES)
-                VEC_PUSH(rings->pieces,
-                         (struct piece){.ring = number, .first = i, .file_offset = chunk->file_offset});
-            VEC_LAST(rings->pieces).count++;
-            VEC_LAST(rings->pieces).bytes += chunk->size;
-        }
+        for (size_t i = 0; ring->index != RING_OF_SAMPLES && i < ring->chunks.count; i++)
+            VEC_PUSH(order, (struct piece){
+                                .ring = number, .first = i, .file_offset = ring->chunks.at[i].file_offset});
     }
+    VEC_SORT(order, by_file_offset);
+    uint32_t snapshot = 0, round = 0;
+    VEC_EACH (place, order) {
+        struct chunk *chunk = &rings->all.at[place->ring].chunks.at[place->first];
+        const struct chunk *before = place->first ? chunk - 1 : NULL;
+        snapshot += !snapshot || chunk->round != round || (before && before->snapshot == snapshot);
+        round = chunk->round;
+        chunk->snapshot = snapshot;
+        chunk->repeated = before ? overlap_of_chunks(fd, before, chunk) : 0;
+        chunk->may_start_cut = true;
+    }
+    VEC_FREE(order);
+    return snapshot;
+}
+
+static void plan_ring(struct rings *rings, size_t number, uint32_t round)
+{
+    struct ring *ring = &rings->all.at[number];
+    for (size_t first = ring->planned; ring->planned < ring->chunks.count; ring->planned++) {
+        const struct chunk *chunk = &ring->chunks.at[ring->planned];
+        if (chunk->round >= round)
+            break;
+        if (ring->planned == first || VEC_LAST(rings->pieces).bytes >= PIECE_BYTES)
+            VEC_PUSH(
+                rings->pieces,
+                (struct piece){.ring = number, .first = ring->planned, .file_offset = chunk->file_offset});
+        VEC_LAST(rings->pieces).count++;
+        VEC_LAST(rings->pieces).bytes += chunk->size;
+        rings->bytes += chunk->size;
+    }
+}
+
+void rings_plan(struct rings *rings, uint32_t round, bool samples)
+{
+    assign_runs(rings);
+    rings->bytes = rings->pieces.count = 0;
+    for (size_t number = 0; number < rings->all.count; number++)
+        if ((rings->all.at[number].index == RING_OF_SAMPLES) == samples)
+            plan_ring(rings, number, round);
     VEC_SORT(rings->pieces, by_file_offset);
 }
 

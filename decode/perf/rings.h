@@ -1,4 +1,5 @@
-/* Where each AUX ring's trace lies in the file, and how it is cut into pieces that threads decode alone. */
+/* Where each AUX ring's trace lies in the file, and how it is cut into pieces that threads decode alone.
+ * Ordinary samples make one more ring, whose chunks are stretches of records. */
 #pragma once
 
 #include "base/keymap.h"
@@ -8,6 +9,10 @@
 struct chunk {
     uint64_t file_offset, size;
     uint64_t position; /* of its first byte in the ring */
+    uint64_t repeated; /* bytes at its start that an earlier chunk had */
+    uint32_t snapshot; /* that it belongs to, if that is ever taken */
+    uint32_t round;
+    bool may_start_cut; /* it was copied from a ring that overwrites itself */
 };
 
 /* What the hardware wrote between being started and being stopped. */
@@ -18,11 +23,14 @@ struct run {
     bool ends_damaged;
 };
 
+#define RING_OF_SAMPLES UINT32_MAX
+
 struct ring {
-    int32_t cpu; /* -1: it follows one thread */
-    int32_t tid; /* that thread; else the recording's first target, or -1 */
-    uint32_t origin;
+    uint32_t index; /* as the recorder numbered it, or RING_OF_SAMPLES */
+    int32_t cpu;    /* -1: it follows one thread */
+    int32_t tid;    /* that thread; else the recording's first target, or -1 */
     VEC(struct chunk) chunks;
+    size_t planned;
     VEC(struct run) runs; /* by position */
 };
 
@@ -36,15 +44,22 @@ struct rings {
     struct keymap keys;
     VEC(struct ring) all;
     VEC(struct run) unassigned;
-    VEC(struct piece) pieces; /* in file order */
-    uint64_t bytes;
+    bool went_back;           /* a chunk began before the end of the one before it */
+    VEC(struct piece) pieces; /* of the last plan, in file order */
+    uint64_t bytes;           /* in those */
 };
 
 void rings_init(struct rings *rings);
 void rings_free(struct rings *rings);
 void rings_add_chunk(struct rings *rings, uint32_t index, int32_t cpu, int32_t tid, struct chunk chunk);
+/* `record` is where a sample lies. */
+void rings_add_sample(struct rings *rings, struct chunk record);
 void rings_add_run(struct rings *rings, struct run run);
-/* Gives the runs to their rings, and makes `pieces` of the chunks. */
-void rings_plan(struct rings *rings);
+/* Treats the chunks as copies of overwritten rings: finds what they repeat, and which were taken together.
+ * Returns how many snapshots that makes. */
+uint32_t rings_find_snapshots(struct rings *rings, int fd);
+/* Gives the runs to their rings, and makes `pieces` of the new chunks of the rounds before `round`: either
+ * of the ordinary samples, or of the trace. */
+void rings_plan(struct rings *rings, uint32_t round, bool samples);
 /* The first run that ends after `position`; `runs.count` if none does. */
 size_t ring_run_after(const struct ring *ring, uint64_t position);

@@ -14,6 +14,7 @@ void attribution_begin(struct attribution *attribution, const struct capture *ca
         .ring = ring,
         .schedule = schedule,
         .ring_tid = owned ? ring->tid : TID_UNKNOWN,
+        .contexts = capture->noted & NOTED_FOREIGN_TIDS ? 0 : 1U << SPE_CONTEXT_EL1 | 1U << SPE_CONTEXT_EL2,
         .turn = {.from = UINT64_MAX},
         .between = {.from = UINT64_MAX},
     };
@@ -37,6 +38,8 @@ static struct bounds bounds_by_run(const struct attribution *attribution, const 
         bounds.until = bounds.run->time;
     } else if (attribution->capture->history.by_position) {
         bounds.until = trace->chunk->file_offset;
+    } else {
+        bounds.until = capture_time_after_round(attribution->capture, trace->chunk->round);
     }
     return bounds;
 }
@@ -63,7 +66,7 @@ struct attributed attribute_untimed(struct attribution *attribution, const struc
     if (attribution->capture->clocks_agree)
         narrow_by_neighbours(&bounds, &attribution->capture->clock, trace->records, index, count);
     struct attributed result = {.time = bounds.until};
-    if (attribute_by_context(&trace->records[index], &result.tid))
+    if (attribute_by_context(attribution, &trace->records[index], &result.tid))
         return result;
     const struct ring *ring = attribution->ring;
     if (bounds.run && bounds.run->tid > 0 && ring->cpu >= 0 && ring->tid != -1) {

@@ -11,6 +11,7 @@ struct attribution {
     const struct ring *ring;
     const struct cpu_schedule *schedule; /* NULL if it cannot speak for this ring */
     int32_t ring_tid;                    /* if all its records are one thread's */
+    uint32_t contexts;                   /* the fields that can be trusted to name a thread */
     struct turn_span turn;               /* the last answers */
     struct turn_span between;
 };
@@ -27,17 +28,18 @@ struct attributed attribute_untimed(struct attribution *attribution, const struc
                                     size_t index, size_t count);
 
 /* A host's tid is in EL2's register if that is recorded at all. */
-static inline bool attribute_by_context(const struct spe_record *record, int32_t *tid)
+static inline bool attribute_by_context(const struct attribution *attribution,
+                                        const struct spe_record *record, int32_t *tid)
 {
     *tid = (int32_t)record->fields[spe_has(record, SPE_CONTEXT_EL2) ? SPE_CONTEXT_EL2 : SPE_CONTEXT_EL1];
-    return record->seen & (1U << SPE_CONTEXT_EL1 | 1U << SPE_CONTEXT_EL2);
+    return record->seen & attribution->contexts;
 }
 
 static inline int32_t attribute_timed(struct attribution *attribution, const struct spe_record *record,
                                       uint64_t time)
 {
     int32_t tid;
-    if (attribute_by_context(record, &tid))
+    if (attribute_by_context(attribution, record, &tid))
         return tid;
     if (!attribution->schedule)
         return attribution->ring_tid;

@@ -32,4 +32,10 @@ static inline struct intern_key spe_kind_key(const struct spe_record *record, en
     return (struct intern_key){record->fields[SPE_EVENTS], tag};
 }
 
+/* For a sample of which nothing else is known. */
+static inline struct intern_key kind_key_of_level(unsigned exception_level)
+{
+    return (struct intern_key){0, BIT(KIND_HAS_PC) | exception_level << KIND_EL};
+}
+
 struct kind spe_kind_describe(struct intern_key key);

@@ -57,9 +57,16 @@ void machine_read_id_index(struct machine *machine, const struct perf_file *file
     for (uint64_t count = cursor_u64(&body); count && body.left >= 32; count--) {
         const uint8_t *entry = cursor_take(&body, 32);
         const struct perf_event_attr *attr = perf_file_attr(file, bytes_u64(entry));
-        uint64_t cpu = bytes_u64(entry + 16);
-        if (attr && cpu < CPU_LIMIT && machine_is_spe(machine, file, attr))
+        uint64_t ring = bytes_u64(entry + 8), cpu = bytes_u64(entry + 16);
+        if (!attr || !machine_is_spe(machine, file, attr))
+            continue;
+        if (cpu < CPU_LIMIT) {
             reach(machine, cpu)->pmu = attr->type;
+        } else if (ring < CPU_LIMIT) {
+            while (machine->ring_pmus.count <= ring)
+                VEC_PUSH(machine->ring_pmus, ABSENT);
+            machine->ring_pmus.at[ring] = attr->type;
+        }
     }
 }
 
@@ -71,12 +78,19 @@ bool machine_is_spe(const struct machine *machine, const struct perf_file *file,
                : attr->type == machine->first_pmu && attr->type >= PERF_TYPE_MAX;
 }
 
+static int64_t pmu_of(const struct machine *machine, const struct ring *ring)
+{
+    if (ring->cpu < 0 && ring->index < machine->ring_pmus.count)
+        return machine->ring_pmus.at[ring->index];
+    return known_of(machine, ring->cpu).pmu;
+}
+
 /* Where the capture does not say which PMU serves the CPU, it can still be the only one left. */
 const struct perf_event_attr *machine_attr(const struct machine *machine, const struct perf_file *file,
-                                           int32_t cpu)
+                                           const struct ring *ring)
 {
-    int64_t pmu = known_of(machine, cpu).pmu;
-    bool not_first = pmu == ABSENT && known_of(machine, cpu).midr;
+    int64_t pmu = pmu_of(machine, ring);
+    bool not_first = pmu == ABSENT && known_of(machine, ring->cpu).midr;
     const struct perf_event_attr *found = NULL;
     VEC_EACH (attr, file->attrs) {
         if (attr->type == pmu)
@@ -99,15 +113,19 @@ static uint64_t header_midr(const struct machine *machine, const struct perf_fil
     VEC_EACH (pmu, file->features.pmus)
         units += text_starts_with(pmu->name, "arm_spe");
     int64_t pmu = known_of(machine, cpu).pmu;
-    bool alike = units <= 1 || cpu == 0 || (pmu != ABSENT && pmu == known_of(machine, 0).pmu);
+    bool alike =
+        machine->cpus_alike || units <= 1 || cpu == 0 || (pmu != ABSENT && pmu == known_of(machine, 0).pmu);
     uint64_t midr;
     return alike && file->features.cpuid && text_to_number(file->features.cpuid, &midr) ? midr : 0;
 }
 
-static uint64_t shared_midr(const struct machine *machine)
+/* Of the CPUs that a thread's ring can have been written on. */
+static uint64_t shared_midr(const struct machine *machine, int64_t pmu)
 {
     uint64_t shared = 0;
     VEC_EACH (cpu, machine->cpus) {
+        if (pmu != ABSENT && cpu->pmu != ABSENT && cpu->pmu != pmu)
+            continue;
         if (shared && cpu->midr && (cpu->midr & MODEL_BITS) != (shared & MODEL_BITS))
             return 0;
         shared = shared ? shared : cpu->midr;
@@ -115,23 +133,32 @@ static uint64_t shared_midr(const struct machine *machine)
     return shared;
 }
 
-uint64_t machine_midr(const struct machine *machine, const struct perf_file *file, int32_t cpu)
+/* 0 if it is not known. */
+static uint64_t midr_of(const struct machine *machine, const struct perf_file *file, const struct ring *ring)
 {
     if (machine->forced_midr)
         return machine->forced_midr;
     if (!machine->lists_cpus)
-        return header_midr(machine, file, cpu);
-    return cpu < 0 ? shared_midr(machine) : known_of(machine, cpu).midr;
+        return header_midr(machine, file, ring->cpu);
+    return ring->cpu < 0 ? shared_midr(machine, pmu_of(machine, ring)) : known_of(machine, ring->cpu).midr;
 }
 
-struct origin machine_origin(const struct machine *machine, const struct perf_file *file, int32_t cpu)
+enum source_table machine_table(const struct machine *machine, const struct perf_file *file,
+                                const struct ring *ring)
 {
-    const struct perf_event_attr *attr = machine_attr(machine, file, cpu);
+    const struct cpu_model *model = cpu_model_find(midr_of(machine, file, ring));
+    return model ? model->table : TABLE_NONE;
+}
+
+struct origin machine_origin(const struct machine *machine, const struct perf_file *file,
+                             const struct ring *ring)
+{
+    const struct perf_event_attr *attr = machine_attr(machine, file, ring);
     const char *event = attr ? perf_file_event_name(file, attr) : NULL;
     const char *pmu = attr ? perf_features_pmu(&file->features, attr->type) : NULL;
-    uint64_t midr = machine_midr(machine, file, cpu);
+    uint64_t midr = midr_of(machine, file, ring);
     const struct cpu_model *model = cpu_model_find(midr);
-    struct origin origin = {.cpu = cpu < 0 ? ABSENT : cpu, .trace_id = ABSENT};
+    struct origin origin = {.cpu = ring->cpu, .trace_id = ABSENT};
     origin.event = alloc_string(event ? event : "arm_spe");
     origin.pmu = pmu ? alloc_string(pmu) : NULL;
     if (midr)
@@ -142,4 +169,5 @@ struct origin machine_origin(const struct machine *machine, const struct perf_fi
 void machine_free(struct machine *machine)
 {
     VEC_FREE(machine->cpus);
+    VEC_FREE(machine->ring_pmus);
 }

@@ -3,6 +3,7 @@
 
 #include "decode/catalog.h"
 #include "decode/perf/records.h"
+#include "decode/perf/rings.h"
 #include "decode/spe/source.h"
 
 struct machine_cpu {
@@ -14,19 +15,22 @@ struct machine_cpu {
 struct machine {
     uint64_t forced_midr; /* from the user, for every CPU */
     uint32_t first_pmu;
-    bool lists_cpus;
+    bool lists_cpus, cpus_alike;
+    VEC(int64_t) ring_pmus; /* by index, for rings that follow a thread */
     VEC(struct machine_cpu) cpus;
 };
 
 /* The words of AUXTRACE_INFO. False if they are of a version that we do not know, or damaged. */
 bool machine_read_info(struct machine *machine, struct cursor words);
-/* ID_INDEX, which tells the event, and so the PMU, of each CPU. */
+/* ID_INDEX, which tells the event, and so the PMU, of each ring. */
 void machine_read_id_index(struct machine *machine, const struct perf_file *file, struct cursor body);
 bool machine_is_spe(const struct machine *machine, const struct perf_file *file,
                     const struct perf_event_attr *attr);
-/* For the ring of `cpu`, or of a thread if that is -1. The attr may be NULL, and the MIDR 0. */
+/* NULL if the capture does not say. */
 const struct perf_event_attr *machine_attr(const struct machine *machine, const struct perf_file *file,
-                                           int32_t cpu);
-uint64_t machine_midr(const struct machine *machine, const struct perf_file *file, int32_t cpu);
-struct origin machine_origin(const struct machine *machine, const struct perf_file *file, int32_t cpu);
+                                           const struct ring *ring);
+enum source_table machine_table(const struct machine *machine, const struct perf_file *file,
+                                const struct ring *ring);
+struct origin machine_origin(const struct machine *machine, const struct perf_file *file,
+                             const struct ring *ring);
 void machine_free(struct machine *machine);

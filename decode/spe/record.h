@@ -16,7 +16,7 @@ struct spe_reader {
     uint64_t position; /* of data[0] in the ring */
     bool last;         /* nothing follows `data` */
 
-    uint64_t bad_packets; /* each cost one record */
+    uint64_t bad_packets; /* records that they cost, at least */
     uint64_t fragments;   /* records without their beginning or their end */
     bool reference;       /* never use learned layouts */
 
@@ -25,10 +25,13 @@ struct spe_reader {
         SPE_AT_START,
         SPE_AFTER_DAMAGE,
     } state;
+    uint32_t before_damage, after_damage; /* the fields of the last damaged record */
     struct spe_layouts layouts;
 };
 
 /* Forgets the data, and keeps the counts and what was learned. */
 void spe_reader_restart(struct spe_reader *reader, uint64_t position);
+/* For data that may begin inside a record: steps to the first that can be trusted to be whole. */
+void spe_reader_find_start(struct spe_reader *reader);
 /* Returns how many records it wrote; 0 when it needs more data or has finished. */
 size_t spe_reader_read(struct spe_reader *reader, struct spe_record *records, size_t room);

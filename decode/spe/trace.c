@@ -14,11 +14,14 @@ static bool read_stretch(struct spe_trace *trace, int fd, uint64_t from, uint64_
         memmove(trace->window, trace->window + reader->at, kept);
         if (!file_read_at(fd, trace->window + kept, more, trace->chunk->file_offset + from))
             return FAIL_ERRNO(error, "cannot read the trace");
+        bool first = from == 0;
         from += more;
         reader->position += reader->at;
         reader->at = 0;
         reader->size = kept + more;
         reader->last = from == to;
+        if (first && trace->chunk->may_start_cut)
+            spe_reader_find_start(reader);
         for (size_t count; (count = spe_reader_read(reader, trace->records, SPE_GROUP));)
             if (!sink(context, trace, count, error))
                 return false;
@@ -45,7 +48,8 @@ bool spe_trace_read(struct spe_trace *trace, int fd, const struct ring *ring, co
     for (size_t i = 0; i < piece->count; i++) {
         trace->chunk = &ring->chunks.at[piece->first + i];
         for (uint64_t from = 0, to; from < trace->chunk->size; from = to) {
-            to = stretch_end(ring, trace->chunk, from);
+            trace->repeated = from < trace->chunk->repeated;
+            to = trace->repeated ? trace->chunk->repeated : stretch_end(ring, trace->chunk, from);
             if (!read_stretch(trace, fd, from, to, sink, context, error))
                 return false;
         }

@@ -14,6 +14,7 @@ enum {
 struct spe_trace {
     struct spe_reader reader;
     const struct chunk *chunk; /* that the records lie in */
+    bool repeated;             /* an earlier chunk had them too */
     struct spe_record records[SPE_GROUP];
     uint8_t window[SPE_WINDOW_BYTES];
 };

@@ -1,5 +1,6 @@
 #include "decode/symbols/image.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/vec.h"
 
@@ -10,9 +11,13 @@
 
 struct image {
     int fd;
+    uint64_t size;
     Elf *elf;
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments;
+    uint64_t unwind_header; /* its address, or 0 */
+    Dwarf_CFI *frame_rules;
+    VEC(uint8_t *) pages;           /* of the file, read as unwinding needs them */
     VEC(struct function) functions; /* by address */
     uint64_t *reach;                /* the furthest end of each function and those before it */
 };
@@ -49,6 +54,11 @@ void image_close(struct image *image)
 {
     if (!image)
         return;
+    if (image->frame_rules)
+        dwarf_cfi_end(image->frame_rules);
+    VEC_EACH (page, image->pages)
+        free(*page);
+    VEC_FREE(image->pages);
     elf_end(image->elf);
     if (image->fd >= 0)
         close(image->fd);
@@ -65,9 +75,17 @@ struct build_id image_build_id(const struct image *image)
     return size > 0 ? build_id_from_bytes(bytes, (size_t)size) : (struct build_id){{0}};
 }
 
-bool image_is_arm(const struct image *image)
+unsigned image_machine_of_arch(const char *arch)
 {
-    return image->header.e_machine == EM_AARCH64 || image->header.e_machine == EM_ARM;
+    if (arch && (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0))
+        return EM_AARCH64;
+    return arch && strcmp(arch, "x86_64") == 0 ? EM_X86_64 : EM_NONE;
+}
+
+bool image_runs_on(const struct image *image, const char *arch)
+{
+    unsigned machine = image_machine_of_arch(arch), own = image->header.e_machine;
+    return machine == EM_NONE || own == machine || own == (machine == EM_AARCH64 ? EM_ARM : EM_386);
 }
 
 static int rank_of(const GElf_Sym *symbol, const char *name)
@@ -149,9 +167,12 @@ static void tidy_functions(struct image *image)
 size_t image_load(struct image *image)
 {
     GElf_Phdr segment;
+    image->size = (uint64_t)MAX(lseek(image->fd, 0, SEEK_END), 0);
     for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
             VEC_PUSH(image->segments, segment);
+        else if (segment.p_type == PT_GNU_EH_FRAME)
+            image->unwind_header = segment.p_vaddr;
     read_symbols(image);
     tidy_functions(image);
     return image->functions.count;
@@ -170,15 +191,70 @@ static size_t find_address(const struct image *image, uint64_t address)
     return SIZE_MAX;
 }
 
+bool image_address_of(const struct image *image, uint64_t offset, uint64_t *address)
+{
+    VEC_EACH (segment, image->segments) {
+        *address = offset - segment->p_offset + segment->p_vaddr;
+        if (offset - segment->p_offset < segment->p_filesz)
+            return true;
+    }
+    return false;
+}
+
 size_t image_find(const struct image *image, uint64_t offset)
 {
-    VEC_EACH (segment, image->segments)
-        if (offset - segment->p_offset < segment->p_filesz)
-            return find_address(image, offset - segment->p_offset + segment->p_vaddr);
-    return SIZE_MAX;
+    uint64_t address;
+    return image_address_of(image, offset, &address) ? find_address(image, address) : SIZE_MAX;
 }
 
 const struct function *image_function(const struct image *image, size_t index)
 {
     return &image->functions.at[index];
+}
+
+/* Pages overlap by a word, so that none is read from two. */
+static const uint8_t *bytes_at(struct image *image, uint64_t offset)
+{
+    enum {
+        PAGE = 16384
+    };
+    while (image->pages.count <= offset / PAGE)
+        VEC_PUSH(image->pages, NULL);
+    uint8_t **page = &image->pages.at[offset / PAGE];
+    if (!*page) {
+        *page = alloc_zeroed(PAGE + 8, 1);
+        file_read_at(image->fd, *page, PAGE + 8, offset / PAGE * PAGE); /* the last is short */
+    }
+    return *page + offset % PAGE;
+}
+
+bool image_read_word(struct image *image, uint64_t address, uint64_t *word)
+{
+    VEC_EACH (segment, image->segments) {
+        uint64_t offset = address - segment->p_vaddr + segment->p_offset;
+        if (address - segment->p_vaddr < segment->p_filesz && offset < image->size) {
+            *word = bytes_u64(bytes_at(image, offset));
+            return true;
+        }
+    }
+    return false;
+}
+
+bool image_unwind_index(struct image *image, struct unwind_index *index)
+{
+    /* Version 1, and the encodings that linkers use: a 4-byte pointer, a 4-byte count, 4-byte offsets. */
+    const uint32_t usual = 0x3B031B01;
+    uint64_t start, count;
+    if (!image->unwind_header || !image_read_word(image, image->unwind_header, &start) ||
+        (uint32_t)start != usual || !image_read_word(image, image->unwind_header + 8, &count))
+        return false;
+    *index = (struct unwind_index){image->unwind_header, image->unwind_header + 12, (uint32_t)count};
+    return true;
+}
+
+Dwarf_CFI *image_frame_rules(struct image *image)
+{
+    if (!image->frame_rules)
+        image->frame_rules = dwarf_getcfi_elf(image->elf);
+    return image->frame_rules;
 }

@@ -16,9 +16,25 @@ struct image;
 struct image *image_open(const char *path, struct error *error);
 void image_close(struct image *image);
 struct build_id image_build_id(const struct image *image);
-bool image_is_arm(const struct image *image);
+/* The ELF machine for an architecture as uname names it; EM_NONE for NULL and for one that we do not know. */
+unsigned image_machine_of_arch(const char *arch);
+/* Whether such a machine can run it; true if the machine is not known. */
+bool image_runs_on(const struct image *image, const char *arch);
 /* Reads the symbol table, and returns how many functions it has. */
 size_t image_load(struct image *image);
 /* The index of the function that holds a file offset, or SIZE_MAX. */
 size_t image_find(const struct image *image, uint64_t offset);
 const struct function *image_function(const struct image *image, size_t index);
+
+/* For unwinding. Addresses are the file's own, and the image must be loaded. */
+
+/* The sorted table of .eh_frame_hdr: pairs of 32-bit offsets from `base`. */
+struct unwind_index {
+    uint64_t base, entries, count;
+};
+
+bool image_address_of(const struct image *image, uint64_t offset, uint64_t *address);
+bool image_read_word(struct image *image, uint64_t address, uint64_t *word);
+bool image_unwind_index(struct image *image, struct unwind_index *index);
+/* libdw's Dwarf_CFI, which stays the image's; or NULL. */
+struct Dwarf_CFI_s *image_frame_rules(struct image *image);

@@ -1,12 +1,24 @@
 /* Gives the catalog's locations their symbols. */
 #pragma once
 
+#include "base/keymap.h"
 #include "base/progress.h"
-#include "decode/catalog.h"
+#include "decode/symbols/search.h"
 
-/* Tries every object that has samples and is not yet resolved; `symfs` may be NULL. Sets *changed if the
- * catalog differs afterwards. Fails only when cancelled. */
-bool resolve_symbols(struct catalog *catalog, const char *symfs, bool *changed, struct progress *progress,
-                     struct error *error);
+/* Set `search`, and `keeps_files` if the catalog will grow, and zero the rest. */
+struct resolver {
+    struct symbol_search search;
+    bool keeps_files;
+    bool changed;               /* the catalog differs from what it was */
+    size_t done;                /* locations */
+    VEC(struct image *) images; /* by object */
+    struct keymap functions;    /* (object, index), numbered as the symbols that were added */
+};
+
+/* Names the locations that it has not seen yet, and that have no name.
+ * Fails only when cancelled. */
+bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
+                  struct error *error);
+void resolver_free(struct resolver *resolver);
 /* Forgets all that was resolved. */
 void resolve_reset(struct catalog *catalog);

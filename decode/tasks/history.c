@@ -134,7 +134,7 @@ void history_free(struct history *history)
 
 void history_add(struct history *history, struct history_event event)
 {
-    event.order = history->pending.count;
+    event.order = history->added++;
     VEC_PUSH(history->pending, event);
 }
 
@@ -146,12 +146,19 @@ void history_see(struct history *history, int32_t pid, int32_t tid, uint64_t tim
                     (struct history_event){.change = HISTORY_SEEN, .pid = pid, .tid = tid, .time = time});
 }
 
-void history_settle(struct history *history)
+void history_settle(struct history *history, uint64_t until)
 {
+    size_t kept = 0;
     VEC_SORT(history->pending, by_time);
-    VEC_EACH (event, history->pending)
-        apply(history, event);
-    VEC_FREE(history->pending);
+    VEC_EACH (event, history->pending) {
+        if (event->time <= until)
+            apply(history, event);
+        else
+            history->pending.at[kept++] = *event;
+    }
+    history->pending.count = kept;
+    if (!kept)
+        VEC_FREE(history->pending);
     spaces_index(&history->spaces);
 }
 

@@ -46,6 +46,7 @@ struct history {
     VEC(struct thread_life) lives; /* by the number in `tids` */
     VEC(uint32_t) latest_spaces;   /* by the number in `pids` */
     VEC(struct history_event) pending;
+    size_t added;
 };
 
 /* An answer, with the times (inclusive) over which it stays the same. */
@@ -59,7 +60,8 @@ void history_free(struct history *history);
 void history_add(struct history *history, struct history_event event);
 /* Cheap to call again for the same thread. */
 void history_see(struct history *history, int32_t pid, int32_t tid, uint64_t time);
-void history_settle(struct history *history);
+/* Later events stay pending: others that come before them may still be added. */
+void history_settle(struct history *history, uint64_t until);
 
 struct thread_span history_thread(const struct history *history, int32_t tid, uint64_t time);
 struct map_span history_map(const struct history *history, uint32_t space, uint64_t address, uint64_t time);

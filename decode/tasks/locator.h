@@ -10,6 +10,7 @@
 struct numbering {
     struct intern tasks;     /* (tid, state + 1) */
     struct intern locations; /* (offset, object + 1) */
+    struct intern frames;    /* (caller and location, 1 + whether innermost) */
 };
 
 enum {
@@ -54,16 +55,26 @@ static inline const struct known_task *locator_task(struct locator *locator, int
     return known;
 }
 
-/* In the kernel, or in the task last asked for. */
-static inline const struct known_map *locator_map(struct locator *locator, uint64_t address, uint64_t time)
+static inline const struct known_map *locator_map_in(struct locator *locator, uint32_t space,
+                                                     uint64_t address, uint64_t time)
 {
-    uint32_t space = address >> 63 ? SPACE_KERNEL : locator->current.space;
     struct known_map *slot = &locator->maps[hash_mix((uint64_t)space << 46, address >> 18) % LOCATOR_MAPS];
     const struct map_span *span = &slot->span;
     if (slot->space != space || address - span->start > span->last - span->start ||
         time - span->from > span->until - span->from)
         locator_look_up_map(locator, slot, space, address, time);
     return slot;
+}
+
+/* In the kernel, or in the task last asked for. */
+static inline const struct known_map *locator_map(struct locator *locator, uint64_t address, uint64_t time)
+{
+    return locator_map_in(locator, address >> 63 ? SPACE_KERNEL : locator->current.space, address, time);
+}
+
+static inline struct intern_key frame_key(uint32_t caller, uint32_t location, bool innermost)
+{
+    return (struct intern_key){(uint64_t)caller << 32 | location, 1U + innermost};
 }
 
 static inline struct intern_key location_key(uint32_t object, uint64_t offset)

@@ -9,8 +9,10 @@ void spaces_init(struct spaces *spaces)
 
 void spaces_free(struct spaces *spaces)
 {
-    VEC_EACH (space, spaces->all)
+    VEC_EACH (space, spaces->all) {
         VEC_FREE(space->mappings);
+        VEC_FREE(space->changes);
+    }
     VEC_FREE(spaces->all);
 }
 
@@ -23,7 +25,22 @@ uint32_t spaces_create(struct spaces *spaces, uint32_t parent, uint64_t time)
 void spaces_map(struct spaces *spaces, uint32_t space, struct mapping mapping)
 {
     VEC_PUSH(spaces->all.at[space].mappings, mapping);
+    VEC_PUSH(spaces->all.at[space].changes, mapping.time);
     spaces->all.at[space].unsorted = true;
+}
+
+size_t spaces_changes(const struct spaces *spaces, uint32_t space, uint64_t time)
+{
+    const struct space *in = &spaces->all.at[space];
+    size_t low = 0;
+    for (size_t high = in->changes.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (in->changes.at[middle] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static int by_start(const void *a, const void *b)

@@ -23,6 +23,7 @@ struct space {
     uint32_t parent; /* SPACE_EMPTY for none */
     uint64_t born;
     bool unsorted;
+    VEC(uint64_t) changes;        /* the times of its mappings, in order */
     VEC(struct mapping) mappings; /* by start; searched as a binary tree rooted in the middle */
 };
 
@@ -42,4 +43,6 @@ uint32_t spaces_create(struct spaces *spaces, uint32_t parent, uint64_t time);
 void spaces_map(struct spaces *spaces, uint32_t space, struct mapping mapping);
 /* Call after mapping and before finding. */
 void spaces_index(struct spaces *spaces);
+/* How many mappings a space had got by a time: while that stays the same, so does every answer. */
+size_t spaces_changes(const struct spaces *spaces, uint32_t space, uint64_t time);
 struct map_span spaces_find(const struct spaces *spaces, uint32_t space, uint64_t address, uint64_t time);

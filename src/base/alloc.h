@@ -17,6 +17,8 @@ NEVER_NULL void *alloc_scattered(size_t size);
 NEVER_NULL void *alloc_resize(void *old, size_t count, size_t size);
 NEVER_NULL void *alloc_copy(const void *from, size_t count, size_t size);
 NEVER_NULL char *alloc_string(const char *text);
+/* NULL for NULL. */
+char *alloc_optional(const char *text);
 /* Copies up to `limit` bytes, stopping at a NUL, and terminates the copy. */
 NEVER_NULL char *alloc_substring(const char *text, size_t limit);
 NEVER_NULL PRINTF(1, 2) char *alloc_format(const char *format, ...);

@@ -1,7 +1,8 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
+#include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -43,6 +44,19 @@ bool parallel_run(size_t jobs, size_t count, parallel_work *work, void *context,
         pthread_join(threads[--started], NULL);
     free(threads);
     return !team.failed;
+}
+
+bool parallel_start(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigdelset(&all, SIGSEGV); /* a blocked fault would skip the handler that restores the terminal */
+    sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    errno = pthread_create(thread, NULL, run, argument);
+    bool ok = !errno || FAIL_ERRNO(error, "cannot start a thread");
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return ok;
 }
 
 size_t parallel_cpus(void)

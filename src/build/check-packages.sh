@@ -21,6 +21,7 @@ has_header libiberty/demangle.h || missing="$missing libiberty-dev"
 module ncursesw libncurses-dev curses.h
 module libelf libelf-dev gelf.h
 module libdw libdw-dev elfutils/libdw.h
+module libunwind-generic libunwind-dev libunwind.h
 module sqlite3 libsqlite3-dev sqlite3.h
 
 [ -z "$missing" ] && exit 0

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/record.h"
 #include "cli/usage.h"
 #include "decode/dump.h"
 #include "import/input.h"
@@ -16,12 +17,6 @@ enum {
     TABLE_ROWS = 30
 };
 
-static int fail(int status, const struct error *error)
-{
-    console_say("%s", error->text);
-    return status;
-}
-
 static int run_import(struct options *options)
 {
     struct error error;
@@ -31,7 +26,7 @@ static int run_import(struct options *options)
         return EXIT_USAGE;
     }
     if (!console_load(&options->load, &loaded, &error))
-        return fail(EXIT_FAILED, &error);
+        return console_fail(EXIT_FAILED, &error);
     struct buffer line = {0};
     text_escape(&line, loaded.store->path);
     buffer_text(&line, loaded.imported ? ": imported " : ": up to date, with ");
@@ -42,7 +37,7 @@ static int run_import(struct options *options)
     ok = ok && console_print(&line, &error);
     buffer_free(&line);
     store_close(loaded.store);
-    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
 static bool write_table(const struct options *options, struct table *table, struct error *error)
@@ -70,7 +65,7 @@ static int run_query(struct options *options)
     struct error error;
     struct table *table = table_create(&options->query, &error);
     if (!table)
-        return fail(EXIT_USAGE, &error);
+        return console_fail(EXIT_USAGE, &error);
     struct loaded loaded;
     bool ok = console_load(&options->load, &loaded, &error);
     if (ok) {
@@ -79,12 +74,12 @@ static int run_query(struct options *options)
         store_close(loaded.store);
     }
     table_destroy(table);
-    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
 static int run_report(struct options *options)
 {
-    bool brief = options->format == FORMAT_TABLE && options->query.view->rows != ROWS_HEALTH;
+    bool brief = options->format == FORMAT_TABLE && !view_is_listing(options->query.view);
     if (!options->has_limit)
         options->limit = brief ? TABLE_ROWS : 0;
     options->output = "-";
@@ -116,7 +111,7 @@ static int run_dump(struct options *options)
         return EXIT_FAILED;
     }
     if (!input_open(&input, options->load.file, NULL, &error))
-        return fail(EXIT_FAILED, &error);
+        return console_fail(EXIT_FAILED, &error);
     bool ok = output_open(&output, "-", &error);
     if (ok) {
         ok = dump_capture(input.fd, options->load.capture.raw_spe, &output, &damage, &error);
@@ -127,7 +122,7 @@ static int run_dump(struct options *options)
     else if (damage)
         console_say("warning: %s: %s", input.name, damage);
     input_close(&input);
-    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
 struct browsing {
@@ -138,7 +133,9 @@ struct browsing {
 static struct store *open_for_browsing(void *context, struct progress *progress, struct error *error)
 {
     struct browsing *browsing = context;
-    return load_store(browsing->options, &browsing->loaded, progress, error) ? browsing->loaded.store : NULL;
+    return load_store(browsing->options, &browsing->loaded, progress, error)
+               ? store_hold(browsing->loaded.store)
+               : NULL;
 }
 
 static int run_browse(struct options *options)
@@ -153,33 +150,41 @@ static int run_browse(struct options *options)
                               : no_color && *no_color ? "monochrome"
                                                       : "dark",
                               &error))
-        return fail(EXIT_USAGE, &error);
+        return console_fail(EXIT_USAGE, &error);
+    if (options->live && isatty(STDOUT_FILENO))
+        return record_browse(options, &theme);
+    if (options->live) {
+        console_say("browse needs a terminal; without one use 'spescope record', and then 'spescope report'");
+        return EXIT_FAILED;
+    }
     if (!isatty(STDOUT_FILENO)) {
         console_say("browse needs a terminal; for text, CSV or JSON use 'spescope report %s'",
                     options->load.file);
         return EXIT_FAILED;
     }
     struct browsing browsing = {.options = &options->load};
-    struct feed feed = {options->load.file, open_for_browsing, &browsing};
+    struct feed feed = {.name = options->load.file, .open = open_for_browsing, .context = &browsing};
     int fatal_signal = 0;
     bool ok = explorer_run(&feed, &options->query, &theme, &fatal_signal, &error);
     if (browsing.loaded.warning.text[0])
         console_say("warning: %s", browsing.loaded.warning.text);
     store_close(browsing.loaded.store);
     console_die(fatal_signal);
-    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
 /* clang-format off */
 static const struct command commands[] = {
-    {"browse", "[FILE]", "explore a capture or a store (the default command)",
-     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_SCREEN, run_browse},
+    {"browse", "[FILE | --live TARGET]", "explore a capture, or record live (the default command)",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_SCREEN | FOR_RECORDING | FOR_OUTPUT, run_browse},
+    {"record", "TARGET", "write a perf.data; SIGUSR2 takes a snapshot", FOR_RECORDING | FOR_OUTPUT, record_run},
     {"report", "[FILE]", "print a view",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING, run_report},
     {"export", "[FILE] -o OUT", "write every row of a view to a file",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, run_export},
     {"import", "[FILE]", "decode a capture into its store, ahead of use", FOR_RAW | FOR_READING, run_import},
     {"dump", "[FILE]", "list records and packets, with their offsets", FOR_RAW, run_dump},
+    {"doctor", "", "say what this machine can record, and how to fix the rest", 0, record_doctor},
 };
 /* clang-format on */
 
@@ -206,7 +211,7 @@ static int print_usage(const struct command *command, bool version)
         usage_help(command, &text);
     bool ok = console_print(&text, &error);
     buffer_free(&text);
-    return ok ? EXIT_DONE : fail(EXIT_FAILED, &error);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
 /* A word that is no file, and does not look like a file's name, was meant as a command. */
@@ -229,7 +234,7 @@ int commands_main(int argc, char **argv)
     struct options options;
     int skipped = named ? 1 : 0, status;
     if (!options_parse(&options, command->name, command->groups, argc - skipped, argv + skipped, &error))
-        status = fail(EXIT_USAGE, &error);
+        status = console_fail(EXIT_USAGE, &error);
     else if (options.help || options.version)
         status = print_usage(named, options.version);
     else

@@ -32,6 +32,19 @@ void console_say(const char *format, ...)
     free(raw);
 }
 
+int console_fail(int status, const struct error *error)
+{
+    console_say("%s", error->text);
+    return status;
+}
+
+void console_heed(sigset_t *set, int signal_number)
+{
+    struct sigaction action;
+    if (sigaction(signal_number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        sigaddset(set, signal_number);
+}
+
 bool console_print(const struct buffer *text, struct error *error)
 {
     return file_write(STDOUT_FILENO, text->at, text->count) ||
@@ -96,11 +109,8 @@ struct watch *console_watch(void)
     struct watch *watch = alloc_zeroed(1, sizeof *watch);
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < LENGTH(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&set, endings[i]);
-    }
+    for (size_t i = 0; i < LENGTH(endings); i++)
+        console_heed(&set, endings[i]);
     pthread_sigmask(SIG_BLOCK, &set, &watch->old_mask);
     watch->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     watch->stop = eventfd(0, EFD_CLOEXEC);
@@ -127,9 +137,9 @@ void console_unwatch(struct watch *watch)
     console_die(caught);
 }
 
-static void print_warning(void *context, const char *label, const char *detail)
+static void print_warning(void *context, const char *label, const char *advice, const char *detail)
 {
-    (void)context;
+    (void)context, (void)advice;
     console_say("warning: %s: %s", label, detail);
 }
 

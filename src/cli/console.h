@@ -4,8 +4,14 @@
 #include "base/buffer.h"
 #include "import/load.h"
 
+#include <signal.h>
+
 /* One line on standard error, with anything unprintable escaped. */
 PRINTF(1, 2) void console_say(const char *format, ...);
+/* Says the error, and returns the status. */
+int console_fail(int status, const struct error *error);
+/* Adds a signal to the set, unless it is being ignored, as SIGHUP is under nohup. */
+void console_heed(sigset_t *set, int signal_number);
 bool console_print(const struct buffer *text, struct error *error);
 /* Ends the program as the signal would have. Does nothing for 0. */
 void console_die(int signal_number);

@@ -1,4 +1,4 @@
-#include "cli/options.h"
+#include "cli/handlers.h"
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -10,15 +10,9 @@ enum {
     FIRST_CODE = 256,
 };
 
-/* Every option's handler has this signature, and most ignore part of it. */
-#define HANDLER(name)                                                                                        \
-    static bool name(__attribute__((unused)) struct options *options,                                        \
-                     __attribute__((unused)) const struct option_definition *option,                         \
-                     __attribute__((unused)) const char *value, __attribute__((unused)) struct error *error)
-
 /* One that only stores something. */
 #define SETTER(name, member, to)                                                                             \
-    HANDLER(name)                                                                                            \
+    static HANDLER(name)                                                                                     \
     {                                                                                                        \
         options->member = (to);                                                                              \
         return true;                                                                                         \
@@ -34,37 +28,40 @@ SETTER(take_group_by, query.group_by, value)
 SETTER(take_columns, query.columns, value)
 SETTER(take_output, output, value)
 SETTER(take_theme, theme, value)
+SETTER(take_live, live, true)
+SETTER(take_all_cpus, request.all_cpus, true)
+SETTER(take_per_thread, request.per_thread, true)
+SETTER(take_flight, request.flight, true)
 SETTER(take_help, help, true)
 SETTER(take_version, version, true)
 
-static bool read_number(const char *value, uint64_t least, uint64_t most, uint64_t *number,
-                        struct error *error)
+bool options_number(const char *value, uint64_t least, uint64_t most, uint64_t *number, struct error *error)
 {
     return (text_to_number(value, number) && *number >= least && *number <= most) ||
            FAIL(error, "'%s' is not a whole number from %llu to %llu", value, (unsigned long long)least,
                 (unsigned long long)most);
 }
 
-HANDLER(take_jobs)
+static HANDLER(take_jobs)
 {
     uint64_t jobs = 0;
-    bool ok = read_number(value, 1, JOBS_LIMIT, &jobs, error);
+    bool ok = options_number(value, 1, JOBS_LIMIT, &jobs, error);
     options->load.jobs = jobs;
     return ok;
 }
 
-HANDLER(take_every)
+static HANDLER(take_every)
 {
-    return read_number(value, 1, UINT32_MAX, &options->load.capture.every, error);
+    return options_number(value, 1, UINT32_MAX, &options->load.capture.every, error);
 }
 
-HANDLER(take_limit)
+static HANDLER(take_limit)
 {
     options->has_limit = true;
-    return read_number(value, 0, UINT32_MAX, &options->limit, error);
+    return options_number(value, 0, UINT32_MAX, &options->limit, error);
 }
 
-HANDLER(take_model)
+static HANDLER(take_model)
 {
     if (cpu_model_parse(value, &options->load.capture.midr))
         return true;
@@ -77,13 +74,13 @@ HANDLER(take_model)
     return false;
 }
 
-HANDLER(take_view)
+static HANDLER(take_view)
 {
     options->query.view = view_find(value, error);
     return options->query.view != NULL;
 }
 
-HANDLER(take_sort)
+static HANDLER(take_sort)
 {
     const char *colon = strchr(value, ':');
     free(options->sort);
@@ -93,14 +90,14 @@ HANDLER(take_sort)
            FAIL(error, "the direction is :asc or :desc, not '%s'", colon);
 }
 
-HANDLER(take_format)
+static HANDLER(take_format)
 {
     options->has_format = true;
     return export_format_named(value, &options->format) ||
            FAIL(error, "'%s' is not table, csv or json", value);
 }
 
-HANDLER(take_filter)
+static HANDLER(take_filter)
 {
     return filter_parse(&options->filter, value, error);
 }
@@ -115,7 +112,7 @@ static size_t item_length(const char *list)
 }
 
 /* Given twice, a shorthand adds alternatives. */
-HANDLER(take_shorthand)
+static HANDLER(take_shorthand)
 {
     enum column column = strcmp(option->name, "trace-id") == 0 ? COLUMN_TRACE_ID : column_find(option->name);
     for (;; value++) {
@@ -128,7 +125,7 @@ HANDLER(take_shorthand)
     }
 }
 
-HANDLER(take_time)
+static HANDLER(take_time)
 {
     const char *comma = strchr(value, ',');
     if (!comma)
@@ -148,8 +145,22 @@ static const struct option_definition definitions[] = {
     {"columns", "A,B", FOR_VIEWING, 0, take_columns, "which columns"},
     {"limit", "N", FOR_PRINTING, 0, take_limit, "at most N rows; 0 for all (report's table stops at 30)"},
     {"format", "NAME", FOR_PRINTING, 0, take_format, "table, csv or json"},
-    {"output", "OUT", FOR_OUTPUT, 'o', take_output, "a .csv, .json or .txt file; - for standard output"},
+    {"output", "OUT", FOR_OUTPUT, 'o', take_output, "export: .csv, .json, .txt or -; recording: perf.data"},
     {"theme", "NAME", FOR_SCREEN, 0, take_theme, "dark, light, monochrome, or a theme file"},
+    {"live", NULL, FOR_SCREEN, 0, take_live, "record TARGET, and watch the views fill"},
+    {"all-cpus", NULL, FOR_RECORDING, 'a', take_all_cpus, "everything, on every CPU"},
+    {NULL, "CPUS", FOR_RECORDING, 'C', take_cpus, "everything on these CPUs, such as 0-3,8"},
+    {NULL, "PIDS", FOR_RECORDING, 'p', take_pids, "these processes: all threads, present and future"},
+    {NULL, "TIDS", FOR_RECORDING, 't', take_tids, "only these threads"},
+    {"per-thread", NULL, FOR_RECORDING, 0, take_per_thread, "a ring for each thread instead of each CPU; no children"},
+    {"event", "NAME", FOR_RECORDING, 'e', take_event, "such as arm_spe/load_filter=1/u, cycles or page-faults"},
+    {"count", "N", FOR_RECORDING, 'c', take_period, "sample one operation or event in N"},
+    {"freq", "HZ", FOR_RECORDING, 'F', take_frequency, "instead of -c, for ordinary sampling"},
+    {NULL, "SIZES", FOR_RECORDING, 'm', take_ring_sizes, "of each ring, as RECORDS,TRACE: such as 128 or ,16M"},
+    {NULL, NULL, FOR_RECORDING, 'g', take_call_graph, "call stacks, by frame pointers"},
+    {"call-graph", "HOW", FOR_RECORDING, 0, take_call_graph, "fp, dwarf or dwarf,BYTES"},
+    {"snapshot", NULL, FOR_RECORDING, 'S', take_flight, "overwrite the rings, and keep only snapshots"},
+    {"duration", "TIME", FOR_RECORDING, 0, take_duration, "stop after this long, such as 10 or 500ms"},
     {"filter", "TERMS", FOR_FILTERING, 0, take_filter, "such as 'pid=12,13 op=load total_lat>100 symbol~alloc'"},
     {"pid", "LIST", FOR_FILTERING, 0, take_shorthand, "only these processes"},
     {"tid", "LIST", FOR_FILTERING, 0, take_shorthand, "only these threads"},
@@ -186,54 +197,95 @@ static const struct option_definition *definition_for(int code)
     return NULL;
 }
 
-/* Where a mistake is a word that getopt could not place. */
+/* The command's own options only; `word` is what the user typed. */
 static bool take_option(struct options *options, const char *command, unsigned groups, int code,
                         const char *word, struct error *error)
 {
     const struct option_definition *option = definition_for(code == ':' ? optopt : code);
     if (!option)
         return FAIL(error, "unknown option '%s'; see 'spescope %s --help'", word, command);
+    char *name = option->name ? alloc_format("--%s", option->name) : alloc_format("-%c", option->letter);
+    bool ok = false;
     if (option->group && !(option->group & groups))
-        return FAIL(error, "%s does not take --%s; see 'spescope %s --help'", command, option->name, command);
-    if (code == ':')
-        return FAIL(error, "--%s needs a value: --%s %s", option->name, option->name, option->argument);
-    return option->take(options, option, optarg, error) || FAIL(error, "--%s: %s", option->name, error->text);
+        error_format(error, "%s does not take %s; see 'spescope %s --help'", command, name, command);
+    else if (code == ':')
+        error_format(error, "%s needs a value: %s %s", name, name, option->argument);
+    else
+        ok = option->take(options, option, optarg, error) || FAIL(error, "%s: %s", name, error->text);
+    options->asks_to_record |= (groups & FOR_RECORDING) && (option->group & (FOR_RECORDING | FOR_OUTPUT));
+    free(name);
+    return ok;
+}
+
+/* For a recording, the first word that is no option begins the command, and the rest are the command's. */
+static bool take_word(struct options *options, const char *command, unsigned groups, char **words,
+                      struct error *error)
+{
+    if ((groups & FOR_RECORDING) && (options->live || !(groups & FOR_SCREEN))) {
+        options->request.command = words;
+        return true;
+    }
+    if (!(groups & FOR_RAW))
+        return FAIL(error, "%s takes no file, but was given '%s'", command, *words);
+    if (options->load.file)
+        return FAIL(error, "%s takes one file, but was given '%s' and '%s'", command, options->load.file,
+                    *words);
+    options->load.file = *words;
+    return true;
 }
 
 static bool take_options(struct options *options, const char *command, unsigned groups, int argc, char **argv,
                          struct error *error)
 {
     struct option list[LENGTH(definitions) + 1] = {{0}};
-    char letters[2 * LENGTH(definitions) + 2] = ":", *next = letters + 1;
-    for (size_t i = 0; i < LENGTH(definitions); i++) {
-        list[i] =
-            (struct option){definitions[i].name, definitions[i].argument != NULL, NULL, FIRST_CODE + (int)i};
+    char letters[2 * LENGTH(definitions) + 3] = "-:",
+                                           *next = letters + 2; /* "-": words come in their order */
+    for (size_t i = 0, named = 0; i < LENGTH(definitions); i++) {
+        if (definitions[i].name)
+            list[named++] = (struct option){definitions[i].name, definitions[i].argument != NULL, NULL,
+                                            FIRST_CODE + (int)i};
         if (definitions[i].letter)
             *next++ = definitions[i].letter;
         if (definitions[i].letter && definitions[i].argument)
             *next++ = ':';
     }
-    for (int code; (code = getopt_long(argc, argv, letters, list, NULL)) != -1;) {
+    bool ok = true;
+    for (int code;
+         ok && !options->request.command && (code = getopt_long(argc, argv, letters, list, NULL)) != -1;) {
         char letter[] = {'-', (char)optopt, '\0'};
         bool short_word = code == '?' && optopt && optopt < FIRST_CODE;
-        if (!take_option(options, command, groups, code, short_word ? letter : argv[optind - 1], error))
-            return false;
+        ok = code == 1
+                 ? take_word(options, command, groups, argv + optind - 1, error)
+                 : take_option(options, command, groups, code, short_word ? letter : argv[optind - 1], error);
     }
-    return true;
+    for (; ok && !options->request.command && optind < argc; optind++)
+        ok = take_word(options, command, groups, argv + optind, error);
+    return ok;
+}
+
+static bool check_recording(struct options *options, unsigned groups, struct error *error)
+{
+    options->request.output = options->output ? options->output : "perf.data";
+    if ((groups & FOR_SCREEN) && !options->live)
+        return !options->asks_to_record ||
+               FAIL(error,
+                    "options for recording need --live; to filter a capture, use --pid, --tid or --cpu");
+    if (options->load.file || options->load.capture.raw_spe)
+        return FAIL(error, "--live takes no file to read; name the one to write with -o");
+    return options_check_target(&options->request, error);
 }
 
 bool options_parse(struct options *options, const char *command, unsigned groups, int argc, char **argv,
                    struct error *error)
 {
-    *options = (struct options){
-        .load = {.file = "perf.data", .capture.every = 1, .jobs = MIN(parallel_cpus(), JOBS_LIMIT)}};
+    *options = (struct options){.load = {.capture.every = 1, .jobs = MIN(parallel_cpus(), JOBS_LIMIT)}};
     if (!take_options(options, command, groups, argc, argv, error))
         return false;
-    if (argc - optind > 1)
-        return FAIL(error, "%s takes one file, but was given '%s' and '%s'", command, argv[optind],
-                    argv[optind + 1]);
-    if (optind < argc)
-        options->load.file = argv[optind];
+    if ((groups & FOR_RECORDING) && !options->help && !options->version &&
+        !check_recording(options, groups, error))
+        return false;
+    if (!options->load.file)
+        options->load.file = "perf.data";
     if (options->query.view && options->query.group_by)
         return FAIL(error, "give --view or --group-by, not both");
     if (!options->query.view)
@@ -248,4 +300,7 @@ void options_free(struct options *options)
     filter_free(&options->filter);
     filter_free(&options->shorthand);
     free(options->sort);
+    VEC_FREE(options->request.cpus.ids);
+    VEC_FREE(options->request.pids.ids);
+    VEC_FREE(options->request.tids.ids);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/load.h"
+#include "record/request.h"
 #include "store/export.h"
 
 enum {
@@ -12,22 +13,24 @@ enum {
     FOR_PRINTING = 16,
     FOR_OUTPUT = 32,
     FOR_SCREEN = 64,
+    FOR_RECORDING = 128,
 };
 
 /* Strings that are const point into the arguments. */
 struct options {
     struct load_options load;
+    struct request request;
     struct query query;
     struct filter filter, shorthand;
     char *sort;
     const char *output, *theme;
     enum export_format format;
     uint64_t limit;
-    bool has_format, has_limit, help, version;
+    bool live, asks_to_record, has_format, has_limit, help, version;
 };
 
 struct option_definition {
-    const char *name;
+    const char *name;     /* NULL if it has only a letter */
     const char *argument; /* what to call it, or NULL if it takes none */
     unsigned group;       /* 0: every command takes it */
     char letter;          /* 0 if it has no short form */

@@ -8,24 +8,33 @@ static void list_options(const char *title, unsigned groups, struct buffer *out)
 {
     for (size_t i = 0; option_at(i); i++) {
         const struct option_definition *option = option_at(i);
-        if (option->group ? !(option->group & groups) : !(groups & FOR_RAW))
+        if (option->group ? !(option->group & groups) : groups != 0)
             continue;
         if (title)
             buffer_format(out, "\n%s:\n", title);
         title = NULL;
-        char letter[] = {'-', option->letter, ',', ' ', '\0'};
-        char *words = alloc_format("%s--%s %s", option->letter ? letter : "", option->name,
-                                   option->argument ? option->argument : "");
-        buffer_format(out, "  %-18s%s\n", words, option->help);
-        free(words);
+        struct buffer words = {0};
+        if (option->letter)
+            buffer_format(&words, "-%c%s", option->letter, option->name ? ", " : "");
+        if (option->name)
+            buffer_format(&words, "--%s", option->name);
+        buffer_format(out, "  %s %-*s%s\n", buffer_string(&words), 18 - (int)words.count,
+                      option->argument ? option->argument : "", option->help);
+        buffer_free(&words);
     }
+}
+
+static void list_group(const char *title, unsigned groups, struct buffer *out)
+{
+    if (groups)
+        list_options(title, groups, out);
 }
 
 static void list_views_and_columns(struct buffer *out)
 {
     buffer_text(out, "\nViews, and what a row is:\n");
     for (size_t i = 0; view_at(i); i++)
-        buffer_format(out, "  %-18s%s\n", view_at(i)->name, view_at(i)->help);
+        buffer_format(out, "  %-19s%s\n", view_at(i)->name, view_at(i)->help);
     buffer_text(out, "\nColumns to filter on and group by:\n");
     struct buffer names = {0};
     for (size_t i = 0; i < COLUMN_COUNT; i++)
@@ -45,15 +54,20 @@ void usage_help(const struct command *command, struct buffer *out)
                       command->summary);
     } else {
         buffer_text(out, "Usage: spescope [COMMAND] [FILE] [OPTIONS]\n"
-                         "Explores the Arm SPE trace in a perf.data.\n\nCommands:\n");
+                         "Records and explores Arm SPE trace, and ordinary perf samples.\n\nCommands:\n");
         for (size_t i = 0; command_at(i); i++)
-            buffer_format(out, "  %-18s%s\n", command_at(i)->name, command_at(i)->summary);
+            buffer_format(out, "  %-19s%s\n", command_at(i)->name, command_at(i)->summary);
     }
-    buffer_text(out, "\nFILE is ./perf.data by default, and - is standard input.\n");
     unsigned groups = command ? command->groups : ~0U;
-    list_options("Output", groups & (FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_SCREEN), out);
-    list_options("Filtering", groups & FOR_FILTERING, out);
-    list_options("Reading, and the rest", groups & (FOR_READING | FOR_RAW), out);
+    if (groups & FOR_RAW)
+        buffer_text(out, "\nFILE is ./perf.data by default, and - is standard input.\n");
+    if (groups & FOR_RECORDING)
+        buffer_text(out, "\nTARGET is -a, -C, -p or -t, or -- COMMAND with its children.\n");
+    list_group("Output", groups & (FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_SCREEN), out);
+    list_group("Filtering", groups & FOR_FILTERING, out);
+    list_group("Recording", groups & FOR_RECORDING, out);
+    list_group("Reading", groups & (FOR_READING | FOR_RAW), out);
+    list_options("Other", 0, out);
     if (groups & FOR_VIEWING)
         list_views_and_columns(out);
     buffer_text(out, "\nExit status: 0 done, 1 failed, 2 wrong usage.\n");
@@ -61,5 +75,5 @@ void usage_help(const struct command *command, struct buffer *out)
 
 void usage_version(struct buffer *out)
 {
-    buffer_text(out, "spescope " VERSION "\ndecoders: Arm SPE\n");
+    buffer_text(out, "spescope " VERSION "\ndecoders: Arm SPE, perf samples\n");
 }

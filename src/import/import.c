@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "decode/health.h"
-#include "decode/symbols/resolve.h"
 
 /* A block's position is its piece's number, then its own within the piece. */
 enum {
@@ -12,116 +11,149 @@ enum {
 struct worker {
     struct sampler *sampler;
     struct buffer scratch;
-    struct decoding *decoding;
+    struct import *import;
     uint64_t position;
     uint64_t unreported; /* bytes of the piece */
 };
 
+/* For each piece of one plan. */
 struct decoding {
-    struct capture capture;
-    struct writer *writer;
-    struct progress *progress;
-    struct worker *workers;
-    uint64_t *records_before;     /* for each piece */
-    struct decode_counts *counts; /* for each piece */
+    struct import *import;
+    uint64_t *records_before;
+    struct decode_counts *counts;
 };
 
-static struct worker *hire(struct decoding *decoding, size_t job)
+static struct worker *hire(struct import *import, size_t job)
 {
-    struct worker *worker = &decoding->workers[job];
+    struct worker *worker = &import->workers[job];
     if (!worker->sampler)
-        *worker = (struct worker){.sampler = sampler_create(&decoding->capture), .decoding = decoding};
+        *worker = (struct worker){.sampler = sampler_create(&import->capture), .import = import};
     return worker;
 }
 
 static bool count_piece(void *context, size_t job, size_t index, struct error *error)
 {
     struct decoding *decoding = context;
-    const struct piece *piece = &decoding->capture.rings.pieces.at[index];
-    return sampler_count(hire(decoding, job)->sampler, piece, &decoding->records_before[index + 1], error) &&
-           progress_step(decoding->progress, piece->bytes, error);
+    const struct piece *piece = &decoding->import->capture.rings.pieces.at[index];
+    return sampler_decode(hire(decoding->import, job)->sampler, piece, 0, NULL, NULL,
+                          &decoding->counts[index], error) &&
+           progress_step(decoding->import->progress, piece->bytes, error);
 }
 
 /* A piece can be very large, so progress is reported along the way, at a usual size of record. */
 static bool store_batch(void *context, const struct batch *batch, struct error *error)
 {
     struct worker *worker = context;
-    struct decoding *decoding = worker->decoding;
-    uint64_t bytes = MIN(worker->unreported, 48 * batch->count * decoding->capture.options.every);
+    struct import *import = worker->import;
+    uint64_t bytes = MIN(worker->unreported, 48 * batch->count * import->options.every);
     worker->unreported -= bytes;
-    return writer_add(decoding->writer, batch, worker->position++, &worker->scratch, error) &&
-           progress_step(decoding->progress, bytes, error);
+    return writer_add(import->writer, batch, worker->position++, &worker->scratch, error) &&
+           progress_step(import->progress, bytes, error);
 }
 
 static bool decode_piece(void *context, size_t job, size_t index, struct error *error)
 {
     struct decoding *decoding = context;
-    const struct piece *piece = &decoding->capture.rings.pieces.at[index];
-    struct worker *worker = hire(decoding, job);
-    worker->position = (uint64_t)index << POSITION_BITS;
+    struct import *import = decoding->import;
+    const struct piece *piece = &import->capture.rings.pieces.at[index];
+    struct worker *worker = hire(import, job);
+    worker->position = (import->pieces_done + index) << POSITION_BITS;
     worker->unreported = piece->bytes;
     return sampler_decode(worker->sampler, piece, decoding->records_before[index], store_batch, worker,
                           &decoding->counts[index], error) &&
-           progress_step(decoding->progress, worker->unreported, error);
+           progress_step(import->progress, worker->unreported, error);
 }
 
 /* Thinning keeps exactly every Nth record of the capture, so each piece must know how many come before it. */
-static bool count_records(struct decoding *decoding, size_t jobs, struct error *error)
+static bool count_records(struct decoding *decoding, struct error *error)
 {
-    const struct rings *rings = &decoding->capture.rings;
-    progress_begin(decoding->progress, "Counting records", rings->bytes);
-    if (!parallel_run(jobs, rings->pieces.count, count_piece, decoding, error))
+    struct import *import = decoding->import;
+    const struct rings *rings = &import->capture.rings;
+    progress_begin(import->progress, "Counting records", rings->bytes);
+    if (!parallel_run(import->jobs, rings->pieces.count, count_piece, decoding, error))
         return false;
-    for (size_t i = 0; i < rings->pieces.count; i++)
-        decoding->records_before[i + 1] += decoding->records_before[i];
+    uint64_t records = 0;
+    VEC_EACH (counts, import->by_ring)
+        records += counts->records;
+    for (size_t i = 0; i < rings->pieces.count; records += decoding->counts[i++].records)
+        decoding->records_before[i] = records;
     return true;
 }
 
-static void describe_health(struct decoding *decoding)
+static bool decode_plan(struct import *import, struct error *error)
 {
-    const struct rings *rings = &decoding->capture.rings;
-    struct decode_counts *by_ring = alloc_zeroed(rings->all.count, sizeof *by_ring);
+    struct capture *capture = &import->capture;
+    const struct rings *rings = &capture->rings;
+    struct decoding decoding = {import, alloc_zeroed(rings->pieces.count, sizeof *decoding.records_before),
+                                alloc_zeroed(rings->pieces.count, sizeof *decoding.counts)};
+    bool ok = import->options.every == 1 || count_records(&decoding, error);
+    progress_begin(import->progress, "Decoding", rings->bytes);
+    ok = ok && parallel_run(import->jobs, rings->pieces.count, decode_piece, &decoding, error) &&
+         capture_publish(capture, error);
+    while (import->by_ring.count < rings->all.count)
+        VEC_PUSH(import->by_ring, (struct decode_counts){0});
     for (size_t i = 0; i < rings->pieces.count; i++)
-        decode_counts_add(&by_ring[rings->pieces.at[i].ring], &decoding->counts[i]);
-    health_describe(&decoding->capture, by_ring);
-    free(by_ring);
+        decode_counts_add(&import->by_ring.at[rings->pieces.at[i].ring], &decoding.counts[i]);
+    import->pieces_done += rings->pieces.count;
+    free(decoding.records_before);
+    free(decoding.counts);
+    health_describe(capture, import->by_ring.at);
+    import->resolver.search = capture_symbol_search(capture);
+    return ok && resolver_run(&import->resolver, &capture->catalog, import->progress, error);
 }
 
-static bool decode_all(struct decoding *decoding, size_t jobs, struct error *error)
+bool import_begin(struct import *import, struct error *error)
 {
-    const struct rings *rings = &decoding->capture.rings;
-    decoding->workers = alloc_zeroed(jobs, sizeof *decoding->workers);
-    decoding->records_before = alloc_zeroed(rings->pieces.count + 1, sizeof *decoding->records_before);
-    decoding->counts = alloc_zeroed(rings->pieces.count, sizeof *decoding->counts);
-    bool ok = decoding->capture.options.every == 1 || count_records(decoding, jobs, error);
-    progress_begin(decoding->progress, "Decoding", rings->bytes);
-    ok = ok && parallel_run(jobs, rings->pieces.count, decode_piece, decoding, error);
-    describe_health(decoding);
-    for (size_t job = 0; job < jobs; job++) {
-        sampler_destroy(decoding->workers[job].sampler);
-        buffer_free(&decoding->workers[job].scratch);
-    }
-    free(decoding->workers);
-    free(decoding->records_before);
-    free(decoding->counts);
-    return ok;
+    import->options.symfs = import->about.symfs;
+    import->resolver.keeps_files = import->options.growing;
+    import->workers = alloc_zeroed(import->jobs, sizeof *import->workers);
+    if (capture_open(&import->capture, import->fd, import->options, import->progress, error))
+        return decode_plan(import, error);
+    error_prefix(error, import->name);
+    return false;
 }
 
-bool import_capture(const struct import *import, struct writer *writer, struct progress *progress,
-                    struct error *error)
+bool import_more(struct import *import, uint64_t end, struct error *error)
 {
-    struct decoding decoding = {.writer = writer, .progress = progress};
-    struct capture *capture = &decoding.capture;
+    return capture_follow(&import->capture, end, error) && decode_plan(import, error);
+}
+
+/* With what the capture says of itself. The caller frees `format` alone. */
+static struct about describe(const struct import *import)
+{
     struct about about = import->about;
-    bool changed = false, ok = capture_open(capture, import->fd, import->options, progress, error);
-    if (!ok)
-        error_prefix(error, import->name);
-    ok = ok && decode_all(&decoding, import->jobs, error) && capture_publish(capture, error) &&
-         resolve_symbols(&capture->catalog, about.symfs, &changed, progress, error);
-    about.format = "Arm SPE";
-    about.host = capture->file.features.hostname;
-    progress_begin(progress, "Saving", 0);
-    ok = ok && writer_commit(writer, &capture->catalog, &about, error);
-    capture_close(capture);
+    about.format = capture_format(&import->capture);
+    about.host = import->capture.file.features.hostname;
+    about.arch = (char *)capture_symbol_search(&import->capture).arch;
+    return about;
+}
+
+struct store *import_peek(struct import *import)
+{
+    struct about about = describe(import);
+    struct store *store = writer_peek(import->writer, &import->capture.catalog, &about, import->jobs);
+    free(about.format);
+    return store;
+}
+
+bool import_commit(struct import *import, const struct snapshots *earlier, struct error *error)
+{
+    struct about about = describe(import);
+    progress_begin(import->progress, "Saving", 0);
+    snapshots_inherit(&import->capture.catalog.snapshots, earlier);
+    bool ok = writer_commit(import->writer, &import->capture.catalog, &about, error);
+    free(about.format);
     return ok;
+}
+
+void import_end(struct import *import)
+{
+    for (size_t job = 0; job < import->jobs; job++) {
+        sampler_destroy(import->workers[job].sampler);
+        buffer_free(&import->workers[job].scratch);
+    }
+    free(import->workers);
+    VEC_FREE(import->by_ring);
+    resolver_free(&import->resolver);
+    capture_close(&import->capture);
 }

@@ -1,17 +1,33 @@
-/* Decodes a capture into a store, on several threads. */
+/* Decodes a capture into a store, on several threads: all at once, or as far as it has been recorded. */
 #pragma once
 
-#include "decode/capture.h"
+#include "decode/sampler.h"
+#include "decode/symbols/resolve.h"
 #include "store/writer.h"
 
+/* Fill in the first group and zero the rest. */
 struct import {
     int fd;
     const char *name; /* of the capture, for messages */
     struct capture_options options;
     size_t jobs;
-    struct about about; /* borrowed; the import adds what the capture says of itself */
+    struct about about;    /* borrowed */
+    struct writer *writer; /* borrowed */
+    struct progress *progress;
+
+    struct capture capture;
+    struct resolver resolver;
+    struct worker *workers;
+    VEC(struct decode_counts) by_ring;
+    uint64_t pieces_done;
 };
 
-/* Commits the writer. */
-bool import_capture(const struct import *import, struct writer *writer, struct progress *progress,
-                    struct error *error);
+/* Decodes what the capture holds now. Call import_end even if this fails. */
+bool import_begin(struct import *import, struct error *error);
+/* Decodes what a growing capture has gained up to `end`. */
+bool import_more(struct import *import, uint64_t end, struct error *error);
+/* What has been decoded so far. It is good for as long as the writer is. */
+struct store *import_peek(struct import *import);
+/* `earlier` are the snapshots of a store that this one replaces. */
+bool import_commit(struct import *import, const struct snapshots *earlier, struct error *error);
+void import_end(struct import *import);

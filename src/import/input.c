@@ -47,6 +47,8 @@ bool input_open(struct input *input, const char *path, struct progress *progress
                          : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
     bool ok = (input->fd >= 0 && fstat(input->fd, &status) == 0) || FAIL_ERRNO(error, "%s", input->name);
+    if (ok)
+        input->modified = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
     if (ok && S_ISREG(status.st_mode))
         input->spooled = standard;
     else if (ok && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
@@ -66,7 +68,7 @@ void input_close(struct input *input)
     input->fd = -1;
 }
 
-char *input_fingerprint(const struct input *input)
+char *input_content(const struct input *input)
 {
     enum {
         PLACES = 16,
@@ -80,6 +82,5 @@ char *input_fingerprint(const struct input *input)
     for (uint64_t place = 0; place < PLACES; place++)
         if (file_read_at(input->fd, bytes, length, (size - length) * place / (PLACES - 1)))
             hash = hash_mix(hash, hash_bytes(bytes, length));
-    return alloc_format("size=%" PRIu64 " modified=%lld.%09ld hash=%016" PRIx64, size,
-                        (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, hash);
+    return alloc_format("size=%" PRIu64 " hash=%016" PRIx64, size, hash);
 }

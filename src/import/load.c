@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "decode/symbols/resolve.h"
 #include "import/import.h"
 #include "import/input.h"
 
@@ -23,17 +22,13 @@ struct loading {
     struct loaded *loaded;
     struct input input;
     struct about wanted;
+    struct snapshots earlier; /* of a store of the same capture that is being replaced */
     struct progress *progress;
 };
 
 static bool same_text(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static char *copy_text(const char *text)
-{
-    return text ? alloc_string(text) : NULL;
 }
 
 /* The folder is made absolute, because later runs may start elsewhere. */
@@ -54,7 +49,7 @@ static void inherit_symbol_options(struct loading *loading, const struct about *
 {
     if (!loading->options->symfs) {
         free(loading->wanted.symfs);
-        loading->wanted.symfs = copy_text(stored->symfs);
+        loading->wanted.symfs = alloc_optional(stored->symfs);
     }
     if (loading->options->demangling == DEMANGLE_AS_STORED)
         loading->wanted.demangle = stored->demangle;
@@ -69,13 +64,15 @@ static bool refresh_symbols(struct loading *loading, bool have_capture, struct e
     if (moved && have_capture)
         resolve_reset(&store->catalog);
     free(store->about.symfs);
-    store->about.symfs = copy_text(loading->wanted.symfs);
+    store->about.symfs = alloc_optional(loading->wanted.symfs);
     store->about.demangle = loading->wanted.demangle;
-    if (!resolve_symbols(&store->catalog, store->about.symfs, &changed, loading->progress, error))
-        return false;
-    if (changed && access(store->path, W_OK) == 0 && store_save_symbols(store, &loading->loaded->warning))
+    struct resolver resolver = {.search = {store->about.symfs, store->about.arch}, .changed = changed};
+    bool ok = resolver_run(&resolver, &store->catalog, loading->progress, error);
+    if (ok && resolver.changed && access(store->path, W_OK) == 0 &&
+        store_save_symbols(store, &loading->loaded->warning))
         loading->loaded->warning.text[0] = '\0';
-    return true;
+    resolver_free(&resolver);
+    return ok;
 }
 
 static bool open_given_store(struct loading *loading, struct error *error)
@@ -97,6 +94,10 @@ static void try_reuse(struct loading *loading, const char *path)
     struct store *store = store_open(path, loading->options->jobs, &ignored);
     if (store)
         inherit_symbol_options(loading, &store->about);
+    if (store && same_text(store->about.content, loading->wanted.content)) {
+        snapshots_free(&loading->earlier);
+        loading->earlier = snapshots_copy(&store->catalog.snapshots);
+    }
     if (store && !loading->options->rebuild &&
         same_text(store->about.fingerprint, loading->wanted.fingerprint))
         loading->loaded->store = store;
@@ -127,9 +128,16 @@ static bool build(struct loading *loading, const char *path, struct error *error
     try_reuse(loading, path); /* we may have waited for someone who built it */
     bool ok = true;
     if (!loading->loaded->store) {
-        struct import import = {loading->input.fd, loading->input.name, options->capture, options->jobs,
-                                loading->wanted};
-        ok = loading->loaded->imported = import_capture(&import, writer, loading->progress, error);
+        struct import import = {.fd = loading->input.fd,
+                                .name = loading->input.name,
+                                .options = options->capture,
+                                .jobs = options->jobs,
+                                .about = loading->wanted,
+                                .writer = writer,
+                                .progress = loading->progress};
+        ok = loading->loaded->imported =
+            import_begin(&import, error) && import_commit(&import, &loading->earlier, error);
+        import_end(&import);
         ok = ok && (loading->loaded->store = store_open(path, options->jobs, error));
     }
     writer_close(writer);
@@ -201,15 +209,15 @@ static bool load_from_capture(struct loading *loading, struct error *error)
 static void describe_capture(struct loading *loading)
 {
     const struct capture_options *options = &loading->options->capture;
-    char *file = input_fingerprint(&loading->input);
+    loading->wanted.content = input_content(&loading->input);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     loading->wanted.id = alloc_format("%llx-%lx-%x", (long long)now.tv_sec, now.tv_nsec, getpid());
     loading->wanted.capture = alloc_string(text_basename(loading->input.name));
     loading->wanted.fingerprint =
-        alloc_format("%s raw_spe=%d midr=0x%" PRIx64 " every=%" PRIu64 " decoder=%d", file, options->raw_spe,
-                     options->midr, options->every, DECODER_REVISION);
-    free(file);
+        alloc_format("%s modified=%" PRIu64 " raw_spe=%d midr=0x%" PRIx64 " every=%" PRIu64 " decoder=%d",
+                     loading->wanted.content, loading->input.modified, options->raw_spe, options->midr,
+                     options->every, DECODER_REVISION);
 }
 
 bool load_store(const struct load_options *options, struct loaded *loaded, struct progress *progress,
@@ -227,6 +235,7 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
     }
     input_close(&loading.input);
     about_free(&loading.wanted);
+    snapshots_free(&loading.earlier);
     if (!ok) {
         store_close(loaded->store);
         loaded->store = NULL;

@@ -1,4 +1,4 @@
-/* Turns pieces of SPE trace into batches of samples. One sampler for each decoding thread. */
+/* Turns pieces of a capture into batches of samples. One sampler for each decoding thread. */
 #pragma once
 
 #include "decode/capture.h"
@@ -7,22 +7,19 @@
 /* What decoding found. Every member but the last is a sum. */
 struct decode_counts {
     uint64_t records, samples;
-    uint64_t bad_packets, fragments;
+    uint64_t bad_packets, fragments, duplicates, bad_samples;
     uint64_t by_context, no_thread, no_process, untimed;
+    uint64_t short_stacks;
     uint64_t at_12_bits, at_16_bits, longest;
 };
 
 /* The batch is the sampler's, and is reused after the call. */
 typedef bool batch_sink(void *context, const struct batch *batch, struct error *error);
 
-struct sampler;
-
 struct sampler *sampler_create(struct capture *capture);
 void sampler_destroy(struct sampler *sampler);
-/* Only counts the piece's records. */
-bool sampler_count(struct sampler *sampler, const struct piece *piece, uint64_t *records,
-                   struct error *error);
-/* `records_before` is how many the earlier pieces hold; it matters only when thinning. */
+/* `records_before` is how many the earlier pieces hold; it matters only when thinning. With no sink, only
+ * counts->records is worked out. */
 bool sampler_decode(struct sampler *sampler, const struct piece *piece, uint64_t records_before,
                     batch_sink *sink, void *context, struct decode_counts *counts, struct error *error);
 void decode_counts_add(struct decode_counts *sum, const struct decode_counts *more);

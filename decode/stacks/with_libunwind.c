@@ -1,0 +1,96 @@
+/* libunwind's remote interface, with a sample in place of a stopped process. */
+#include "decode/stacks/walk.h"
+
+#include <libunwind.h>
+
+/* Exported for remote unwinders, but in no header. */
+int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
+                                       void *);
+
+static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_unwind_info,
+                          void *argument)
+{
+    struct walk *walk = argument;
+    struct unwind_index index;
+    if (!walk_enter(walk, ip) || !image_unwind_index(walk->module.image, &index))
+        return -UNW_EINVAL; /* UNW_ENOINFO would have it guess from the frame pointer */
+    unw_dyn_info_t table = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    table.u.rti.segbase = index.base + walk->module.bias;
+    table.u.rti.table_data = index.entries + walk->module.bias;
+    table.u.rti.table_len = index.count * 8 / sizeof(unw_word_t);
+    int result = UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_unwind_info, argument);
+    return result == -UNW_ENOINFO ? -UNW_EINVAL : result;
+}
+
+static void release_procedure(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+{
+    (void)space, (void)info, (void)argument;
+}
+
+static int find_dynamic_list(unw_addr_space_t space, unw_word_t *list, void *argument)
+{
+    (void)space, (void)argument;
+    *list = 0;
+    return -UNW_ENOINFO;
+}
+
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
+                         void *argument)
+{
+    (void)space;
+    uint64_t value = 0;
+    bool ok = !write && walk_read(argument, address, &value);
+    *word = value;
+    return ok ? 0 : -UNW_EINVAL;
+}
+
+static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *word, int write,
+                           void *argument)
+{
+    (void)space;
+    const struct walk *walk = argument;
+    if (write || number < 0 || number >= WALK_REGISTERS || !(walk->known >> number & 1))
+        return -UNW_EBADREG;
+    *word = walk->registers[number];
+    return 0;
+}
+
+static int access_float_register(unw_addr_space_t space, unw_regnum_t number, unw_fpreg_t *value, int write,
+                                 void *argument)
+{
+    (void)space, (void)number, (void)value, (void)write, (void)argument;
+    return -UNW_EBADREG;
+}
+
+void walk_with_libunwind(struct walk *walk, void **cache, bool cache_is_stale, struct call_stack *stack)
+{
+    unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = find_dynamic_list,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+        .access_fpreg = access_float_register,
+    };
+    if (!*cache && (*cache = unw_create_addr_space(&accessors, 0)))
+        unw_set_caching_policy(*cache, UNW_CACHE_GLOBAL);
+    if (*cache && cache_is_stale)
+        unw_flush_cache(*cache, 0, 0);
+    unw_cursor_t cursor;
+    unw_word_t ip = walk->registers[walk->machine->program_counter];
+    if (!*cache || !walk_enter(walk, ip) || unw_init_remote(&cursor, *cache, walk) != 0)
+        return;
+    while (stack->depth < STACK_DEPTH_LIMIT && unw_step(&cursor) > 0 &&
+           unw_get_reg(&cursor, UNW_REG_IP, &ip) == 0 && ip) {
+        /* It cannot strip a signature from another process's return address, so there the walk ends. */
+        call_stack_add(stack, ip & walk->machine->code_bits, unw_is_signal_frame(&cursor) > 0, false);
+        if (!walk_enter(walk, ip - 1))
+            break;
+    }
+}
+
+void walk_free_cache(void *cache)
+{
+    if (cache)
+        unw_destroy_addr_space(cache);
+}

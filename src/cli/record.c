@@ -1,0 +1,148 @@
+#include "cli/record.h"
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "import/live.h"
+#include "record/doctor.h"
+#include "ui/explorer.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+static int summarize(const struct request *request, const struct recorder_status *status)
+{
+    console_say("%s", status->outcome.text);
+    console_say("%s has %.1f s of recording, in %.1f MB%s", request->output, status->seconds,
+                (double)status->bytes / 1e6, status->failed ? "; it opens as far as it goes" : "");
+    return status->failed ? EXIT_FAILED : EXIT_DONE;
+}
+
+/* Each kind of trouble is mentioned when it first happens. */
+static void mention_news(const struct recorder_status *before, const struct recorder_status *now)
+{
+    for (uint64_t number = before->snapshots + 1; number <= now->snapshots; number++)
+        console_say("took snapshot %" PRIu64, number);
+    if (now->truncated && !before->truncated)
+        console_say("warning: truncated: the trace buffer filled up; use a larger -m,SIZE or -c");
+    if (now->collisions && !before->collisions)
+        console_say("warning: collisions: the hardware is dropping samples; use a larger -c");
+    if (now->lost && !before->lost)
+        console_say("warning: lost: the kernel is dropping records; use a larger -m");
+}
+
+int record_run(struct options *options)
+{
+    static const int wanted[] = {SIGINT, SIGTERM, SIGUSR2, SIGPIPE};
+    struct error error;
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < LENGTH(wanted); i++)
+        sigaddset(&signals, wanted[i]);
+    console_heed(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    struct recorder *recorder = recorder_start(&options->request, &error);
+    if (!recorder)
+        return console_fail(EXIT_FAILED, &error);
+    if (*recorder_remarks(recorder))
+        console_say("%s", recorder_remarks(recorder));
+    console_say("recording to %s; %s'kill -USR2 %d' takes a snapshot", options->request.output,
+                options->request.command ? "" : "Ctrl-C stops, and ", getpid());
+    for (struct recorder_status before = {0}, now; !before.finished; before = now) {
+        int caught = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = 20000000});
+        if (caught == SIGUSR2)
+            recorder_snapshot(recorder);
+        else if (caught > 0 && caught != SIGPIPE)
+            recorder_stop(recorder);
+        now = recorder_status(recorder);
+        mention_news(&before, &now);
+    }
+    struct recorder_status status = recorder_close(recorder);
+    return summarize(&options->request, &status);
+}
+
+/* What the explorer sees of a recording. */
+struct session {
+    const struct request *request;
+    struct recorder *recorder;
+    struct live *live;
+};
+
+static struct store *first_store(void *context, struct progress *progress, struct error *error)
+{
+    (void)progress, (void)error;
+    return live_take(((struct session *)context)->live);
+}
+
+static struct store *newer_store(void *context)
+{
+    return live_take(((struct session *)context)->live);
+}
+
+static void describe(void *context, struct feed_state *state)
+{
+    struct session *session = context;
+    struct recorder_status status = recorder_status(session->recorder);
+    struct error failure;
+    bool ended = live_has_ended(session->live, &failure);
+    *state = (struct feed_state){
+        .recording = !status.finished,
+        .ended = ended && status.finished,
+        .flight = session->request->flight,
+        .seconds = status.seconds,
+        .seconds_held = status.seconds_held,
+        .snapshots = status.snapshots,
+        .troubles = {status.truncated, status.collisions, status.lost},
+        .failed = status.failed || failure.text[0],
+    };
+    if (failure.text[0])
+        error_format(&state->news, "The views no longer follow the recording: %s", failure.text);
+    else
+        error_format(&state->news, "%s",
+                     status.finished ? status.outcome.text : recorder_remarks(session->recorder));
+}
+
+static void take_snapshot(void *context)
+{
+    recorder_snapshot(((struct session *)context)->recorder);
+}
+
+static bool rename_snapshot(void *context, uint64_t number, const char *name, struct error *error)
+{
+    return live_rename(((struct session *)context)->live, number, name, error);
+}
+
+int record_browse(struct options *options, const struct theme *theme)
+{
+    struct error error;
+    options->request.watched = true;
+    options->load.file = options->request.output;
+    struct session session = {&options->request, recorder_start(&options->request, &error), NULL};
+    if (!session.recorder)
+        return console_fail(EXIT_FAILED, &error);
+    session.live = live_start(session.recorder, &options->load, &error);
+    struct feed feed = {options->load.file, first_store,   &session,       newer_store,
+                        describe,           take_snapshot, rename_snapshot};
+    int fatal_signal = 0;
+    bool ok = session.live && explorer_run(&feed, &options->query, theme, &fatal_signal, &error);
+    recorder_stop(session.recorder);
+    while (!recorder_status(session.recorder).finished)
+        usleep(10000);
+    ok = session.live && live_close(session.live, &error) && ok;
+    struct recorder_status status = recorder_close(session.recorder);
+    int exit_status = summarize(&options->request, &status);
+    console_die(fatal_signal);
+    return ok ? exit_status : console_fail(EXIT_FAILED, &error);
+}
+
+int record_doctor(struct options *options)
+{
+    (void)options;
+    struct error error;
+    struct buffer text = {0};
+    doctor_report(&text);
+    bool ok = console_print(&text, &error);
+    buffer_free(&text);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
+}

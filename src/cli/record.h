@@ -1,0 +1,9 @@
+/* The commands that record. Each returns an exit status. */
+#pragma once
+
+#include "cli/options.h"
+#include "ui/theme.h"
+
+int record_run(struct options *options);
+int record_browse(struct options *options, const struct theme *theme);
+int record_doctor(struct options *options);

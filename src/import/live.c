@@ -1,0 +1,168 @@
+#include "import/live.h"
+
+#include "base/parallel.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "import/import.h"
+#include "store/snapshots.h"
+
+#include <unistd.h>
+
+#define REFRESH_SECONDS 0.4
+
+struct live {
+    struct recorder *recorder;
+    struct load_options options;
+    struct import import;
+    struct progress progress;
+    pthread_t thread;
+    bool threaded;
+
+    pthread_mutex_t lock; /* over what follows */
+    struct store *offered, *final;
+    struct snapshots names; /* that the final store has yet to get */
+    bool renamed, ended;
+    struct error failure;
+};
+
+static void offer(struct live *live, struct store *store)
+{
+    store_close(live->offered);
+    live->offered = store;
+}
+
+static void offer_peek(struct live *live)
+{
+    struct store *store = import_peek(&live->import);
+    pthread_mutex_lock(&live->lock);
+    for (size_t i = 0; i < MIN(live->names.all.count, store->catalog.snapshots.all.count); i++)
+        store->catalog.snapshots.all.at[i].name = alloc_optional(live->names.all.at[i].name);
+    live->renamed = false;
+    offer(live, store);
+    pthread_mutex_unlock(&live->lock);
+}
+
+static bool follow(struct live *live, struct error *error)
+{
+    const struct capture *capture = &live->import.capture;
+    for (double refreshed = 0; progress_step(&live->progress, 0, error); usleep(20000)) {
+        struct recorder_status status = recorder_status(live->recorder);
+        if (status.finished)
+            return true;
+        pthread_mutex_lock(&live->lock);
+        bool urgent = live->renamed || status.snapshots > capture->snapshots;
+        pthread_mutex_unlock(&live->lock);
+        if (!urgent && (status.bytes == capture->scanned || stopwatch_now() - refreshed < REFRESH_SECONDS))
+            continue;
+        refreshed = stopwatch_now();
+        if (!import_more(&live->import, status.bytes, error))
+            return false;
+        offer_peek(live);
+    }
+    return false;
+}
+
+/* The finished file is imported like any other, so that it gives the same results now as when it is reopened.
+ */
+static bool load_final(struct live *live, struct progress *progress, struct error *error)
+{
+    struct loaded loaded;
+    bool ok = load_store(&live->options, &loaded, progress, error);
+    pthread_mutex_lock(&live->lock);
+    for (size_t i = 0; ok && i < live->names.all.count; i++)
+        ok = !live->names.all.at[i].name ||
+             snapshots_rename(loaded.store, i + 1, live->names.all.at[i].name, error);
+    if (loaded.store) {
+        live->final = store_hold(loaded.store);
+        offer(live, loaded.store);
+    }
+    pthread_mutex_unlock(&live->lock);
+    return ok;
+}
+
+static void *run(void *argument)
+{
+    struct live *live = argument;
+    struct error error;
+    bool ok = follow(live, &error) && load_final(live, &live->progress, &error);
+    pthread_mutex_lock(&live->lock);
+    live->ended = true;
+    if (!ok)
+        live->failure = error;
+    pthread_mutex_unlock(&live->lock);
+    return NULL;
+}
+
+struct live *live_start(struct recorder *recorder, const struct load_options *options, struct error *error)
+{
+    struct writer *writer = writer_open_scratch(error);
+    if (!writer)
+        return NULL;
+    struct live *live = alloc_zeroed(1, sizeof *live);
+    *live = (struct live){.recorder = recorder, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    live->import = (struct import){.fd = recorder_file(recorder),
+                                   .name = options->file,
+                                   .options = options->capture,
+                                   .jobs = options->jobs,
+                                   .writer = writer,
+                                   .progress = &live->progress};
+    live->import.options.growing = true;
+    live->import.about =
+        (struct about){.capture = (char *)text_basename(options->file),
+                       .demangle = options->demangling != DEMANGLE_NO,
+                       .symfs = options->symfs && *options->symfs ? (char *)options->symfs : NULL};
+    if (import_begin(&live->import, error)) {
+        offer_peek(live);
+        live->threaded = parallel_start(&live->thread, run, live, error);
+    }
+    if (live->threaded)
+        return live;
+    live_close(live, error);
+    return NULL;
+}
+
+bool live_close(struct live *live, struct error *error)
+{
+    live->progress.cancelled = true;
+    if (live->threaded)
+        pthread_join(live->thread, NULL);
+    bool ok = live->final || !live->names.all.count || load_final(live, NULL, error);
+    store_close(live->offered);
+    store_close(live->final);
+    snapshots_free(&live->names);
+    import_end(&live->import);
+    writer_close(live->import.writer);
+    free(live);
+    return ok;
+}
+
+struct store *live_take(struct live *live)
+{
+    pthread_mutex_lock(&live->lock);
+    struct store *store = live->offered;
+    live->offered = NULL;
+    pthread_mutex_unlock(&live->lock);
+    return store;
+}
+
+bool live_has_ended(struct live *live, struct error *failure)
+{
+    pthread_mutex_lock(&live->lock);
+    bool ended = live->ended && !live->offered;
+    *failure = live->failure;
+    pthread_mutex_unlock(&live->lock);
+    return ended;
+}
+
+bool live_rename(struct live *live, uint64_t snapshot, const char *name, struct error *error)
+{
+    pthread_mutex_lock(&live->lock);
+    bool ok = !live->final || snapshots_rename(live->final, snapshot, name, error);
+    while (live->names.all.count < snapshot)
+        VEC_PUSH(live->names.all, (struct snapshot){0});
+    free(live->names.all.at[snapshot - 1].name);
+    live->names.all.at[snapshot - 1].name = *name ? alloc_string(name) : NULL;
+    live->renamed = true;
+    pthread_mutex_unlock(&live->lock);
+    return ok;
+}

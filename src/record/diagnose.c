@@ -1,0 +1,100 @@
+#include "record/diagnose.h"
+
+#include <errno.h>
+#include <limits.h>
+
+const char *diagnose_no_spe(const struct host *host)
+{
+    if (!host->arm64)
+        return "this is not an Arm machine; record on the server, and open the capture here";
+    if (host->virtual_machine)
+        return "this is a virtual machine, and hypervisors do not pass SPE on; use a bare-metal instance";
+    if (!host->module_loaded)
+        return "its driver is not loaded; run 'sudo modprobe arm_spe_pmu' (the kernel needs "
+               "CONFIG_ARM_SPE_PMU)";
+    if (host->kpti)
+        return "KPTI keeps the hardware from reaching its buffer; boot with kpti=off";
+    return "the driver found no unit: the CPU lacks SPE, firmware does not describe it, this is a virtual "
+           "machine, or "
+           "KPTI is on (boot with kpti=off); 'dmesg | grep -i spe' may say which";
+}
+
+static void explain_rights(const struct host *host, const struct refusal *refusal, struct buffer *out)
+{
+    int needed = refusal->cpu_wide ? 0 : refusal->kernel ? 1 : 2;
+    if (!host->capable && host->paranoid > needed)
+        buffer_format(out,
+                      "perf_event_paranoid is %d, and this needs %d or less; run 'sudo sysctl "
+                      "kernel.perf_event_paranoid=%d', "
+                      "or run as root",
+                      host->paranoid, needed, needed);
+    else if (!host->capable)
+        buffer_format(out, "not permitted: %s; run as root",
+                      refusal->trace
+                          ? "physical addresses and counters need CAP_PERFMON, as does another user's task"
+                          : "another user's task needs CAP_PERFMON");
+    else
+        buffer_text(
+            out,
+            "not permitted even with privileges: a container's seccomp profile or a security module forbids "
+            "perf_event_open; start the container with --cap-add PERFMON");
+}
+
+static void explain_open(const struct host *host, const struct refusal *refusal, struct buffer *out)
+{
+    switch (refusal->code) {
+    case EACCES:
+    case EPERM: explain_rights(host, refusal, out); break;
+    case EBUSY:
+        buffer_text(out,
+                    "the PMU is busy: it serves one recording at a time; stop the other perf or spescope");
+        break;
+    case ESRCH: buffer_format(out, "there is no task %d", refusal->tid); break;
+    case EMFILE:
+        buffer_text(out,
+                    "too many open files: each thread needs two for each CPU; raise 'ulimit -n', or use -a");
+        break;
+    case ENOSYS: buffer_text(out, "this kernel has no perf events; it needs CONFIG_PERF_EVENTS"); break;
+    case ENOENT:
+    case ENODEV: buffer_text(out, "this machine does not have that event; try -e cpu-clock"); break;
+    case EOPNOTSUPP:
+        buffer_text(out, refusal->trace ? "this CPU lacks one of the filters or modes asked for; leave it out"
+                                        : "this machine cannot sample that event; try -e cpu-clock");
+        break;
+    case E2BIG:
+        buffer_text(out, "this kernel is too old for one of the options asked for; leave it out");
+        break;
+    default:
+        buffer_format(out, "%s; check its options, and that -F is within kernel.perf_event_max_sample_rate",
+                      strerror(refusal->code));
+    }
+}
+
+void diagnose_refusal(const struct host *host, const char *event, const struct refusal *refusal,
+                      struct error *error)
+{
+    struct buffer why = {0};
+    if (refusal->step == REFUSED_OPEN)
+        explain_open(host, refusal, &why);
+    else if (refusal->step == REFUSED_MAP && refusal->code == EPERM)
+        buffer_text(&why, "even the smallest rings are over the limit on locked memory; raise 'ulimit -l' or "
+                          "kernel.perf_event_mlock_kb, or stop other recordings");
+    else
+        buffer_format(&why, "cannot set up its ring: %s; try another size with -m", strerror(refusal->code));
+    error_format(error, "cannot record %s: %s", event, buffer_string(&why));
+    buffer_free(&why);
+}
+
+bool diagnose_masks(const struct host *host, struct error *error)
+{
+    VEC_EACH (pmu, host->pmus)
+        for (const struct pmu *other = host->pmus.at; other < pmu; other++)
+            VEC_EACH (cpu, pmu->cpus.ids)
+                if (id_list_has(&other->cpus, *cpu))
+                    return FAIL(error,
+                                "the CPU masks of %s and %s overlap on CPU %d, so there is no telling which "
+                                "serves it; "
+                                "name one, as in -e %s//",
+                                other->name, pmu->name, *cpu, other->name);
+    return true;
+}

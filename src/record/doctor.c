@@ -1,0 +1,114 @@
+#include "record/doctor.h"
+
+#include "base/text.h"
+#include "decode/spe/source.h"
+#include "record/events.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    LABEL_WIDTH = 18,
+    TEXT_WIDTH = 60,
+};
+
+static void line(struct buffer *out, const char *label, const char *text)
+{
+    do {
+        size_t length = text_wrap(text, TEXT_WIDTH);
+        buffer_format(out, "%-*s%.*s\n", LABEL_WIDTH, label, (int)length, text);
+        text += length + (text[length] == ' ');
+        label = "";
+    } while (*text);
+}
+
+static void list_cpus(const struct id_list *cpus, struct buffer *out)
+{
+    const int *ids = cpus->ids.at;
+    for (size_t start = 0, end; start < cpus->ids.count; start = end + 1) {
+        for (end = start; end + 1 < cpus->ids.count && ids[end + 1] == ids[end] + 1;)
+            end++;
+        buffer_format(out, end > start ? "%s%d-%d" : "%s%d", start ? "," : "", ids[start], ids[end]);
+    }
+}
+
+static void describe_unit(const struct pmu *pmu, struct buffer *out)
+{
+    struct buffer text = {0};
+    const struct cpu_model *model =
+        pmu->cpus.ids.count ? cpu_model_find(host_midr(pmu->cpus.ids.at[0])) : NULL;
+    buffer_text(&text, "CPUs ");
+    list_cpus(&pmu->cpus, &text);
+    buffer_format(&text, "; %s; least period %" PRIu64 "; data sources %s",
+                  model ? model->name : "unknown model", pmu->min_interval,
+                  model && model->table != TABLE_NONE ? "known" : "inferred");
+    line(out, pmu->name, buffer_string(&text));
+    buffer_free(&text);
+}
+
+static void describe_units(const struct host *host, struct buffer *out)
+{
+    struct id_list without = {0};
+    struct buffer text = {0};
+    VEC_EACH (pmu, host->pmus)
+        describe_unit(pmu, out);
+    VEC_EACH (cpu, host->online.ids) {
+        bool served = false;
+        VEC_EACH (pmu, host->pmus)
+            served |= id_list_has(&pmu->cpus, *cpu);
+        if (!served)
+            VEC_PUSH(without.ids, *cpu);
+    }
+    if (host->pmus.count)
+        list_cpus(&without, &text);
+    else
+        buffer_format(&text, "no: %s", diagnose_no_spe(host));
+    if (text.count)
+        line(out, host->pmus.count ? "CPUs without SPE" : "Arm SPE", buffer_string(&text));
+    buffer_free(&text);
+    VEC_FREE(without.ids);
+}
+
+static void try_request(const struct host *host, const char *label, const struct request *request,
+                        struct buffer *out)
+{
+    struct plan plan;
+    struct events events = {0};
+    struct error error;
+    struct buffer text = {0};
+    if (plan_make(&plan, host, request, &error) && events_open(&events, &plan, getpid(), &error)) {
+        buffer_format(&text, "yes: %s, in rings of %" PRIu64 " KiB",
+                      plan.traces ? "SPE" : plan.events.at[0].name,
+                      (plan.traces ? plan.aux_bytes : plan.data_bytes) >> 10);
+        buffer_text(&text, plan.shrunk ? " ('ulimit -l' allows no more)" : "");
+        buffer_text(&text, plan.no_kernel
+                               ? "; user code only, as the kernel needs root or perf_event_paranoid=1"
+                               : "");
+    } else {
+        buffer_format(&text, "no: %s", error.text);
+    }
+    line(out, label, buffer_string(&text));
+    buffer_free(&text);
+    events_close(&events);
+    plan_free(&plan);
+}
+
+void doctor_report(struct buffer *out)
+{
+    struct host host;
+    struct utsname system = {0};
+    host_inspect(&host);
+    uname(&system);
+    char *text =
+        alloc_format("%s, Linux %s, %zu CPUs", system.machine, system.release, host.online.ids.count);
+    line(out, "Machine", text);
+    free(text);
+    describe_units(&host, out);
+    try_request(&host, "A command, or -p", &(struct request){0}, out);
+    try_request(&host, "All CPUs (-a)", &(struct request){.all_cpus = true}, out);
+    try_request(&host, "Call stacks (-g)", &(struct request){.call_graph = CALL_GRAPH_FRAME_POINTERS}, out);
+    if (host.own_pid_namespace)
+        line(out, "PID namespace", "threads are told apart by switch records, and those outside have no pid");
+    host_free(&host);
+}

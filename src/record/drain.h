@@ -1,0 +1,26 @@
+/* Moves what the kernel has put in the rings to the file, or to the flight recorder. */
+#pragma once
+
+#include "record/flight.h"
+
+struct drain {
+    const struct events *events;
+    struct recording *recording;
+    bool in_flight;
+    struct flight flight;
+    struct drained_ring *rings;
+    struct buffer records;
+    bool owes_round; /* a reader trusts a round only once the next has ended */
+    uint64_t snapshots, truncated, collisions, lost;
+};
+
+/* The recording's pending records must be its first: the preamble, and what existed. */
+void drain_begin(struct drain *drain, const struct events *events, struct recording *recording);
+/* A zeroed one may be freed, and so may one that has been. */
+void drain_free(struct drain *drain);
+/* With `flush`, the hardware is made to hand over what it has, for the next round. */
+bool drain_round(struct drain *drain, bool flush, struct error *error);
+/* A copy of the rings for a flight recorder; else the end of an interval. */
+bool drain_snapshot(struct drain *drain, struct error *error);
+/* Stops the events, takes what remains, and completes the file. */
+bool drain_finish(struct drain *drain, struct error *error);

@@ -1,0 +1,31 @@
+/* The flight recorder. Nothing reaches the file until a snapshot. Records that may explain what the rings
+ * hold wait in a backlog of bounded size, and older ones are folded into state. Ordinary samples wait in the
+ * backlog too, which then is the ring. */
+#pragma once
+
+#include "record/fold.h"
+#include "record/recording.h"
+
+struct flight {
+    const struct events *events;
+    struct clock clock;
+    struct flight_ring *rings;
+    struct buffer fresh;   /* this round's records, in no order */
+    struct buffer backlog; /* by time, from `front` on */
+    size_t front, limit;
+    struct fold fold;
+    uint64_t floor;  /* the time of the last record that was folded unwritten */
+    uint64_t latest; /* time seen */
+};
+
+/* `written` are the records that the file begins with. */
+void flight_begin(struct flight *flight, const struct events *events, const struct buffer *written);
+void flight_free(struct flight *flight);
+void flight_take(struct flight *flight, size_t ring, const void *record);
+void flight_end_round(struct flight *flight);
+/* How far back a snapshot would reach on the busiest ring; negative while nothing has been overwritten. */
+double flight_seconds_held(const struct flight *flight);
+/* Call with the events disabled and their records taken. It only copies, so that they can soon run again. */
+void flight_copy_rings(struct flight *flight);
+/* Writes the copies, less what earlier snapshots had, with the records that explain them. */
+bool flight_write(struct flight *flight, struct recording *recording, struct error *error);

@@ -1,0 +1,183 @@
+#include "record/fold.h"
+
+struct folded_thread {
+    int32_t tid;
+    char name[16];
+};
+
+struct folded_map {
+    struct perf_mmap map;
+    char *path;
+};
+
+struct folded_process {
+    int32_t pid;
+    bool unwritten;
+    VEC(struct folded_thread) threads;
+    VEC(struct folded_map) maps;
+};
+
+static void clear_process(struct folded_process *process)
+{
+    VEC_EACH (map, process->maps)
+        free(map->path);
+    VEC_FREE(process->maps);
+    VEC_FREE(process->threads);
+}
+
+static size_t place_of(const struct fold *fold, int32_t pid)
+{
+    size_t low = 0;
+    for (size_t high = fold->processes.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (fold->processes.at[middle].pid < pid)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct folded_process *find_process(const struct fold *fold, int32_t pid)
+{
+    size_t at = place_of(fold, pid);
+    return at < fold->processes.count && fold->processes.at[at].pid == pid ? &fold->processes.at[at] : NULL;
+}
+
+static struct folded_process *reach_process(struct fold *fold, int32_t pid, bool written)
+{
+    size_t at = place_of(fold, pid);
+    if (!find_process(fold, pid)) {
+        VEC_RESERVE(fold->processes, 1);
+        memmove(fold->processes.at + at + 1, fold->processes.at + at,
+                (fold->processes.count++ - at) * sizeof(struct folded_process));
+        fold->processes.at[at] = (struct folded_process){.pid = pid};
+    }
+    fold->processes.at[at].unwritten |= !written;
+    return &fold->processes.at[at];
+}
+
+static struct folded_thread *reach_thread(struct folded_process *process, int32_t tid)
+{
+    VEC_EACH (thread, process->threads)
+        if (thread->tid == tid)
+            return thread;
+    VEC_PUSH(process->threads, (struct folded_thread){.tid = tid});
+    return &VEC_LAST(process->threads);
+}
+
+static void take_fork(struct fold *fold, struct perf_fork fork, bool written)
+{
+    struct folded_process *child = reach_process(fold, fork.task.pid, written),
+                          *parent = find_process(fold, fork.parent.pid);
+    struct folded_thread born = parent ? *reach_thread(parent, fork.parent.tid) : (struct folded_thread){0};
+    born.tid = fork.task.tid;
+    if (parent != child && fork.task.pid == fork.task.tid) {
+        clear_process(child);
+        for (size_t i = 0; parent && i < parent->maps.count; i++)
+            VEC_PUSH(child->maps,
+                     (struct folded_map){parent->maps.at[i].map, alloc_string(parent->maps.at[i].path)});
+    }
+    *reach_thread(child, born.tid) = born;
+}
+
+static void take_exit(struct fold *fold, struct perf_task task)
+{
+    struct folded_process *process = find_process(fold, task.pid);
+    if (!process)
+        return;
+    struct folded_thread *thread = reach_thread(process, task.tid);
+    *thread = process->threads.at[--process->threads.count];
+    if (process->threads.count)
+        return;
+    clear_process(process);
+    memmove(process, process + 1,
+            (size_t)(fold->processes.at + --fold->processes.count - process) * sizeof *process);
+}
+
+static void take_comm(struct fold *fold, struct perf_record *record, bool written)
+{
+    struct perf_task task = perf_read_task(record);
+    struct folded_process *process = reach_process(fold, task.pid, written);
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        clear_process(process);
+    struct folded_thread *thread = reach_thread(process, task.tid);
+    *thread = (struct folded_thread){.tid = task.tid};
+    memcpy(thread->name, record->body.at, MIN(record->body.left, sizeof thread->name - 1));
+}
+
+static void take_mmap(struct fold *fold, struct perf_record *record, bool written)
+{
+    struct perf_mmap map = perf_read_mmap(record);
+    struct folded_process *process = reach_process(fold, map.task.pid, written);
+    size_t kept = 0;
+    VEC_EACH (old, process->maps) {
+        if (old->map.start >= map.start && old->map.start - map.start + old->map.length <= map.length)
+            free(old->path);
+        else
+            process->maps.at[kept++] = *old;
+    }
+    process->maps.count = kept;
+    VEC_PUSH(process->maps, (struct folded_map){map, perf_read_text(record)});
+}
+
+static void take_turn(struct fold *fold, const void *bytes, size_t cpu, bool written)
+{
+    while (fold->turns.count <= cpu)
+        VEC_PUSH(fold->turns, (struct buffer){0});
+    fold->turns.at[cpu].count = 0;
+    buffer_add(&fold->turns.at[cpu], bytes, written ? 0 : wire_size(bytes));
+}
+
+void fold_take(struct fold *fold, const void *bytes, bool written)
+{
+    struct perf_record record = wire_read(bytes);
+    switch (record.type) {
+    case PERF_RECORD_FORK: take_fork(fold, perf_read_fork(&record), written); break;
+    case PERF_RECORD_EXIT: take_exit(fold, perf_read_fork(&record).task); break;
+    case PERF_RECORD_COMM: take_comm(fold, &record, written); break;
+    case PERF_RECORD_MMAP2: take_mmap(fold, &record, written); break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PERF_RECORD_ITRACE_START: take_turn(fold, bytes, (size_t)MAX(record.trailer.cpu, 0), written); break;
+    default: break;
+    }
+}
+
+static void write_process(const struct folded_process *process, uint64_t time, struct buffer *out)
+{
+    wire_fork(out, (struct perf_task){process->pid, process->pid}, time);
+    VEC_EACH (thread, process->threads) {
+        if (thread->tid != process->pid)
+            wire_fork(out, (struct perf_task){process->pid, thread->tid}, time);
+        if (thread->name[0])
+            wire_comm(out, (struct perf_task){process->pid, thread->tid}, thread->name, time);
+    }
+    VEC_EACH (map, process->maps) {
+        map->map.task = (struct perf_task){process->pid, process->pid};
+        wire_mmap(out, &map->map, map->path, time);
+    }
+}
+
+void fold_write(struct fold *fold, uint64_t time, struct buffer *out)
+{
+    VEC_EACH (process, fold->processes) {
+        if (process->unwritten && process->pid > 0)
+            write_process(process, time, out);
+        process->unwritten = false;
+    }
+    VEC_EACH (turn, fold->turns) {
+        buffer_add(out, turn->at, turn->count);
+        turn->count = 0;
+    }
+}
+
+void fold_free(struct fold *fold)
+{
+    VEC_EACH (process, fold->processes)
+        clear_process(process);
+    VEC_EACH (turn, fold->turns)
+        buffer_free(turn);
+    VEC_FREE(fold->processes);
+    VEC_FREE(fold->turns);
+}

@@ -1,0 +1,42 @@
+/* Turns a request into the attrs to open, and gives up what was not asked for when the kernel refuses it. */
+#pragma once
+
+#include "record/diagnose.h"
+
+/* Longer than any header's, for config words that are newer than it. */
+union wide_attr {
+    struct perf_event_attr attr;
+    uint8_t bytes[192];
+};
+
+struct planned_event {
+    union wide_attr wide;
+    const struct pmu *pmu; /* NULL unless it traces */
+    char *name;
+};
+
+struct plan {
+    const struct host *host;
+    const struct request *request;
+    VEC(struct planned_event) events; /* those that sample, then the one that tracks tasks and maps */
+    bool traces;
+    uint64_t data_bytes, aux_bytes;
+
+    /* What has been given up. */
+    bool no_physical, no_kernel, no_build_ids, no_cycles, shrunk;
+};
+
+/* Borrows the host and the request. Free the plan even if this fails. */
+bool plan_make(struct plan *plan, const struct host *host, const struct request *request,
+               struct error *error);
+/* False if there is nothing left to give up that could help. */
+bool plan_retreat(struct plan *plan, const struct refusal *refusal);
+/* What the user should know about the choices that were made; may add nothing. */
+void plan_remarks(const struct plan *plan, struct buffer *out);
+void plan_free(struct plan *plan);
+
+/* Whether ordinary sampling stands in for trace that the machine cannot give. */
+static inline bool plan_fell_back(const struct plan *plan)
+{
+    return !plan->request->event && !plan->host->pmus.count;
+}

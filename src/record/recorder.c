@@ -1,0 +1,260 @@
+#include "record/recorder.h"
+
+#include "base/parallel.h"
+#include "base/stopwatch.h"
+#include "record/command.h"
+#include "record/drain.h"
+#include "record/existing.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    ROUND_MILLISECONDS = 100
+};
+
+/* Trace shows only when a hardware run ends, which at a low rate can take very long, so runs are cut short.
+ */
+#define WATCHED_FLUSH_SECONDS 0.3
+#define FLUSH_SECONDS 1.0
+
+struct recorder {
+    const struct request *request;
+    struct host host;
+    struct plan plan;
+    struct events events;
+    struct recording recording;
+    struct drain drain;
+    struct command_process command;
+    char *remarks, *log_path;
+    int poller, doorbell;
+    size_t living; /* descriptors whose tasks have not all ended */
+    double started;
+
+    pthread_t thread;
+    bool threaded;
+    atomic_uint snapshots_asked;
+    atomic_bool stop_asked;
+    pthread_mutex_t lock;
+    struct recorder_status status;
+};
+
+static void publish_status(struct recorder *recorder)
+{
+    struct recorder_status *status = &recorder->status;
+    double held = recorder->request->flight ? flight_seconds_held(&recorder->drain.flight) : -1;
+    pthread_mutex_lock(&recorder->lock);
+    status->seconds = stopwatch_now() - recorder->started;
+    status->seconds_held = held < 0 ? status->seconds : held;
+    status->bytes = recorder->recording.committed;
+    status->snapshots = recorder->drain.snapshots;
+    status->truncated = recorder->drain.truncated;
+    status->collisions = recorder->drain.collisions;
+    status->lost = recorder->drain.lost;
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+static void wait_for_data(struct recorder *recorder)
+{
+    struct epoll_event ready[64];
+    for (int i = 0, count = epoll_wait(recorder->poller, ready, LENGTH(ready), ROUND_MILLISECONDS); i < count;
+         i++)
+        if ((ready[i].events & EPOLLHUP) &&
+            epoll_ctl(recorder->poller, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
+            recorder->living--;
+    eventfd_read(recorder->doorbell, &(eventfd_t){0});
+}
+
+static void describe_ending(const struct recorder *recorder, struct error *outcome)
+{
+    int status = recorder->command.status;
+    if (WIFSIGNALED(status))
+        error_format(outcome, "The command was ended by a signal (%s).", strsignal(WTERMSIG(status)));
+    else
+        error_format(outcome, "The command ended with status %d.", WEXITSTATUS(status));
+}
+
+static bool is_over(struct recorder *recorder, struct error *outcome)
+{
+    uint64_t duration = recorder->request->duration_ns;
+    if (command_has_ended(&recorder->command))
+        describe_ending(recorder, outcome);
+    else if (recorder->stop_asked)
+        error_format(outcome, "Recording was stopped.");
+    else if (duration && stopwatch_now() - recorder->started >= (double)duration / 1e9)
+        error_format(outcome, "The time is up.");
+    else if (!recorder->living && !recorder->command.pid)
+        error_format(outcome, "The tasks have ended.");
+    else
+        return false;
+    return true;
+}
+
+static bool take_snapshots(struct recorder *recorder, struct error *error)
+{
+    bool ok = true;
+    for (unsigned asked = atomic_exchange(&recorder->snapshots_asked, 0); ok && asked; asked--)
+        ok = drain_snapshot(&recorder->drain, error);
+    return ok;
+}
+
+static bool record(struct recorder *recorder, struct error *outcome)
+{
+    double interval = recorder->request->watched ? WATCHED_FLUSH_SECONDS : FLUSH_SECONDS,
+           flushed = recorder->started;
+    while (!is_over(recorder, outcome)) {
+        wait_for_data(recorder);
+        bool flush = stopwatch_now() - flushed >= interval;
+        flushed = flush ? stopwatch_now() : flushed;
+        if (!take_snapshots(recorder, outcome) || !drain_round(&recorder->drain, flush, outcome))
+            return false;
+        publish_status(recorder);
+    }
+    return take_snapshots(recorder, outcome) && drain_finish(&recorder->drain, outcome);
+}
+
+static void *run(void *argument)
+{
+    struct recorder *recorder = argument;
+    struct error outcome;
+    struct stat log;
+    bool ok = record(recorder, &outcome);
+    publish_status(recorder);
+    drain_free(&recorder->drain);
+    events_close(&recorder->events); /* frees the PMU, though the explorer may stay open */
+    command_stop(&recorder->command);
+    if (recorder->log_path && stat(recorder->log_path, &log) == 0 && log.st_size)
+        error_format(&outcome, "%s%s The command's output is in %s.", outcome.text, ok ? "" : ".",
+                     recorder->log_path);
+    else if (recorder->log_path)
+        unlink(recorder->log_path);
+    pthread_mutex_lock(&recorder->lock);
+    recorder->status.finished = true;
+    recorder->status.failed = !ok;
+    recorder->status.outcome = outcome;
+    pthread_mutex_unlock(&recorder->lock);
+    return NULL;
+}
+
+static bool prepare_command(struct recorder *recorder, struct error *error)
+{
+    const struct request *request = recorder->request;
+    if (!request->command)
+        return true;
+    if (!request->watched)
+        return command_prepare(&recorder->command, request->command, -1, error);
+    recorder->log_path = alloc_format("%s.log", request->output);
+    int log =
+        open(recorder->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (log < 0)
+        return FAIL_ERRNO(error, "cannot write %s", recorder->log_path);
+    bool ok = command_prepare(&recorder->command, request->command, log, error);
+    close(log);
+    return ok;
+}
+
+static bool watch(struct recorder *recorder, int fd, struct error *error)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
+    return epoll_ctl(recorder->poller, EPOLL_CTL_ADD, fd, &event) == 0 ||
+           FAIL_ERRNO(error, "cannot wait for events");
+}
+
+/* Tracking starts before /proc is read, so that nothing falls between the two, and sampling after. */
+static bool begin(struct recorder *recorder, struct error *error)
+{
+    struct events *events = &recorder->events;
+    bool waits_for_exec = recorder->plan.events.at[0].wide.attr.enable_on_exec,
+         ok = watch(recorder, recorder->doorbell, error);
+    VEC_EACH (tap, events->taps)
+        ok = ok && watch(recorder, tap->fd, error);
+    recorder->living = events->taps.count;
+    if (!waits_for_exec)
+        events_enable_tracking(events);
+    existing_describe(events, &recorder->recording.records);
+    drain_begin(&recorder->drain, events, &recorder->recording);
+    for (size_t i = 0; !waits_for_exec && i < events->rings.count; i++)
+        events_enable(events, &events->rings.at[i]);
+    recorder->started = stopwatch_now();
+    return ok && recording_commit(&recorder->recording, error) &&
+           command_release(&recorder->command, error) && recording_publish(&recorder->recording, error);
+}
+
+struct recorder *recorder_start(const struct request *request, struct error *error)
+{
+    struct recorder *recorder = alloc_zeroed(1, sizeof *recorder);
+    *recorder = (struct recorder){.request = request, .recording.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    recorder->poller = epoll_create1(EPOLL_CLOEXEC);
+    recorder->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    host_inspect(&recorder->host);
+    if (plan_make(&recorder->plan, &recorder->host, request, error) && prepare_command(recorder, error) &&
+        events_open(&recorder->events, &recorder->plan, recorder->command.pid, error) &&
+        recording_create(&recorder->recording, request->output, &recorder->events, error) &&
+        begin(recorder, error)) {
+        struct buffer remarks = {0};
+        plan_remarks(&recorder->plan, &remarks);
+        recorder->remarks = buffer_take(&remarks);
+        publish_status(recorder);
+        recorder->threaded = parallel_start(&recorder->thread, run, recorder, error);
+    }
+    if (recorder->threaded)
+        return recorder;
+    if (recorder->log_path)
+        unlink(recorder->log_path);
+    recorder_close(recorder);
+    return NULL;
+}
+
+const char *recorder_remarks(const struct recorder *recorder)
+{
+    return recorder->remarks;
+}
+
+int recorder_file(const struct recorder *recorder)
+{
+    return recorder->recording.fd;
+}
+
+void recorder_snapshot(struct recorder *recorder)
+{
+    recorder->snapshots_asked++;
+    eventfd_write(recorder->doorbell, 1);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+    recorder->stop_asked = true;
+    eventfd_write(recorder->doorbell, 1);
+}
+
+struct recorder_status recorder_status(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    struct recorder_status status = recorder->status;
+    pthread_mutex_unlock(&recorder->lock);
+    return status;
+}
+
+struct recorder_status recorder_close(struct recorder *recorder)
+{
+    recorder_stop(recorder);
+    if (recorder->threaded)
+        pthread_join(recorder->thread, NULL);
+    struct recorder_status status = recorder->status;
+    drain_free(&recorder->drain);
+    events_close(&recorder->events);
+    command_stop(&recorder->command);
+    recording_close(&recorder->recording);
+    plan_free(&recorder->plan);
+    host_free(&recorder->host);
+    close(recorder->poller);
+    close(recorder->doorbell);
+    free(recorder->remarks);
+    free(recorder->log_path);
+    free(recorder);
+    return status;
+}

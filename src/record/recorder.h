@@ -1,0 +1,30 @@
+/* Records into a perf.data on a thread of its own, which waits for nothing but the kernel and the disk. */
+#pragma once
+
+#include "base/error.h"
+#include "record/request.h"
+
+struct recorder_status {
+    bool finished;
+    bool failed;
+    struct error outcome; /* why it finished, in words */
+    double seconds;
+    double seconds_held; /* by a flight recorder */
+    uint64_t bytes;      /* of the file that can be read */
+    uint64_t snapshots, truncated, collisions, lost;
+};
+
+/* Call while the program has one thread. Borrows the request. */
+struct recorder *recorder_start(const struct request *request, struct error *error);
+/* What the user should know about the choices that were made; may be empty. */
+const char *recorder_remarks(const struct recorder *recorder);
+/* The file, for reading with pread, whatever happens to its name. */
+int recorder_file(const struct recorder *recorder);
+
+/* Any thread may call these. The first two do not wait. */
+void recorder_snapshot(struct recorder *recorder);
+void recorder_stop(struct recorder *recorder);
+struct recorder_status recorder_status(struct recorder *recorder);
+
+/* Stops, waits until the file is whole, and gives the last status. */
+struct recorder_status recorder_close(struct recorder *recorder);

@@ -1,0 +1,100 @@
+#include "record/wire.h"
+
+#include <sys/mman.h>
+
+struct perf_record wire_read(const void *bytes)
+{
+    const uint8_t *start = bytes;
+    struct perf_record record = {
+        .type = bytes_u32(start), .misc = bytes_u16(start + 4), .size = bytes_u16(start + 6)};
+    record.body =
+        (struct cursor){.at = start + RECORD_HEADER_SIZE, .left = record.size - (size_t)RECORD_HEADER_SIZE};
+    if (record.body.left < WIRE_TRAILER_BYTES)
+        return record;
+    /* A sample starts with its id and its address, and goes on as a trailer does. */
+    bool sample = record.type == PERF_RECORD_SAMPLE;
+    const uint8_t *trailer = sample ? record.body.at + 16 : start + record.size - WIRE_TRAILER_BYTES;
+    record.body.left -= sample ? 0 : WIRE_TRAILER_BYTES;
+    record.trailer =
+        (struct perf_trailer){bytes_i32(trailer), bytes_i32(trailer + 4),
+                              sample ? -1 : bytes_i32(trailer + 16), true, bytes_u64(trailer + 8)};
+    return record;
+}
+
+void wire_u32(struct buffer *out, uint32_t value)
+{
+    buffer_add(out, &value, sizeof value);
+}
+
+void wire_u64(struct buffer *out, uint64_t value)
+{
+    buffer_add(out, &value, sizeof value);
+}
+
+void wire_text(struct buffer *out, const char *text, size_t multiple)
+{
+    buffer_text(out, text);
+    for (size_t zeros = multiple - strlen(text) % multiple; zeros; zeros--)
+        buffer_char(out, '\0');
+}
+
+size_t wire_begin(struct buffer *out, uint32_t type, uint16_t misc)
+{
+    wire_u32(out, type);
+    wire_u32(out, misc);
+    return out->count - RECORD_HEADER_SIZE;
+}
+
+static void wire_task(struct buffer *out, struct perf_task task)
+{
+    buffer_add(out, &task, sizeof task);
+}
+
+void wire_trailer(struct buffer *out, struct perf_task task, uint64_t time)
+{
+    wire_task(out, task);
+    buffer_add(out, (uint64_t[]){time, 0, 0}, 24);
+}
+
+void wire_end(struct buffer *out, size_t start)
+{
+    while ((out->count - start) % 8)
+        buffer_char(out, '\0');
+    memcpy(out->at + start + 6, &(uint16_t){(uint16_t)(out->count - start)}, 2);
+}
+
+void wire_fork(struct buffer *out, struct perf_task task, uint64_t time)
+{
+    size_t start = wire_begin(out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC);
+    int32_t parent = task.pid == task.tid ? 0 : task.pid;
+    buffer_add(out, (int32_t[]){task.pid, parent, task.tid, parent}, 16);
+    wire_u64(out, time);
+    wire_trailer(out, task, time);
+    wire_end(out, start);
+}
+
+void wire_comm(struct buffer *out, struct perf_task task, const char *name, uint64_t time)
+{
+    size_t start = wire_begin(out, PERF_RECORD_COMM, 0);
+    wire_task(out, task);
+    wire_text(out, name, 8);
+    wire_trailer(out, task, time);
+    wire_end(out, start);
+}
+
+void wire_mmap(struct buffer *out, const struct perf_mmap *map, const char *path, uint64_t time)
+{
+    bool identified = build_id_known(&map->build_id);
+    unsigned mode = map->task.pid == -1 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    size_t start =
+        wire_begin(out, PERF_RECORD_MMAP2, (uint16_t)(mode | (identified ? MISC_MMAP_BUILD_ID : 0)));
+    wire_task(out, map->task);
+    buffer_add(out, (uint64_t[]){map->start, map->length, map->file_offset}, 24);
+    wire_u32(out, (uint32_t)strlen(build_id_to_text(&map->build_id).text) / 2);
+    buffer_add(out, map->build_id.bytes, BUILD_ID_BYTES);
+    wire_u32(out, PROT_READ | PROT_EXEC);
+    wire_u32(out, MAP_PRIVATE);
+    wire_text(out, path, 8);
+    wire_trailer(out, map->task, time);
+    wire_end(out, start);
+}

@@ -1,0 +1,15 @@
+/* A store's snapshots, which are the one thing in it that changes while it is read. Any thread may call
+ * these. */
+#pragma once
+
+#include "store/filter.h"
+#include "store/store.h"
+
+/* A copy, for the caller to free. */
+struct snapshots snapshots_of(struct store *store);
+/* Adds a snapshot that selects what the filter does, and gives its number. */
+bool snapshots_save(struct store *store, const struct filter *filter, uint64_t *number, struct error *error);
+/* An empty name is none. */
+bool snapshots_rename(struct store *store, uint64_t number, const char *name, struct error *error);
+/* Replaces each term `snapshot=N` that names a saved filter with that filter. */
+void snapshots_expand(struct store *store, struct filter *filter);
