@@ -36,6 +36,8 @@ static bool check_contents(const struct capture *capture, struct error *error)
         [5] = "s390 sampling",       "HiSilicon PTT", "PowerPC DTL",
     };
     uint32_t kind = capture->aux_kind;
+    if (capture->compressed)
+        return FAIL(error, "recorded with perf record -z, which this version of spescope does not read");
     if (kind == AUX_NONE && capture->counts.damage && !capture->counts.ordinary_samples && !capture->noted)
         return FAIL(error, "damaged perf.data: %s at byte %llu, before any trace or sample",
                     capture->counts.damage, (unsigned long long)capture->counts.damage_at);
@@ -48,8 +50,6 @@ static bool check_contents(const struct capture *capture, struct error *error)
     if (capture->bad_info)
         return FAIL(error,
                     "its description of the SPE hardware is damaged, or newer than this version of spescope");
-    if (capture->compressed)
-        return FAIL(error, "recorded with perf record -z, which this version of spescope does not read");
     return true;
 }
 

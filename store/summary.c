@@ -33,7 +33,7 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
         const struct origin *origin = &catalog->origins.at[i];
         if (!origin->model && origin->cpu == ABSENT)
             continue;
-        uint32_t model = names_add(&models, origin->model ? origin->model : "CPU");
+        uint32_t model = names_add(&models, origin->model ? origin->model : "");
         while (cpus.count <= model)
             VEC_PUSH(cpus, 0);
         uint32_t known = seen.count;
@@ -46,7 +46,9 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
         counts[places[model]] = cpus.at[model];
     for (size_t model = 0; model < cpus.count; model++) {
         buffer_text(out, model ? " + " : separator);
-        if (counts[model])
+        if (!*names_text(&models, model))
+            buffer_format(out, "%zu CPU%s", counts[model], text_plural(counts[model]));
+        else if (counts[model])
             buffer_format(out, "%zu x ", counts[model]);
         text_escape(out, names_text(&models, model));
     }

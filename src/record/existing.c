@@ -9,6 +9,7 @@
 
 struct survey {
     struct buffer *out;
+    bool with_tables;   /* maps that are not code may hold unwind tables */
     struct names files; /* each as its device, inode and path */
     VEC(struct build_id) build_ids;
 };
@@ -43,7 +44,8 @@ static void describe_map(struct survey *survey, int pid, char *line)
     const char *path = next_word(next_word(identity));
     struct perf_mmap map = {
         .task = {pid, pid}, .start = strtoull(line, &dash, 16), .file_offset = strtoull(offset, NULL, 16)};
-    if (*dash != '-' || strlen(permissions) < 3 || permissions[2] != 'x')
+    if (*dash != '-' || strlen(permissions) < 3 ||
+        (permissions[2] != 'x' && !(survey->with_tables && path[0] == '/')))
         return;
     map.length = strtoull(dash + 1, NULL, 16) - map.start;
     map.build_id = build_id_of(survey, pid, identity, path);
@@ -109,7 +111,7 @@ static void describe_kernel(struct buffer *out)
 void existing_describe(const struct events *events, struct buffer *out)
 {
     const struct request *request = events->plan->request;
-    struct survey survey = {.out = out};
+    struct survey survey = {.out = out, .with_tables = VEC_LAST(events->plan->events).wide.attr.mmap_data};
     struct id_list processes = {0};
     if (!events->plan->events.at[0].wide.attr.exclude_kernel)
         describe_kernel(out);

@@ -181,6 +181,8 @@ static void plan_tracking(struct plan *plan)
     attr->config = PERF_COUNT_SW_DUMMY;
     attr->sample_period = 1;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+    attr->mmap_data =
+        plan->request->call_graph == CALL_GRAPH_DWARF; /* perf finds unwind tables through these */
     attr->build_id = !plan->no_build_ids;
     attr->context_switch = plan->traces && !plan->request->per_thread;
     VEC_PUSH(plan->events, event);

@@ -1,5 +1,6 @@
-/* A workload to record: spin SECONDS [THREADS [PAGES]]. Its threads start half-way through, and each spends its
- * time in main or worker, then outer, inner and hot_loop. PAGES are touched first, to make that many faults. */
+/* A workload to record: spin SECONDS [THREADS [PAGES]]. Its threads start half-way through, and each spends
+ * its time in main or worker, then outer, inner and hot_loop. PAGES are touched first, to make that many
+ * faults. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
