@@ -60,8 +60,8 @@ static bool is_own(const struct spe_reader *reader, struct shape shape)
     /* A tail has none of the fields that its head had. What was read after the damage is less sure. */
     bool repeats =
         (shape.seen & reader->before_damage) || __builtin_popcount(shape.seen & reader->after_damage) >= 3;
-    return (has_pc(shape) &&
-            (repeats || shape.first == SPE_PC || shape.first == usual_first(reader, shape.end))) ||
+    enum spe_field usual = usual_first(reader, shape.end);
+    return (has_pc(shape) && (repeats || shape.first == (usual == SPE_FIELDS ? SPE_PC : usual))) ||
            has_twin(reader, shape);
 }
 
@@ -143,6 +143,6 @@ void spe_reader_find_start(struct spe_reader *reader)
             return;
     /* Where records have no twins at all, the lack of one says nothing. */
     struct shape first = shape_at(reader, from);
-    bool plausible = has_pc(first) && first.first == SPE_PC && !has_twin(reader, shape_at(reader, first.end));
+    bool plausible = is_own(reader, first) && !has_twin(reader, shape_at(reader, first.end));
     reader->at = plausible ? from : find_record(reader, from, limit);
 }

@@ -91,6 +91,31 @@ class Packets(Case):
                 self.assertEqual(self.samples("ticks", *RAW), [(str(0x171 + n),) for n in (0, 1, 3, 4)])
                 self.assertEqual(self.health(*RAW)["bad_packets"], 1)
 
+    def test_the_tail_of_a_damaged_record_is_no_sample_wherever_its_pc_stands(self):
+        for turn in range(7):
+            rng, parts = random.Random(turn), []
+            for n in range(400):
+                record = Record(4 * rng.getrandbits(44), 1000 + n, 100, issue=1, total=rng.choice([1, 257, 300]), vaddr=rng.getrandbits(48) | 1 << 56)
+                packets = record.packets()[turn:] + record.packets()[:turn]
+                if n % 5 == 2:
+                    broken = n // 5 % len(packets)
+                    packets[broken] = b"\xff" + packets[broken][1:]
+                parts += [*packets, record.ending()]
+            self.raw(*parts)
+            self.assert_same(self.samples("ticks,tid", *RAW), [(str(1000 + n), "100") for n in range(400) if n % 5 != 2])
+            self.assertEqual((self.health(*RAW)["bad_packets"], self.health(*RAW)["cut_records"]), (80, 0))
+
+    def test_a_long_damaged_stretch_is_not_counted_as_one(self):
+        self.raw(*(bytes(Record(0x8888 << 32, n, 0x8888)).rjust(64, b"\x06" if 100 <= n < 600 else b"\0").replace(b"\x71", b"\x06" if 100 <= n < 600 else b"\x71")
+                   for n in range(1000)))
+        health = self.health(*RAW)
+        self.assertEqual(health["samples"], 499)
+        self.assertTrue(450 < health["bad_packets"] <= 501, health)
+
+    def test_records_that_all_lack_a_pc_are_not_cut_ones(self):
+        self.raw(*(Record(None, n) for n in range(5)))
+        self.assertEqual(len(self.samples("ticks", *RAW)), 5)
+
     def test_damage_is_a_warning(self):
         self.raw(Record(4), b"\x06", Record(8), Record(12), bytes(Record(16))[:-3])
         self.assertEqual(self.samples("pc", *RAW), [("0x4",), ("0xc",)])

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from support.binaries import Binary
+from support.binaries import Binary, cross
 from support.case import PROGRAM, Case, pick
 from support.perfdata import Task, Writer
 from support.spe import Record
@@ -109,6 +109,14 @@ class Symbols(Case):
             self.write(path, [0x1000])
             self.assertEqual(self.names(), ["[unknown]"])
             self.assertIn(reason, self.notes())
+
+    def test_a_stripped_file_can_be_replaced_by_one_with_symbols(self):
+        library = Binary.of_assembly(self.folder / "full.so", ".globl shown; shown: nop; .size shown, 4; .type hidden, %function; hidden: nop; .size hidden, 4")
+        self.write(RECORDED, [library["shown"], library["hidden"]], library.build_id)
+        cross("strip", library.path, "-o", self.folder / "tmp/libwork.so")
+        self.assertEqual(self.names("--symfs", "tmp"), ["shown", "[unknown]"])
+        shutil.copy(library.path, self.folder / "tmp/libwork.so")
+        self.assertEqual(self.names(), ["shown", "hidden"])
 
     def test_a_file_that_turns_up_is_used_without_decoding_again(self):
         library = self.library("kept.so")

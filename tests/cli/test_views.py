@@ -17,6 +17,8 @@ CONTRACT = {
                "paddr,target,source,inferred,source_raw,weight,snapshot",
     "tasks": "pid,tid,comm,samples,weight,percent",
     "cpus": "cpu,trace_id,pmu,model,samples,weight,percent",
+    "snapshots": "snapshot,name,start_ns,end_ns,samples",
+    "stacks": "stack,samples,weight",
     "health": "item,count,detail",
 }
 BITS = {"l1d_miss": spe.L1D_MISS, "llc_miss": spe.LLC_MISS, "tlb_miss": spe.TLB_MISS, "mispredict": spe.MISPREDICT}
@@ -57,7 +59,8 @@ class Views(Case):
 
     def test_the_columns_are_those_promised(self):
         for view, columns in CONTRACT.items():
-            self.assertEqual(list(self.report("--view", view)[0])[: columns.count(",") + 1], columns.split(","))
+            header = self.run_program("export", "--view", view, "--limit", 1, "-o", "-")[0].splitlines()[0]
+            self.assertEqual(header.split(",")[: columns.count(",") + 1], columns.split(","))
 
     def test_samples(self):
         self.assert_same(self.samples(self.columns), [tuple(sample.row().values()) for sample in self.written])

@@ -40,7 +40,7 @@ class Binary:
     def of_assembly(cls, path: Path, source: str, *link_options: str) -> Binary:
         path.parent.mkdir(parents=True, exist_ok=True)
         options = link_options or ("-shared", "-Wl,--build-id")
-        cross("gcc", "-x", "assembler", "-", "-nostdlib", *options, "-o", path, source=source)
+        cross("gcc", "-x", "assembler", "-", "-nostdlib", *options, "-o", path, source=source + "\n")
         return cls(path)
 
     @cached_property

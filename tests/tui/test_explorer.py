@@ -93,7 +93,7 @@ class Explorer(Case):
         terminal.press("Enter")
         terminal.expect("Overwrite")
         terminal.press("n")
-        terminal.expect("F1 Help")
+        terminal.expect("F1Help")
         self.assertEqual((self.folder / "profile.csv").read_text(), "precious")
         terminal.press("e", "Enter", "y")
         terminal.expect("Exported 50 rows")
@@ -134,6 +134,14 @@ class Explorer(Case):
         terminal.expect(rf"TIME.*\n.*{self.time_of(9_600)}[\s\S]*row 9,601 of")
         terminal.press("h", "Escape")
         terminal.expect(rf"TIME.*\n.*{self.time_of(9_600)}[\s\S]*row 9,601 of")
+        terminal.type("h\x7fh\x7f")
+        terminal.expect(rf"TIME.*\n.*{self.time_of(9_600)}[\s\S]*row 9,601 of")
+
+    def test_a_sorted_column_is_always_in_sight(self):
+        terminal = self.start()
+        terminal.press("F6")
+        terminal.type("mispredict\r")
+        terminal.expect("MISPRED▼.*SYMBOL")
 
     def test_search_reaches_rows_that_are_not_loaded(self):
         index = next(n for n in range(50_000, 60_000) if self.written[n].record.vaddr)
@@ -159,8 +167,9 @@ class Explorer(Case):
         terminal = self.start()
         for headings in (r"SHARE▼ +LATENCY +MEAN +P99 +SYMBOL +OBJECT", r"OP +SOURCE +SHARE▼ +LATENCY +MEAN +P50 +P99",
                          r"TIME▲ +CPU +TID +OP +CYCLES +SOURCE +SYMBOL", r"PID +TID +COMMAND +SAMPLES",
-                         r"CPU▲ +SHARE +SAMPLES +MEAN +MODEL +PMU", r"ITEM +COUNT +DETAIL"):
-            self.assertIn("F10 Quit", terminal.expect(headings))
+                         r"CPU▲ +SHARE +SAMPLES +MEAN +MODEL +PMU", "no call stacks",
+                         "no snapshots yet", r"ITEM +COUNT +DETAIL"):
+            self.assertIn("F10Quit", terminal.expect(headings))
             terminal.press("Tab")
         terminal.type("vcpus\r")
         terminal.expect("Neoverse N1 +arm_spe_0")
@@ -188,7 +197,7 @@ class Explorer(Case):
 
     def test_resizing(self):
         terminal = self.start()
-        for width, height, pattern in (200, 60, "DATA FROM.*MISPRED"), (12, 4, "perf"), (1, 1, ""), (80, 24, r"row 1 of 50[\s\S]*F10 Quit\n\Z"):
+        for width, height, pattern in (200, 60, "DATA FROM.*MISPRED"), (12, 4, "perf"), (1, 1, ""), (80, 24, r"row 1 of 50[\s\S]*F10Quit\n\Z"):
             terminal.tmux("resize-window", "-x", width, "-y", height)
             terminal.expect(pattern)
 

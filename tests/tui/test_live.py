@@ -1,0 +1,79 @@
+"""Recording in the real explorer, and snapshots."""
+
+import os
+import re
+from pathlib import Path
+
+from support.case import PROGRAM, Case, pick
+from support.perfdata import Task, Writer
+from support.spe import Record
+from support.terminal import Terminal, wait_until
+
+SPIN = Path(PROGRAM).with_name("spin")
+
+
+class Live(Case):
+    def start(self, *arguments):
+        terminal = Terminal(self.folder, self.env, [PROGRAM, *map(str, arguments)])
+        self.addCleanup(terminal.close)
+        return terminal
+
+    def record(self, script):
+        if "yes:" not in self.run_program("doctor")[0]:
+            self.skipTest("this user may not open perf events; see 'spescope doctor'")
+        return self.start("browse", "--live", "-e", "cpu-clock:u", "--", "sh", "-c", script)
+
+    def count(self, terminal):
+        return re.search(r"hot_loop +spin +([\d,]+)", terminal.expect(r"hot_loop +spin +\d"))[1]
+
+    def test_views_fill_and_stay_when_the_command_ends(self):
+        terminal = self.record(f"echo noise; echo more noise >&2; {SPIN} 600 & echo $! > spinner; wait")
+        first = self.count(terminal)
+        self.assertTrue(wait_until(lambda: self.count(terminal) != first))
+        self.assertNotIn("noise", terminal.expect("REC"))
+        terminal.press("Space")
+        terminal.expect("PAUSED")
+        held = self.count(terminal)
+        self.assertFalse(wait_until(lambda: self.count(terminal) != held, seconds=1))
+        terminal.press("Space", "F5")
+        terminal.expect("Took snapshot 1")
+        terminal.press("S")
+        terminal.expect("row 1 of 1")
+        terminal.type("Rwarm-up\r1")
+        os.kill(int((self.folder / "spinner").read_text()), 9)
+        terminal.expect("ended with status 0. The command's output is in perf.data.log")
+        terminal.expect("REC|Finishing", present=False)
+        self.assertEqual(self.count(terminal), f"{int(self.report()[0]['samples']):,}")
+        terminal.press("q")
+        terminal.expect("status=0\nmodes restored")
+        self.assertEqual((self.folder / "perf.data.log").read_text(), "noise\nmore noise\n")
+        self.assertEqual(pick(self.report("--view", "snapshots", "--rebuild"), "snapshot", "name"), [("1", "warm-up")])
+
+    def test_quitting_ends_the_command(self):
+        terminal = self.record(f"{SPIN} 600 & echo $! > spinner; wait")
+        self.count(terminal)
+        terminal.press("q")
+        terminal.expect("status=0")
+        self.assertFalse(os.path.exists(f"/proc/{int((self.folder / 'spinner').read_text())}/exe"))
+        self.assertNotIn("damaged_file", self.health())
+
+    def test_on_a_file_f5_saves_the_filter(self):
+        with Writer(self.capture) as out:
+            for pid in 1, 2:
+                out.name(Task(pid, pid), f"task{pid}")
+            out.trace(0, (Record(4, n, 1 + n % 3 // 2) for n in range(30)))
+        terminal = self.start()
+        terminal.type("p2\rsxSRthe second\r")
+        terminal.expect(r"1 +the second +10 ")
+        terminal.press("Enter")
+        terminal.expect(r"pid=2 \(task2\) +10 samples")
+        terminal.press("q")
+        terminal.expect("status=0")
+        self.capture.touch()
+        for options in [], ["--every", 1, "--cpu-model", "v2"], ["--rebuild"]:
+            self.assertEqual(pick(self.report("--view", "snapshots", *options), "snapshot", "name", "samples", "filter"),
+                             [("1", "the second", "10", "pid=2")])
+        self.assertEqual(self.samples("pid", "--filter", "snapshot=1"), [("2",)] * 10)
+        with Writer(self.capture) as out:
+            out.trace(0, [Record(4, 1)])
+        self.assertEqual(self.report("--view", "snapshots"), [])
