@@ -1,6 +1,5 @@
 #include "store/groups.h"
 
-#include "base/hash.h"
 #include "base/keymap.h"
 #include "store/dictionary.h"
 #include "store/scan.h"
@@ -11,9 +10,6 @@ enum {
     USUAL_MEMORY = 64 << 20
 };
 
-#define HASHES (UINT64_C(1) << 32)
-
-/* Group 0 takes the samples whose keys belong to another pass. Key n is group n + 1. */
 struct groups {
     struct keymap keys;
     VEC(struct tally) tallies;
@@ -35,25 +31,15 @@ struct pass {
     enum field key_field; /* FIELD_COUNT unless all keys are properties of one */
     const struct property *properties[GROUP_KEYS_LIMIT];
     struct marks *kind_marks;
-    uint64_t first_hash, end_hash;
     struct worker **workers;
     pthread_mutex_t lock; /* over what follows */
     struct groups merged;
     bool overflowed;
-    _Atomic uint64_t samples_seen;
 };
-
-static void add_group(const struct pass *pass, struct groups *groups)
-{
-    VEC_PUSH(groups->tallies, (struct tally){0});
-    if (pass->grouping->needs & NEEDS_HISTOGRAM)
-        histograms_add_group(&groups->histograms);
-}
 
 static void groups_init(const struct pass *pass, struct groups *groups)
 {
     *groups = (struct groups){.keys.width = 1 + pass->grouping->key_count};
-    add_group(pass, groups);
 }
 
 static void groups_free(struct groups *groups)
@@ -71,14 +57,12 @@ static size_t groups_bytes(const struct groups *groups)
 
 static uint32_t group_for(const struct pass *pass, struct groups *groups, const uint64_t *key)
 {
-    if (pass->end_hash - pass->first_hash < HASHES) {
-        uint64_t hash = hash_words(key, groups->keys.width) >> 32;
-        if (hash < pass->first_hash || hash >= pass->end_hash)
-            return 0;
+    uint32_t group = keymap_add(&groups->keys, key);
+    if (group == groups->tallies.count) {
+        VEC_PUSH(groups->tallies, (struct tally){0});
+        if (pass->grouping->needs & NEEDS_HISTOGRAM)
+            histograms_add_group(&groups->histograms);
     }
-    uint32_t group = keymap_add(&groups->keys, key) + 1;
-    if (group == groups->tallies.count)
-        add_group(pass, groups);
     return group;
 }
 
@@ -161,7 +145,7 @@ static void hand_in(struct pass *pass, struct worker *worker)
         *into = larger;
     }
     for (uint32_t group = 0; group < from->tallies.count; group++) {
-        uint32_t same = group ? group_for(pass, into, keymap_key(&from->keys, group - 1)) : 0;
+        uint32_t same = group_for(pass, into, keymap_key(&from->keys, group));
         tally_add(&into->tallies.at[same], &from->tallies.at[group]);
         if (pass->grouping->needs & NEEDS_HISTOGRAM)
             histograms_merge(&into->histograms, same, &from->histograms, group);
@@ -177,7 +161,6 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     struct pass *pass = context;
     if (!scan_load(scan, pass->fields, error))
         return false;
-    pass->samples_seen += scan->block.rows;
     if (!scan->count)
         return true;
     if (!pass->workers[scan->job]) {
@@ -191,8 +174,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
         return true;
     pthread_mutex_lock(&pass->lock);
     hand_in(pass, worker);
-    pass->overflowed |=
-        groups_bytes(&pass->merged) > pass->memory / 2 && pass->end_hash - pass->first_hash > 1;
+    pass->overflowed |= groups_bytes(&pass->merged) > pass->memory / 2;
     bool overflowed = pass->overflowed;
     pthread_mutex_unlock(&pass->lock);
     return !overflowed || FAIL(error, "too many groups");
@@ -204,9 +186,9 @@ static bool hand_over(const struct pass *pass, group_sink *sink, void *context, 
     struct tally all = {0};
     VEC_EACH (tally, groups->tallies)
         tally_add(&all, tally);
-    for (uint32_t group = 1; group < groups->tallies.count; group++) {
+    for (uint32_t group = 0; group < groups->tallies.count; group++) {
         struct measured measured = {&groups->tallies.at[group], &all, &groups->histograms, group};
-        if (!sink(context, keymap_key(&groups->keys, group - 1), &measured, error))
+        if (!sink(context, keymap_key(&groups->keys, group), &measured, error))
             return false;
     }
     return true;
@@ -215,12 +197,8 @@ static bool hand_over(const struct pass *pass, group_sink *sink, void *context, 
 static bool run_pass(struct pass *pass, group_sink *sink, void *context, struct progress *progress,
                      struct error *error)
 {
-    pass->overflowed = false;
-    pass->samples_seen = 0;
     groups_init(pass, &pass->merged);
     struct scan_plan plan = {.filter = pass->grouping->filter, .visit = visit_block, .context = pass};
-    plan.done = (double)pass->first_hash / HASHES;
-    plan.share = (double)(pass->end_hash - pass->first_hash) / HASHES;
     bool ok = scan_run(pass->store, &plan, progress, error);
     for (size_t job = 0; job < pass->store->jobs; job++) {
         struct worker *worker = pass->workers[job];
@@ -238,25 +216,29 @@ static bool run_pass(struct pass *pass, group_sink *sink, void *context, struct 
     return ok;
 }
 
+uint32_t grouping_fields(const struct grouping *grouping)
+{
+    uint32_t fields = 1U << FIELD_WEIGHT | 1U << FIELD_KIND |
+                      (grouping->needs & NEEDS_LATENCY ? 1U << FIELD_TOTAL_LAT : 0) |
+                      (grouping->needs & NEEDS_STAGES ? 1U << FIELD_ISSUE_LAT | 1U << FIELD_XLAT_LAT : 0);
+    for (size_t k = 0; k < grouping->key_count; k++)
+        fields |= column_fields(grouping->keys[k]);
+    return fields;
+}
+
 static void prepare(struct pass *pass)
 {
     const struct grouping *grouping = pass->grouping;
-    const struct catalog *catalog = &pass->store->catalog;
-    pass->fields = 1U << FIELD_WEIGHT | 1U << FIELD_KIND |
-                   (grouping->needs & NEEDS_LATENCY ? 1U << FIELD_TOTAL_LAT : 0) |
-                   (grouping->needs & NEEDS_STAGES ? 1U << FIELD_ISSUE_LAT | 1U << FIELD_XLAT_LAT : 0);
+    pass->fields = grouping_fields(grouping);
     pass->key_field = grouping->key_count ? columns[grouping->keys[0]].field : FIELD_COUNT;
     for (size_t k = 0; k < grouping->key_count; k++) {
         const struct column_definition *key = &columns[grouping->keys[k]];
-        pass->fields |= column_fields(grouping->keys[k]);
         if (key->in_catalog && key->field == pass->key_field)
             pass->properties[k] = dictionary_property(pass->store->dictionary, grouping->keys[k]);
         else
             pass->key_field = FIELD_COUNT;
     }
-    pass->kind_marks = alloc_zeroed(catalog->kinds.count, sizeof *pass->kind_marks);
-    for (size_t kind = 0; kind < catalog->kinds.count; kind++)
-        pass->kind_marks[kind] = marks_of_kind(&catalog->kinds.at[kind]);
+    pass->kind_marks = marks_of_kinds(&pass->store->catalog);
     pass->workers = alloc_zeroed(pass->store->jobs, sizeof(struct worker *));
 }
 
@@ -266,20 +248,8 @@ bool groups_run(struct store *store, const struct grouping *grouping, group_sink
     struct pass pass = {.store = store, .grouping = grouping, .lock = PTHREAD_MUTEX_INITIALIZER};
     pass.memory = grouping->memory ? grouping->memory : USUAL_MEMORY;
     prepare(&pass);
-    bool ok = true;
-    for (uint64_t span = HASHES; ok && pass.first_hash < HASHES;) {
-        pass.end_hash = MIN(pass.first_hash + span, HASHES);
-        if (run_pass(&pass, sink, context, progress, error)) {
-            pass.first_hash = pass.end_hash;
-        } else if (pass.overflowed) {
-            /* The sooner memory ran out, the smaller the next share; but groups come fastest at the start. */
-            uint64_t parts = store->samples / MAX(pass.samples_seen, 1);
-            span = MAX(span / MIN(MAX(parts, 2), 8), 1);
-        } else {
-            ok = false;
-        }
-    }
+    bool ok = run_pass(&pass, sink, context, progress, error);
     free(pass.kind_marks);
     free(pass.workers);
-    return ok;
+    return pass.overflowed ? groups_run_sorted(store, grouping, sink, context, progress, error) : ok;
 }

@@ -23,7 +23,10 @@ struct grouping {
 typedef bool group_sink(void *context, const uint64_t *key, const struct measured *group,
                         struct error *error);
 
-/* Hands over each group once, in no set order. Groups that do not fit in memory together are made in
- * several passes, each for a share of the keys. */
+/* Hands over each group once, in no set order. It tries in memory first, and falls back on the second. */
 bool groups_run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
                 struct progress *progress, struct error *error);
+bool groups_run_sorted(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
+                       struct progress *progress, struct error *error);
+/* That its keys and sums are made from, as 1 << field. */
+uint32_t grouping_fields(const struct grouping *grouping);

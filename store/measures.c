@@ -49,7 +49,7 @@ enum distance distance_of_source(enum source source)
     }
 }
 
-struct marks marks_of_kind(const struct kind *kind)
+static struct marks marks_of_kind(const struct kind *kind)
 {
     struct marks marks = {{0}};
     uint64_t events = (uint64_t)kind->events;
@@ -61,6 +61,14 @@ struct marks marks_of_kind(const struct kind *kind)
     if (kind->op == OP_LOAD && kind->source != ABSENT)
         marks.counts[distance_of_source((enum source)kind->source)] = 1;
     return marks;
+}
+
+struct marks *marks_of_kinds(const struct catalog *catalog)
+{
+    struct marks *all = alloc_zeroed(catalog->kinds.count, sizeof *all);
+    for (size_t kind = 0; kind < catalog->kinds.count; kind++)
+        all[kind] = marks_of_kind(&catalog->kinds.at[kind]);
+    return all;
 }
 
 static void sum_add(struct sum *sum, struct sum more)

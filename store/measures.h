@@ -65,7 +65,8 @@ struct tally {
     struct sum issue, translation;
 };
 
-struct marks marks_of_kind(const struct kind *kind);
+/* For each of the catalog's kinds. The caller frees them. */
+struct marks *marks_of_kinds(const struct catalog *catalog);
 enum distance distance_of_source(enum source source);
 void tally_add(struct tally *sum, const struct tally *more);
 

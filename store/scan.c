@@ -161,9 +161,7 @@ bool scan_run(struct store *store, const struct scan_plan *plan, struct progress
                      (struct stop){plan->rank ? plan->rank(plan->context, &store->blocks.at[id]) : 0, id});
     VEC_SORT(tour.stops, by_rank);
     tour.scans = alloc_zeroed(store->jobs, sizeof(struct scan *));
-    double whole = (double)tour.stops.count / (plan->share > 0 ? plan->share : 1);
-    progress_begin(progress, "Reading samples", (uint64_t)whole);
-    progress_step(progress, (uint64_t)(whole * plan->done), error);
+    progress_begin(progress, "Reading samples", tour.stops.count);
     bool ok = parallel_run(store->jobs, tour.stops.count, visit_stop, &tour, error);
     for (size_t job = 0; job < store->jobs; job++) {
         store_end_reading(store, job);

@@ -39,7 +39,6 @@ struct scan_plan {
     /* Called for each block that may match. It calls scan_load if it wants more than the block's totals. */
     bool (*visit)(void *context, struct scan *scan, struct error *error);
     void *context;
-    double done, share; /* of the whole work, when this scan is only part of it; else 0 */
 };
 
 bool scan_run(struct store *store, const struct scan_plan *plan, struct progress *progress,

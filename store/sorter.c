@@ -270,7 +270,7 @@ bool sorter_drain(struct sorter *sorter, row_sink *sink, void *context, struct p
         heap[count++] = (struct feed){.rest = lane->items, .end = lane->items + lane->count};
         rows += lane->count;
     }
-    progress_begin(progress, "Writing rows", rows);
+    progress_begin(progress, "Merging", rows);
     bool ok = merge_feeds(sorter, heap, count, sink, context, progress, error);
     for (size_t run = 0; run < runs; run++)
         free(readers[run].bytes);

@@ -87,8 +87,10 @@ bool perf_features_wanted(uint64_t feature)
 {
     struct perf_features scratch = {0};
     /* Every feature that we read fails on a cursor that has already run out. */
-    return !perf_features_read(&scratch, feature,
-                               (struct cursor){.at = (const uint8_t *)"", .overrun = true});
+    bool wanted =
+        !perf_features_read(&scratch, feature, (struct cursor){.at = (const uint8_t *)"", .overrun = true});
+    perf_features_free(&scratch);
+    return wanted;
 }
 
 bool perf_features_read(struct perf_features *features, uint64_t feature, struct cursor content)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "decode/perf/notes.h"
+#include "decode/spe/packet.h"
 #include "record/preamble.h"
 #include "record/wire.h"
 
@@ -93,12 +94,26 @@ bool recording_publish(struct recording *recording, struct error *error)
     return true;
 }
 
+/* perf refuses context packets in a thread's ring if there are times. They only repeat the ring's tid. */
+static void blank_contexts(struct iovec part, uint64_t position)
+{
+    uint8_t *bytes = part.iov_base;
+    for (size_t at = 0; at < part.iov_len;) {
+        struct spe_packet packet = spe_packet_parse(bytes + at, part.iov_len - at, position + at);
+        if (packet.type == SPE_PACKET_CONTEXT)
+            memset(bytes + at, 0, packet.size);
+        at += packet.size;
+    }
+}
+
 bool recording_add_trace(struct recording *recording, size_t ring, uint64_t position,
                          const struct iovec parts[2], struct error *error)
 {
     const struct event_ring *owner = &recording->events->rings.at[ring];
     struct buffer *out = &recording->records;
     uint64_t size = parts[0].iov_len + parts[1].iov_len, filler = -size % 8;
+    for (size_t i = 0; owner->cpu < 0 && i < 2; i++)
+        blank_contexts(parts[i], position + i * parts[0].iov_len);
     VEC_PUSH(recording->traces, recording->size + out->count);
     size_t record = wire_begin(out, RECORD_AUXTRACE, 0);
     buffer_add(out, (uint64_t[]){size + filler, position, recording->traces.count}, 24);

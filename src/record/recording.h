@@ -22,7 +22,7 @@ bool recording_create(struct recording *recording, const char *path, const struc
                       struct error *error);
 /* Gives it its name. A file that had it gets ".old" after it, as does that file's store. */
 bool recording_publish(struct recording *recording, struct error *error);
-/* A chunk in two parts, as it lies in a ring that wraps round. */
+/* A chunk in two parts, as it lies in a ring that wraps round. They may be changed. */
 bool recording_add_trace(struct recording *recording, size_t ring, uint64_t position,
                          const struct iovec parts[2], struct error *error);
 void recording_end_round(struct recording *recording, bool ends_snapshot);

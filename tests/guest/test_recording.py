@@ -207,7 +207,7 @@ class Recording(Case):
                 self.check_mostly_spinning(rows)
                 parts = [self.serials(row for row in rows if row["snapshot"] == str(n))[0] for n in range(1, 7)]
                 for full, more in zip(parts[::2], parts[1::2]):
-                    self.assertGreater(len(full), 262_144 // size - 12)
+                    self.assertGreater(len(full), 262_144 // (size + 1) - 12)  # a load can be a byte longer
                     self.assert_same(full + more, list(range(full[0], full[0] + len(full) + len(more))))
                 self.assertEqual(len({row["vaddr"] for row in rows}), len(rows))
 

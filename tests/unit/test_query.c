@@ -54,11 +54,15 @@ static bool check_group(void *context, const uint64_t *key, const struct measure
     (void)error;
     uint8_t *seen = context;
     struct sum expected = {0};
-    for (uint64_t n = key[1]; n < SAMPLES; n += ADDRESSES)
+    uint64_t largest = 0;
+    for (uint64_t n = key[1]; n < SAMPLES; n += ADDRESSES) {
         expected = (struct sum){expected.total + n % 1000, expected.count + 1};
+        largest = MAX(largest, n % 1000);
+    }
     CHECK_EQUAL(group->tally->latency.total, expected.total);
     CHECK_EQUAL(group->tally->weight.count, expected.count);
     CHECK_EQUAL(group->all->weight.count, SAMPLES);
+    CHECK_EQUAL(histograms_percentile(group->histograms, group->group, expected.count, 100), largest);
     seen[key[1]]++;
     return true;
 }
