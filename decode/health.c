@@ -207,4 +207,6 @@ void health_describe(struct capture *capture, const struct decode_counts *by_rin
     describe_trace(capture, &all);
     describe_saturation(capture, by_ring);
     describe_tables(capture, by_ring);
+    add(capture, "missing_code", 0, NOTE,
+        alloc_string("Samples need no program code to be decoded; only instruction trace does."));
 }

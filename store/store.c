@@ -189,7 +189,7 @@ bool store_change(struct store *store, bool (*change)(void *context, sqlite3 *db
                   void *context, struct error *error)
 {
     if (store->growing)
-        return FAIL(error, "the store is still being written");
+        return FAIL(error, "the recording has no finished store yet to keep it in");
     for (size_t job = 0; job < store->jobs; job++) {
         pthread_mutex_lock(store->connections[job].lock);
         close_blob(&store->connections[job]); /* or our own readers would keep us from committing */

@@ -33,14 +33,6 @@ static bool fail(const struct writer *writer, struct error *error)
     return FAIL(error, "cannot write the store %s: %s", writer->path, error->text);
 }
 
-/* Whoever held the lock before us may have renamed or removed the file. */
-static bool still_named(int fd, const char *path)
-{
-    struct stat held, named;
-    return fstat(fd, &held) == 0 && lstat(path, &named) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
-}
-
 static bool wait_for_lock(int fd, struct progress *progress, struct error *error)
 {
     while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
@@ -63,7 +55,8 @@ static bool claim_temporary(struct writer *writer, struct progress *progress, st
         if (fd < 0)
             return FAIL_ERRNO(error, "%s", writer->temporary);
         bool ok = wait_for_lock(fd, progress, error);
-        if (ok && still_named(fd, writer->temporary)) {
+        /* Whoever held the lock before us may have renamed or removed the file. */
+        if (ok && file_is_named(fd, writer->temporary)) {
             if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
                 ftruncate(fd, 0) == 0) {
                 writer->fd = fd;

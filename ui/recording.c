@@ -17,6 +17,8 @@ void recording_poll(struct explorer *explorer)
         return;
     struct feed_state before = explorer->recording, *now = &explorer->recording;
     feed->describe(feed->context, now);
+    for (; explorer->terminal.snapshots_asked; explorer->terminal.snapshots_asked--)
+        feed->snapshot(feed->context);
     if (now->snapshots > before.snapshots)
         explorer_say(explorer, STYLE_NOTICE, "Took snapshot %" PRIu64 ". S lists them.", now->snapshots);
     if (strcmp(now->news.text, before.news.text) != 0)
@@ -69,6 +71,7 @@ static bool accept_name(struct explorer *explorer, struct error *error)
     const struct feed *feed = explorer->feed;
     const char *name = buffer_string(&explorer->dialog.input);
     reread_snapshots(explorer);
+    explorer->paused = false; /* the name shows only in a newer store */
     return explorer->store->growing ? feed->rename(feed->context, explorer->renaming, name, error)
                                     : snapshots_rename(explorer->store, explorer->renaming, name, error);
 }

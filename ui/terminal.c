@@ -53,8 +53,8 @@ static void prepare_rescue(void)
  * pipe, is blocked with them and becomes an error. */
 static void listen_for_signals(struct terminal *terminal)
 {
-    static const int wanted[] = {SIGINT,  SIGTERM,  SIGHUP,  SIGQUIT, SIGUSR1,
-                                 SIGALRM, SIGWINCH, SIGTSTP, SIGPIPE};
+    static const int wanted[] = {SIGINT,  SIGTERM, SIGHUP,   SIGQUIT, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGPIPE};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < LENGTH(wanted); i++)
@@ -150,6 +150,8 @@ static void take_signal(struct terminal *terminal, int signal_number)
     }
     if (signal_number == SIGTSTP || signal_number == SIGWINCH)
         follow_size();
+    else if (signal_number == SIGUSR2)
+        terminal->snapshots_asked++;
     else if (signal_number != SIGPIPE)
         terminal->fatal_signal = signal_number;
 }

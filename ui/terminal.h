@@ -27,7 +27,8 @@ struct terminal {
     FILE *keyboard;
     int signals, wake_up; /* descriptors; any thread may write to the second */
     sigset_t old_mask;
-    int fatal_signal; /* one that asks the program to end, else 0 */
+    int fatal_signal;         /* one that asks the program to end, else 0 */
+    unsigned snapshots_asked; /* by SIGUSR2 */
     bool unicode, colours;
     struct theme theme;
 };

@@ -56,7 +56,7 @@ static uint32_t number_stack(struct sampler *sampler, const struct perf_event_at
 static uint32_t set_if(struct batch *batch, size_t row, enum field field, uint64_t value, bool present)
 {
     batch->values[field][row] = value;
-    return (uint32_t)present << field;
+    return present ? 1U << field : 0;
 }
 
 static void add_sample(struct sampler *sampler, const struct perf_record *record,

@@ -109,6 +109,31 @@ static void load_registers(struct walk *walk, uint64_t mask, const uint8_t *valu
     }
 }
 
+/* libunwind remembers frames by address, which holds only while the same maps do. */
+static void walk_on_host(struct unwinder *unwinder, struct walk *walk, struct call_stack *stack)
+{
+    uint32_t space = unwinder->locator->current.space;
+    size_t maps = spaces_changes(&unwinder->locator->history->spaces, space, walk->time);
+    walk_with_libunwind(walk, &unwinder->cache,
+                        space != unwinder->cached_space || maps != unwinder->cached_maps, stack);
+    unwinder->cached_space = space;
+    unwinder->cached_maps = maps;
+}
+
+/* libunwind cannot read the rules of a function that signs its return address, as most do in many AArch64
+ * distributions, and then takes a stale link register for the caller. So libdw has the last word. */
+static void walk_with_both(struct unwinder *unwinder, struct walk *walk, struct call_stack *stack)
+{
+    struct call_stack other = *stack;
+    walk_on_host(unwinder, walk, &other);
+    walk_with_libdw(walk, stack);
+    bool goes_further = other.depth > stack->depth;
+    for (size_t i = 0; goes_further && i < stack->depth; i++)
+        goes_further = other.frames[i].address == stack->frames[i].address;
+    if (goes_further)
+        *stack = other;
+}
+
 bool unwinder_walk(struct unwinder *unwinder, uint64_t register_mask, const struct perf_sample *sample,
                    uint64_t time, struct call_stack *stack)
 {
@@ -121,16 +146,11 @@ bool unwinder_walk(struct unwinder *unwinder, uint64_t register_mask, const stru
         return false;
     walk.stack_start = walk.registers[machine->stack_pointer];
     call_stack_add(stack, walk.registers[machine->program_counter], true, false);
-    if (machine->elf_machine == HOST_MACHINE) {
-        /* libunwind remembers frames by address, which holds only while the same maps do. */
-        uint32_t space = unwinder->locator->current.space;
-        size_t maps = spaces_changes(&unwinder->locator->history->spaces, space, time);
-        walk_with_libunwind(&walk, &unwinder->cache,
-                            space != unwinder->cached_space || maps != unwinder->cached_maps, stack);
-        unwinder->cached_space = space;
-        unwinder->cached_maps = maps;
-    } else {
+    if (machine->elf_machine != HOST_MACHINE)
         walk_with_libdw(&walk, stack);
-    }
+    else if (machine->elf_machine == EM_AARCH64)
+        walk_with_both(unwinder, &walk, stack);
+    else
+        walk_on_host(unwinder, &walk, stack);
     return !walk.lacked_file;
 }

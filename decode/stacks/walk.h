@@ -34,7 +34,8 @@ bool walk_enter(struct walk *walk, uint64_t address);
 /* From the stack's copy, or from the module. */
 bool walk_read(const struct walk *walk, uint64_t address, uint64_t *word);
 
-/* Each appends the callers of the frame that the registers describe. The first keeps its state in *cache. */
+/* Each appends the callers of the frame that the registers describe. The first keeps its state in *cache,
+ * and leaves the registers alone. */
 void walk_with_libunwind(struct walk *walk, void **cache, bool cache_is_stale, struct call_stack *stack);
 void walk_free_cache(void *cache);
 void walk_with_libdw(struct walk *walk, struct call_stack *stack);

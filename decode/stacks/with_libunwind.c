@@ -80,9 +80,12 @@ void walk_with_libunwind(struct walk *walk, void **cache, bool cache_is_stale, s
     unw_word_t ip = walk->registers[walk->machine->program_counter];
     if (!*cache || !walk_enter(walk, ip) || unw_init_remote(&cursor, *cache, walk) != 0)
         return;
-    while (stack->depth < STACK_DEPTH_LIMIT && unw_step(&cursor) > 0 &&
-           unw_get_reg(&cursor, UNW_REG_IP, &ip) == 0 && ip) {
-        /* It cannot strip a signature from another process's return address, so there the walk ends. */
+    unw_word_t sp = 0, callee_sp = 0;
+    for (; stack->depth < STACK_DEPTH_LIMIT && unw_step(&cursor) > 0; callee_sp = sp) {
+        /* Only the innermost function can do without a frame; a caller found without one is a guess. */
+        if (unw_get_reg(&cursor, UNW_REG_IP, &ip) != 0 || unw_get_reg(&cursor, UNW_REG_SP, &sp) != 0 || !ip ||
+            sp == callee_sp)
+            break;
         call_stack_add(stack, ip & walk->machine->code_bits, unw_is_signal_frame(&cursor) > 0, false);
         if (!walk_enter(walk, ip - 1))
             break;

@@ -17,3 +17,5 @@ int file_scratch(char **path, struct error *error);
 bool file_make_parents(const char *path);
 /* Whether both names lead to one existing file. */
 bool file_same(const char *a, const char *b);
+/* Whether the name still leads to the open file. */
+bool file_is_named(int fd, const char *path);

@@ -152,7 +152,7 @@ static const struct option_definition definitions[] = {
     {NULL, "CPUS", FOR_RECORDING, 'C', take_cpus, "everything on these CPUs, such as 0-3,8"},
     {NULL, "PIDS", FOR_RECORDING, 'p', take_pids, "these processes: all threads, present and future"},
     {NULL, "TIDS", FOR_RECORDING, 't', take_tids, "only these threads"},
-    {"per-thread", NULL, FOR_RECORDING, 0, take_per_thread, "a ring for each thread instead of each CPU; no children"},
+    {"per-thread", NULL, FOR_RECORDING, 0, take_per_thread, "a ring for each thread; new threads are not followed"},
     {"event", "NAME", FOR_RECORDING, 'e', take_event, "such as arm_spe/load_filter=1/u, cycles or page-faults"},
     {"count", "N", FOR_RECORDING, 'c', take_period, "sample one operation or event in N"},
     {"freq", "HZ", FOR_RECORDING, 'F', take_frequency, "instead of -c, for ordinary sampling"},

@@ -14,8 +14,12 @@
 static int summarize(const struct request *request, const struct recorder_status *status)
 {
     console_say("%s", status->outcome.text);
-    console_say("%s has %.1f s of recording, in %.1f MB%s", request->output, status->seconds,
-                (double)status->bytes / 1e6, status->failed ? "; it opens as far as it goes" : "");
+    char *contents = request->flight ? alloc_format("%" PRIu64 " snapshot%s", status->snapshots,
+                                                    text_plural(status->snapshots))
+                                     : alloc_format("%.1f s of recording", status->seconds);
+    console_say("wrote %s to %s (%.1f MB)%s", contents, request->output, (double)status->bytes / 1e6,
+                status->failed ? "; it opens as far as it goes" : "");
+    free(contents);
     return status->failed ? EXIT_FAILED : EXIT_DONE;
 }
 
@@ -96,11 +100,11 @@ static void describe(void *context, struct feed_state *state)
         .troubles = {status.truncated, status.collisions, status.lost},
         .failed = status.failed || failure.text[0],
     };
-    if (failure.text[0])
-        error_format(&state->news, "The views no longer follow the recording: %s", failure.text);
-    else
-        error_format(&state->news, "%s",
-                     status.finished ? status.outcome.text : recorder_remarks(session->recorder));
+    error_format(&state->news, "%s%s%s",
+                 status.finished   ? status.outcome.text
+                 : failure.text[0] ? "Recording goes on."
+                                   : recorder_remarks(session->recorder),
+                 failure.text[0] ? " The views are no longer brought up to date: " : "", failure.text);
 }
 
 static void take_snapshot(void *context)

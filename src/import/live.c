@@ -1,5 +1,6 @@
 #include "import/live.h"
 
+#include "base/file.h"
 #include "base/parallel.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
@@ -67,7 +68,11 @@ static bool follow(struct live *live, struct error *error)
 static bool load_final(struct live *live, struct progress *progress, struct error *error)
 {
     struct loaded loaded;
-    bool ok = load_store(&live->options, &loaded, progress, error);
+    struct load_options options = live->options;
+    char *by_descriptor = alloc_format("/proc/self/fd/%d", live->import.fd);
+    options.file = file_is_named(live->import.fd, options.file) ? options.file : by_descriptor;
+    bool ok = load_store(&options, &loaded, progress, error);
+    free(by_descriptor);
     pthread_mutex_lock(&live->lock);
     for (size_t i = 0; ok && i < live->names.all.count; i++)
         ok = !live->names.all.at[i].name ||

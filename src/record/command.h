@@ -1,4 +1,5 @@
-/* The command that is recorded: started held, so that events can be attached, and never left running. */
+/* The command that is recorded: started held, so that events can be attached, and never left running. It is
+ * the child of a guardian process, which outlives us however we end, just long enough to stop it. */
 #pragma once
 
 #include "base/error.h"
@@ -9,9 +10,9 @@
 struct command_process {
     char **words;
     pid_t pid, guardian;
-    bool own_group, ended;
+    bool ended;
     int status;
-    int go, report, lifeline; /* our ends of pipes */
+    int go, report, news, lifeline; /* our ends of pipes */
 };
 
 /* Call while the program has one thread. With `log` not -1, the command's output goes there, and it is kept
@@ -21,5 +22,6 @@ bool command_prepare(struct command_process *command, char **words, int log, str
 bool command_release(struct command_process *command, struct error *error);
 /* Never waits. */
 bool command_has_ended(struct command_process *command);
-/* Ends it and its process group, unless it has ended by itself: politely, and after a second by force. */
-void command_stop(struct command_process *command);
+/* Ends it and all its descendants: politely, and after a second by force. If it has ended by itself, daemons
+ * that it started in sessions of their own are spared. False if some process could not be stopped. */
+bool command_stop(struct command_process *command);

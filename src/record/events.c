@@ -38,9 +38,12 @@ static bool map_ring(const struct plan *plan, struct event_ring *ring, int fd, b
     return true;
 }
 
-static bool is_sampled(const struct request *request, int cpu)
+static bool samples_here(const struct plan *plan, const struct planned_event *event, int cpu, int tid)
 {
-    return cpu < 0 || !request->cpus.ids.count || id_list_has(&request->cpus, cpu);
+    const struct request *request = plan->request;
+    bool on_cpu = cpu < 0 || ((!request->cpus.ids.count || id_list_has(&request->cpus, cpu)) &&
+                              (!event->pmu || id_list_has(&event->pmu->cpus, cpu)));
+    return on_cpu && (!request->tids.ids.count || id_list_has(&request->tids, tid));
 }
 
 /* Starts a new ring, or else joins the last. */
@@ -49,7 +52,9 @@ static bool open_tap(struct events *events, size_t index, int cpu, int tid, bool
 {
     const struct planned_event *event = &events->plan->events.at[index];
     union wide_attr wide = event->wide;
-    wide.attr.context_switch &= is_sampled(events->plan->request, cpu);
+    bool follows_sampler = events->taps.count && VEC_LAST(events->taps).event != index &&
+                           VEC_LAST(events->taps).cpu == cpu && VEC_LAST(events->taps).tid == tid;
+    wide.attr.context_switch &= follows_sampler;
     *refusal = (struct refusal){.cpu_wide = tid == -1,
                                 .kernel = !wide.attr.exclude_kernel,
                                 .trace = event->pmu,
@@ -73,14 +78,13 @@ static bool open_tap(struct events *events, size_t index, int cpu, int tid, bool
 }
 
 /* A CPU has one ring for all its threads. A thread has one for each PMU, since the kernel joins no two.
- * Tasks and maps are tracked on every CPU, sampled or not. */
+ * Tasks and maps are tracked on every CPU and in every thread of the process, sampled or not. */
 static bool open_place(struct events *events, int cpu, int tid, size_t first_ring, struct refusal *refusal)
 {
     const struct plan *plan = events->plan;
     for (size_t index = 0; index < plan->events.count; index++) {
-        const struct pmu *pmu = plan->events.at[index].pmu;
         bool tracks = index + 1 == plan->events.count;
-        if (!tracks && !(is_sampled(plan->request, cpu) && (cpu < 0 || !pmu || id_list_has(&pmu->cpus, cpu))))
+        if (!tracks && !samples_here(plan, &plan->events.at[index], cpu, tid))
             continue;
         if (!open_tap(events, index, cpu, tid, events->rings.count == first_ring || (cpu < 0 && !tracks),
                       refusal))
@@ -106,23 +110,36 @@ static bool open_all(struct events *events, struct refusal *refusal)
     return ok;
 }
 
+/* The folder of any thread lists all those of its process. */
+static bool add_family(struct id_list *threads, int id, const char *kind, struct error *error)
+{
+    struct id_list family = {0};
+    char *folder = alloc_format("/proc/%d/task", id);
+    host_list_numbers(folder, &family);
+    free(folder);
+    VEC_EACH (tid, family.ids)
+        if (!id_list_has(threads, *tid))
+            VEC_PUSH(threads->ids, *tid);
+    bool found = family.ids.count;
+    VEC_FREE(family.ids);
+    return found || FAIL(error, "there is no %s %d", kind, id);
+}
+
+/* Those to be sampled come first, since a CPU's ring belongs to the first event that is opened on it. */
 static bool list_threads(const struct request *request, int launched, struct id_list *threads,
                          struct error *error)
 {
+    bool ok = true;
     *threads = (struct id_list){0};
-    VEC_EACH (pid, request->pids.ids) {
-        size_t before = threads->ids.count;
-        char *folder = alloc_format("/proc/%d/task", *pid);
-        host_list_numbers(folder, threads);
-        free(folder);
-        if (threads->ids.count == before)
-            return FAIL(error, "there is no process %d", *pid);
-    }
     VEC_EACH (tid, request->tids.ids)
         VEC_PUSH(threads->ids, *tid);
+    VEC_EACH (tid, request->tids.ids)
+        ok = ok && add_family(threads, *tid, "thread", error);
+    VEC_EACH (pid, request->pids.ids)
+        ok = ok && add_family(threads, *pid, "process", error);
     if (!threads->ids.count)
         VEC_PUSH(threads->ids, request_is_cpu_wide(request) ? -1 : launched);
-    return true;
+    return ok;
 }
 
 /* A thread born while we attach may or may not have inherited our events; there is no telling. */

@@ -52,8 +52,8 @@ void flight_free(struct flight *flight)
         buffer_free(&flight->rings[i].copy);
     }
     free(flight->rings);
-    buffer_free(&flight->fresh);
-    buffer_free(&flight->backlog);
+    backlog_free(&flight->tasks);
+    backlog_free(&flight->passing);
     fold_free(&flight->fold);
 }
 
@@ -79,10 +79,11 @@ void flight_take(struct flight *flight, size_t ring, const void *bytes)
     flight->latest = MAX(flight->latest, record.trailer.time);
     flight->rings[ring].started |=
         record.type == PERF_RECORD_ITRACE_START && flight->events->rings.at[ring].aux;
+    bool passes = record.type == PERF_RECORD_SAMPLE || fold_is_turn(record.type);
     if (record.type == PERF_RECORD_AUX)
         take_aux(&flight->rings[ring], flight->events->rings.at[ring].aux_bytes, bytes, &record);
     else
-        buffer_add(&flight->fresh, bytes, record.size);
+        buffer_add(passes ? &flight->passing.fresh : &flight->tasks.fresh, bytes, record.size);
 }
 
 /* The latest milestone before all that the ring holds; zeros if it has not come round yet. */
@@ -97,54 +98,27 @@ static struct milestone overwritten(const struct flight *flight, size_t index)
     return (struct milestone){0};
 }
 
-struct timed {
-    uint64_t time;
-    const char *record;
-};
-
-static int by_time(const void *left, const void *right)
-{
-    const struct timed *a = left, *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->record, b->record);
-}
-
-static void queue_fresh(struct flight *flight)
-{
-    VEC(struct timed) order = {0};
-    for (size_t at = 0; at < flight->fresh.count; at += wire_size(flight->fresh.at + at))
-        VEC_PUSH(order, (struct timed){wire_read(flight->fresh.at + at).trailer.time, flight->fresh.at + at});
-    VEC_SORT(order, by_time);
-    VEC_EACH (item, order)
-        buffer_add(&flight->backlog, item->record, wire_size(item->record));
-    flight->fresh.count = 0;
-    VEC_FREE(order);
-}
-
 void flight_end_round(struct flight *flight)
 {
-    struct buffer *backlog = &flight->backlog;
-    uint64_t horizon = flight->events->plan->traces ? flight->latest : 0;
+    bool traces = flight->events->plan->traces;
+    uint64_t horizon = flight->latest;
     for (size_t i = 0; i < flight->events->rings.count; i++)
         if (flight->rings[i].started)
             horizon = MIN(horizon, overwritten(flight, i).time);
-    queue_fresh(flight);
-    for (; flight->front < backlog->count; flight->front += wire_size(backlog->at + flight->front)) {
-        uint64_t time = wire_read(backlog->at + flight->front).trailer.time;
-        if (time >= horizon && backlog->count - flight->front <= flight->limit)
-            break;
-        fold_take(&flight->fold, backlog->at + flight->front, false);
-        flight->floor = MAX(flight->floor, time);
-    }
-    if (flight->front > backlog->count / 4) {
-        memmove(backlog->at, backlog->at + flight->front, backlog->count -= flight->front);
-        flight->front = 0;
-    }
+    /* A record can be overtaken by one from another ring, but not by more than a round. */
+    backlog_queue(&flight->tasks, flight->latest_before);
+    backlog_queue(&flight->passing, flight->latest_before);
+    flight->latest_before = flight->latest;
+    backlog_trim(&flight->tasks, traces ? horizon : flight->passing.floor, MAX(flight->limit, LEAST_BACKLOG),
+                 &flight->fold);
+    backlog_trim(&flight->passing, traces ? horizon : flight->tasks.floor, flight->limit, &flight->fold);
 }
 
 double flight_seconds_held(const struct flight *flight)
 {
-    bool backlog_full = flight->backlog.count - flight->front > flight->limit / 8 * 7;
-    double held = backlog_full && flight->floor ? (double)(flight->latest - flight->floor) : -1;
+    const struct backlog *binding = flight->events->plan->traces ? &flight->tasks : &flight->passing;
+    bool full = backlog_bytes(binding) > flight->limit / 8 * 7;
+    double held = full && binding->floor ? (double)(flight->latest - binding->floor) : -1;
     for (size_t i = 0; i < flight->events->rings.count; i++) {
         struct milestone from = overwritten(flight, i), to = flight->rings[i].last;
         if (!from.time)
@@ -190,7 +164,7 @@ void flight_copy_rings(struct flight *flight)
 }
 
 /* Past a cut record, and past those so old that the records that would explain them have been folded. */
-static size_t first_to_keep(const struct flight *flight, const struct flight_ring *ring)
+static size_t first_to_keep(struct flight *flight, const struct flight_ring *ring)
 {
     struct spe_reader reader = {.data = (const uint8_t *)ring->copy.at, .size = ring->copy.count};
     if (ring->copy_starts_cut)
@@ -199,8 +173,9 @@ static size_t first_to_keep(const struct flight *flight, const struct flight_rin
         reader.at += spe_padding(reader.data + reader.at, reader.size - reader.at);
         size_t end = spe_parse(&reader, reader.at, &record, NULL).end;
         if (!flight->clock.known || !spe_has(&record, SPE_TIMESTAMP) ||
-            clock_ns(&flight->clock, record.fields[SPE_TIMESTAMP]) >= flight->floor)
+            clock_ns(&flight->clock, record.fields[SPE_TIMESTAMP]) >= flight->tasks.floor)
             break;
+        flight->left_out++;
         reader.at = end;
     }
     return reader.at;
@@ -222,15 +197,19 @@ static bool write_copy(struct flight *flight, size_t index, struct recording *re
 
 bool flight_write(struct flight *flight, struct recording *recording, struct error *error)
 {
-    struct buffer *backlog = &flight->backlog;
-    fold_write(&flight->fold, flight->floor, &recording->records);
-    for (; flight->front < backlog->count; flight->front += wire_size(backlog->at + flight->front)) {
-        buffer_add(&recording->records, backlog->at + flight->front, wire_size(backlog->at + flight->front));
-        fold_take(&flight->fold, backlog->at + flight->front, true);
-    }
-    flight->front = backlog->count = 0;
+    struct buffer *out = &recording->records;
+    uint64_t left_out = flight->left_out;
+    fold_write(&flight->fold, flight->tasks.floor, out);
+    backlog_write(&flight->tasks, &flight->fold, out);
+    backlog_write(&flight->passing, &flight->fold, out);
     bool ok = true;
     for (size_t i = 0; i < flight->events->rings.count; i++)
         ok = ok && write_copy(flight, i, recording, error);
+    if (flight->left_out > left_out) {
+        size_t start = wire_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
+        wire_u64(out, flight->left_out - left_out);
+        wire_trailer(out, (struct perf_task){-1, -1}, flight->latest, 0);
+        wire_end(out, start);
+    }
     return ok;
 }

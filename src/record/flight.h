@@ -3,19 +3,19 @@
  * backlog too, which then is the ring. */
 #pragma once
 
-#include "record/fold.h"
+#include "record/backlog.h"
 #include "record/recording.h"
 
 struct flight {
     const struct events *events;
     struct clock clock;
     struct flight_ring *rings;
-    struct buffer fresh;   /* this round's records, in no order */
-    struct buffer backlog; /* by time, from `front` on */
-    size_t front, limit;
+    /* Apart, so that a storm of switches costs no task its name and its maps. */
+    struct backlog tasks, passing; /* the second has switches, or else ordinary samples */
+    size_t limit;                  /* for each */
     struct fold fold;
-    uint64_t floor;  /* the time of the last record that was folded unwritten */
-    uint64_t latest; /* time seen */
+    uint64_t latest, latest_before; /* times seen, now and at the end of the last round */
+    uint64_t left_out;              /* records of trace that were older than the tasks' backlog */
 };
 
 /* `written` are the records that the file begins with. */

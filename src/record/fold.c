@@ -17,6 +17,12 @@ struct folded_process {
     VEC(struct folded_map) maps;
 };
 
+/* Of the records that are not in the file. */
+struct folded_turns {
+    uint64_t first_time;
+    struct buffer last;
+};
+
 static void clear_process(struct folded_process *process)
 {
     VEC_EACH (map, process->maps)
@@ -121,12 +127,14 @@ static void take_mmap(struct fold *fold, struct perf_record *record, bool writte
     VEC_PUSH(process->maps, (struct folded_map){map, perf_read_text(record)});
 }
 
-static void take_turn(struct fold *fold, const void *bytes, size_t cpu, bool written)
+static void take_turn(struct fold *fold, const void *bytes, const struct perf_trailer *trailer)
 {
-    while (fold->turns.count <= cpu)
-        VEC_PUSH(fold->turns, (struct buffer){0});
-    fold->turns.at[cpu].count = 0;
-    buffer_add(&fold->turns.at[cpu], bytes, written ? 0 : wire_size(bytes));
+    while (fold->turns.count <= (size_t)MAX(trailer->cpu, 0))
+        VEC_PUSH(fold->turns, (struct folded_turns){0});
+    struct folded_turns *turns = &fold->turns.at[MAX(trailer->cpu, 0)];
+    turns->first_time = turns->last.count ? turns->first_time : trailer->time;
+    turns->last.count = 0;
+    buffer_add(&turns->last, bytes, wire_size(bytes));
 }
 
 void fold_take(struct fold *fold, const void *bytes, bool written)
@@ -137,11 +145,22 @@ void fold_take(struct fold *fold, const void *bytes, bool written)
     case PERF_RECORD_EXIT: take_exit(fold, perf_read_fork(&record).task); break;
     case PERF_RECORD_COMM: take_comm(fold, &record, written); break;
     case PERF_RECORD_MMAP2: take_mmap(fold, &record, written); break;
-    case PERF_RECORD_SWITCH:
-    case PERF_RECORD_SWITCH_CPU_WIDE:
-    case PERF_RECORD_ITRACE_START: take_turn(fold, bytes, (size_t)MAX(record.trailer.cpu, 0), written); break;
-    default: break;
+    default:
+        if (fold_is_turn(record.type) && !written)
+            take_turn(fold, bytes, &record.trailer);
     }
+}
+
+/* From the first that was folded until the last, nobody knows who ran, and a switch to no task says so. */
+static void write_turns(struct folded_turns *turns, size_t cpu, struct buffer *out)
+{
+    if (turns->last.count && turns->first_time < wire_read(turns->last.at).trailer.time) {
+        size_t start = wire_begin(out, PERF_RECORD_SWITCH, 0);
+        wire_trailer(out, (struct perf_task){-1, -1}, turns->first_time, cpu);
+        wire_end(out, start);
+    }
+    buffer_add(out, turns->last.at, turns->last.count);
+    turns->last.count = 0;
 }
 
 static void write_process(const struct folded_process *process, uint64_t time, struct buffer *out)
@@ -166,18 +185,16 @@ void fold_write(struct fold *fold, uint64_t time, struct buffer *out)
             write_process(process, time, out);
         process->unwritten = false;
     }
-    VEC_EACH (turn, fold->turns) {
-        buffer_add(out, turn->at, turn->count);
-        turn->count = 0;
-    }
+    for (size_t cpu = 0; cpu < fold->turns.count; cpu++)
+        write_turns(&fold->turns.at[cpu], cpu, out);
 }
 
 void fold_free(struct fold *fold)
 {
     VEC_EACH (process, fold->processes)
         clear_process(process);
-    VEC_EACH (turn, fold->turns)
-        buffer_free(turn);
+    VEC_EACH (turns, fold->turns)
+        buffer_free(&turns->last);
     VEC_FREE(fold->processes);
     VEC_FREE(fold->turns);
 }

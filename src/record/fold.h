@@ -6,8 +6,15 @@
 
 struct fold {
     VEC(struct folded_process) processes; /* by pid */
-    VEC(struct buffer) turns;             /* by CPU: the last record, if it is not in the file */
+    VEC(struct folded_turns) turns;       /* by CPU */
 };
+
+/* Whether records of this type say who is running on a CPU. */
+static inline bool fold_is_turn(uint32_t type)
+{
+    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE ||
+           type == PERF_RECORD_ITRACE_START;
+}
 
 /* `written` says that the record is in the file already. */
 void fold_take(struct fold *fold, const void *record, bool written);

@@ -21,6 +21,7 @@ enum {
     FREQUENCY = 2000,
     DWARF_FREQUENCY = 500,
     STACK_BYTES = 8192,
+    LEAST_CLOCK_PERIOD = 10000, /* nanoseconds */
 };
 
 /* An event as perf spells it: NAME, NAME:MODIFIERS or NAME/TERMS/MODIFIERS. */
@@ -73,9 +74,23 @@ static bool set_term(const struct pmu *pmu, char *term, struct perf_event_attr *
     if (equals && !text_to_number(equals + 1, &value))
         return FAIL(error, "%s needs a number, not '%s'", term, equals + 1);
     if (strcmp(term, "period") != 0)
-        return pmu_set_option(pmu, term, value, attr, error);
+        return pmu ? pmu_set_option(pmu, term, value, attr, error)
+                   : FAIL(error, "the only option of this event is period, not '%s'", term);
     attr->sample_period = value;
-    return true;
+    attr->freq = false;
+    return value || FAIL(error, "the period cannot be 0");
+}
+
+/* The kernel would quietly raise a period below the least, and the file would then hold a wrong one. */
+static bool set_terms(struct plan *plan, const struct pmu *pmu, const char *terms, uint64_t least_period,
+                      struct perf_event_attr *attr, struct error *error)
+{
+    bool ok = true;
+    for (char *term; ok && (term = text_list_next(&terms)); free(term))
+        ok = set_term(pmu, term, attr, error);
+    if (!attr->freq && attr->sample_period < least_period)
+        plan->raised_period = attr->sample_period = least_period;
+    return ok;
 }
 
 static bool plan_unit(struct plan *plan, const struct pmu *pmu, const struct spelling *spelling,
@@ -96,10 +111,7 @@ static bool plan_unit(struct plan *plan, const struct pmu *pmu, const struct spe
     pmu_set_option(pmu, "jitter", 1, attr, &optional);
     if (!request->event && !plan->no_physical && pmu_set_option(pmu, "pa_enable", 1, attr, &optional))
         attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
-    bool ok = true;
-    const char *terms = spelling->terms;
-    for (char *term; ok && (term = text_list_next(&terms)); free(term))
-        ok = set_term(pmu, term, attr, error);
+    bool ok = set_terms(plan, pmu, spelling->terms, pmu->min_interval, attr, error);
     event.name = alloc_format("%s/%s/%s", pmu->name, spelling->terms,
                               *spelling->modifiers || !plan->no_kernel ? spelling->modifiers : "u");
     VEC_PUSH(plan->events, event);
@@ -144,8 +156,8 @@ static bool plan_sampling(struct plan *plan, const struct spelling *spelling, st
         buffer_join(&names, ", ", generic_event_at(i)->name);
         generic = strcmp(generic_event_at(i)->name, spelling->name) == 0 ? generic_event_at(i) : generic;
     }
-    bool ok = (generic && !*spelling->terms) || FAIL(error, "-e %s: not an event; there are: arm_spe//, %s",
-                                                     request->event, buffer_string(&names));
+    bool ok = generic || FAIL(error, "-e %s: not an event; there are: arm_spe//, %s", request->event,
+                              buffer_string(&names));
     buffer_free(&names);
     if (!ok)
         return false;
@@ -161,6 +173,8 @@ static bool plan_sampling(struct plan *plan, const struct spelling *spelling, st
     attr->sample_period = !attr->freq          ? MAX(request->period, 1)
                           : request->frequency ? request->frequency
                                                : MIN(usual, allowed ? allowed : usual);
+    ok = set_terms(plan, NULL, spelling->terms, strstr(generic->name, "clock") ? LEAST_CLOCK_PERIOD : 1, attr,
+                   error);
     /* With a fixed period this field would make a software event ignore it. */
     attr->sample_type |= (attr->freq ? PERF_SAMPLE_PERIOD : 0) | (faults ? PERF_SAMPLE_ADDR : 0);
     plan_stacks(request, attr);
@@ -169,7 +183,7 @@ static bool plan_sampling(struct plan *plan, const struct spelling *spelling, st
                               : attr->exclude_user ? ":k"
                                                    : "");
     VEC_PUSH(plan->events, event);
-    return true;
+    return ok;
 }
 
 static void plan_tracking(struct plan *plan)
@@ -183,6 +197,7 @@ static void plan_tracking(struct plan *plan)
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
     attr->mmap_data =
         plan->request->call_graph == CALL_GRAPH_DWARF; /* perf finds unwind tables through these */
+    attr->inherit = !request_is_cpu_wide(plan->request) && !plan->request->per_thread;
     attr->build_id = !plan->no_build_ids;
     attr->context_switch = plan->traces && !plan->request->per_thread;
     VEC_PUSH(plan->events, event);
@@ -266,6 +281,9 @@ void plan_remarks(const struct plan *plan, struct buffer *out)
         buffer_format(out, "SPE has no call stacks and no frequency, so sampling %s instead. ", name);
     if (plan->no_kernel && plan->events.at[0].wide.attr.exclude_kernel)
         buffer_text(out, "Only user code is recorded; the kernel needs root. ");
+    if (plan->raised_period)
+        buffer_format(out, "The period was raised to %llu, the least that this event allows. ",
+                      (unsigned long long)plan->raised_period);
     if (plan->shrunk)
         buffer_format(out, "The limit on locked memory shrank each ring to %llu KiB; 'ulimit -l' raises it. ",
                       (unsigned long long)((plan->traces ? plan->aux_bytes : plan->data_bytes) >> 10));

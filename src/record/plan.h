@@ -21,6 +21,7 @@ struct plan {
     VEC(struct planned_event) events; /* those that sample, then the one that tracks tasks and maps */
     bool traces;
     uint64_t data_bytes, aux_bytes;
+    uint64_t raised_period; /* what a period that was too short became, or 0 */
 
     /* What has been given up. */
     bool no_physical, no_kernel, no_build_ids, no_cycles, shrunk;

@@ -7,6 +7,7 @@
 #include "record/existing.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
@@ -30,9 +31,9 @@ struct recorder {
     struct recording recording;
     struct drain drain;
     struct command_process command;
-    char *remarks, *log_path;
+    char *remarks, *log_path; /* the second is a temporary name until the command runs */
     int poller, doorbell;
-    size_t living; /* descriptors whose tasks have not all ended */
+    size_t living; /* descriptors that sample, and whose tasks have not all ended */
     double started;
 
     pthread_t thread;
@@ -54,7 +55,7 @@ static void publish_status(struct recorder *recorder)
     status->snapshots = recorder->drain.snapshots;
     status->truncated = recorder->drain.truncated;
     status->collisions = recorder->drain.collisions;
-    status->lost = recorder->drain.lost;
+    status->lost = recorder->drain.lost + recorder->drain.flight.left_out;
     pthread_mutex_unlock(&recorder->lock);
 }
 
@@ -64,8 +65,8 @@ static void wait_for_data(struct recorder *recorder)
     for (int i = 0, count = epoll_wait(recorder->poller, ready, LENGTH(ready), ROUND_MILLISECONDS); i < count;
          i++)
         if ((ready[i].events & EPOLLHUP) &&
-            epoll_ctl(recorder->poller, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
-            recorder->living--;
+            epoll_ctl(recorder->poller, EPOLL_CTL_DEL, (int)ready[i].data.u64, NULL) == 0)
+            recorder->living -= ready[i].data.u64 >> 32;
     eventfd_read(recorder->doorbell, &(eventfd_t){0});
 }
 
@@ -126,10 +127,16 @@ static void *run(void *argument)
     publish_status(recorder);
     drain_free(&recorder->drain);
     events_close(&recorder->events); /* frees the PMU, though the explorer may stay open */
-    command_stop(&recorder->command);
+    if (!ok)
+        error_format(&outcome, "Recording stopped: %s.", outcome.text);
+    if (!command_stop(&recorder->command))
+        error_format(&outcome, "%s Part of the command could not be stopped, and is still running.",
+                     outcome.text);
+    if (!recording_has_its_name(&recorder->recording))
+        error_format(&outcome, "%s Something has moved or removed %s.", outcome.text,
+                     recorder->request->output);
     if (recorder->log_path && stat(recorder->log_path, &log) == 0 && log.st_size)
-        error_format(&outcome, "%s%s The command's output is in %s.", outcome.text, ok ? "" : ".",
-                     recorder->log_path);
+        error_format(&outcome, "%s The command's output is in %s.", outcome.text, recorder->log_path);
     else if (recorder->log_path)
         unlink(recorder->log_path);
     pthread_mutex_lock(&recorder->lock);
@@ -147,19 +154,27 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
         return true;
     if (!request->watched)
         return command_prepare(&recorder->command, request->command, -1, error);
-    recorder->log_path = alloc_format("%s.log", request->output);
-    int log =
-        open(recorder->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    recorder->log_path = alloc_format("%s.log.XXXXXX", request->output);
+    int log = mkostemp(recorder->log_path, O_APPEND | O_CLOEXEC);
     if (log < 0)
-        return FAIL_ERRNO(error, "cannot write %s", recorder->log_path);
+        return FAIL_ERRNO(error, "cannot write %s.log", request->output);
     bool ok = command_prepare(&recorder->command, request->command, log, error);
     close(log);
     return ok;
 }
 
-static bool watch(struct recorder *recorder, int fd, struct error *error)
+static void publish_log(struct recorder *recorder)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
+    char *name = alloc_format("%s.log", recorder->request->output);
+    bool renamed = recorder->log_path && rename(recorder->log_path, name) == 0;
+    free(renamed ? recorder->log_path : name);
+    recorder->log_path = renamed ? name : recorder->log_path;
+}
+
+static bool watch(struct recorder *recorder, int fd, bool samples, struct error *error)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.u64 = (uint64_t)samples << 32 | (uint32_t)fd};
+    recorder->living += samples;
     return epoll_ctl(recorder->poller, EPOLL_CTL_ADD, fd, &event) == 0 ||
            FAIL_ERRNO(error, "cannot wait for events");
 }
@@ -169,10 +184,9 @@ static bool begin(struct recorder *recorder, struct error *error)
 {
     struct events *events = &recorder->events;
     bool waits_for_exec = recorder->plan.events.at[0].wide.attr.enable_on_exec,
-         ok = watch(recorder, recorder->doorbell, error);
+         ok = watch(recorder, recorder->doorbell, false, error);
     VEC_EACH (tap, events->taps)
-        ok = ok && watch(recorder, tap->fd, error);
-    recorder->living = events->taps.count;
+        ok = ok && watch(recorder, tap->fd, tap->event + 1 < recorder->plan.events.count, error);
     if (!waits_for_exec)
         events_enable_tracking(events);
     existing_describe(events, &recorder->recording.records);
@@ -198,6 +212,7 @@ struct recorder *recorder_start(const struct request *request, struct error *err
         struct buffer remarks = {0};
         plan_remarks(&recorder->plan, &remarks);
         recorder->remarks = buffer_take(&remarks);
+        publish_log(recorder);
         publish_status(recorder);
         recorder->threaded = parallel_start(&recorder->thread, run, recorder, error);
     }

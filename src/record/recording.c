@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,6 +59,20 @@ static void add_header(struct recording *recording)
     buffer_free(&ids);
 }
 
+static bool is_being_recorded(const char *path)
+{
+    int fd = file_open_regular(path);
+    bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
+bool recording_has_its_name(const struct recording *recording)
+{
+    return file_is_named(recording->fd, recording->path);
+}
+
 bool recording_create(struct recording *recording, const char *path, const struct events *events,
                       struct error *error)
 {
@@ -65,10 +80,13 @@ bool recording_create(struct recording *recording, const char *path, const struc
     struct stat status;
     if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return FAIL(error, "cannot record to %s: it must be a regular file", path);
+    if (is_being_recorded(path))
+        return FAIL(error, "another spescope is recording to %s; choose another name with -o", path);
     recording->temporary = alloc_format("%s.XXXXXX", path);
     recording->fd = mkostemp(recording->temporary, O_CLOEXEC);
     if (recording->fd < 0)
         return fail(recording, error);
+    flock(recording->fd, LOCK_EX);
     add_header(recording);
     bool ok = flush(recording, error);
     preamble_records(events, &recording->records);
@@ -89,6 +107,7 @@ bool recording_publish(struct recording *recording, struct error *error)
     if (!set_aside(recording->path, "") || rename(recording->temporary, recording->path) != 0)
         return fail(recording, error);
     set_aside(recording->path, ".spescope");
+    set_aside(recording->path, ".log");
     free(recording->temporary);
     recording->temporary = NULL;
     return true;

@@ -50,10 +50,10 @@ static void wire_task(struct buffer *out, struct perf_task task)
     buffer_add(out, &task, sizeof task);
 }
 
-void wire_trailer(struct buffer *out, struct perf_task task, uint64_t time)
+void wire_trailer(struct buffer *out, struct perf_task task, uint64_t time, uint64_t cpu)
 {
     wire_task(out, task);
-    buffer_add(out, (uint64_t[]){time, 0, 0}, 24);
+    buffer_add(out, (uint64_t[]){time, cpu, 0}, 24);
 }
 
 void wire_end(struct buffer *out, size_t start)
@@ -69,7 +69,7 @@ void wire_fork(struct buffer *out, struct perf_task task, uint64_t time)
     int32_t parent = task.pid == task.tid ? 0 : task.pid;
     buffer_add(out, (int32_t[]){task.pid, parent, task.tid, parent}, 16);
     wire_u64(out, time);
-    wire_trailer(out, task, time);
+    wire_trailer(out, task, time, 0);
     wire_end(out, start);
 }
 
@@ -78,7 +78,7 @@ void wire_comm(struct buffer *out, struct perf_task task, const char *name, uint
     size_t start = wire_begin(out, PERF_RECORD_COMM, 0);
     wire_task(out, task);
     wire_text(out, name, 8);
-    wire_trailer(out, task, time);
+    wire_trailer(out, task, time, 0);
     wire_end(out, start);
 }
 
@@ -95,6 +95,6 @@ void wire_mmap(struct buffer *out, const struct perf_mmap *map, const char *path
     wire_u32(out, PROT_READ | PROT_EXEC);
     wire_u32(out, MAP_PRIVATE);
     wire_text(out, path, 8);
-    wire_trailer(out, map->task, time);
+    wire_trailer(out, map->task, time, 0);
     wire_end(out, start);
 }

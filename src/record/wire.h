@@ -22,7 +22,7 @@ void wire_u64(struct buffer *out, uint64_t value);
 void wire_text(struct buffer *out, const char *text, size_t multiple);
 /* Returns what wire_end needs. */
 size_t wire_begin(struct buffer *out, uint32_t type, uint16_t misc);
-void wire_trailer(struct buffer *out, struct perf_task task, uint64_t time);
+void wire_trailer(struct buffer *out, struct perf_task task, uint64_t time, uint64_t cpu);
 void wire_end(struct buffer *out, size_t start);
 
 /* What the kernel would have written, had we been listening. A fork inherits nothing. */

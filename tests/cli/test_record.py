@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from support.case import PROGRAM, Case, pick
@@ -20,8 +21,7 @@ def is_running(pid):
 class Record(Case):
     def setUp(self):
         super().setUp()
-        if "yes:" not in self.run_program("doctor")[0]:
-            self.skipTest("this user may not open perf events; see 'spescope doctor'")
+        self.need_perf_events()
 
     def spawn(self, *command):
         process = subprocess.Popen(list(map(str, command)), cwd=self.folder, env=self.env, text=True, stdin=subprocess.DEVNULL,
@@ -86,6 +86,31 @@ class Record(Case):
             self.assertEqual(self.report()[0]["symbol"], "hot_loop")
             self.assertEqual("damaged_file" in self.health(), ending == signal.SIGKILL)
 
+    def test_only_a_daemon_outlives_a_command_that_ends(self):
+        output, _ = self.run_program("record", *CLOCK, "sh", "-c",
+                                     f"{SPIN} 600 & echo $!; setsid sleep 600 >&- 2>&- & echo $!; sleep 0.3")
+        straggler, daemon = map(int, output.split())
+        self.addCleanup(os.kill, daemon, signal.SIGKILL)
+        self.assertEqual((is_running(straggler), is_running(daemon)), (False, True))
+
+    def test_a_thread_alone_still_sees_what_its_siblings_map(self):
+        task = self.spawn(sys.executable, "-uc", f"""if True:
+            import mmap, os, threading, time
+            sleeper = threading.Thread(target=time.sleep, args=[600])
+            sleeper.start()
+            print(sleeper.native_id)
+            while not os.path.exists("perf.data"):
+                time.sleep(0.01)
+            code = mmap.mmap(os.open("{SPIN}", os.O_RDONLY), 0, mmap.MAP_PRIVATE, mmap.PROT_EXEC)""")
+        recorder = self.start("-t", task.stdout.readline().strip())
+        self.assertTrue(wait_until(lambda: f"{SPIN}\n" in self.run_program("dump")[0]))
+        self.assertIn("another spescope is recording", self.refusal("record", *CLOCK, "true"))
+        recorder.terminate()
+
+    def test_a_period_that_is_too_short_is_raised(self):
+        self.assertIn("raised to 10000", self.run_program("record", "-e", "cpu-clock/period=1/u", SPIN, 0.02)[1])
+        self.assertEqual(set(self.samples("weight")), {("10000",)})
+
     def test_a_flight_recorder_keeps_only_snapshots(self):
         recorder = self.start("-S", "-m", 1, SPIN, 600)
         size = self.capture.stat().st_size
@@ -119,7 +144,7 @@ class Record(Case):
             ("record --duration soon true", 2, "length of time"), ("record --call-graph lbr true", 2, "not fp"),
             ("record --per-thread -a", 2, "follows threads"), ("browse -p 1", 2, "need --live"), ("report -S", 2, "does not take"),
             ("record -e nonsense true", 1, "there are: arm_spe//, cycles"), ("record -p 2147483647", 1, "no process"),
-            ("record -o tmp true", 1, "regular file"), ("browse --live true", 1, "use 'spescope record'"),
+            ("record -t 0", 1, "no thread"), ("record -o tmp true", 1, "regular file"), ("browse --live true", 1, "use 'spescope record'"),
         ]:
             with self.subTest(arguments):
                 self.assertIn(cause, self.refusal(*arguments.split(), status=status))

@@ -55,6 +55,10 @@ class Case(unittest.TestCase):
         self.assertEqual((output, message.count("\n")), ("", 1), message)
         return message
 
+    def need_perf_events(self) -> None:
+        if "yes:" not in self.run_program("doctor")[0]:
+            self.skipTest("this user may not open perf events; see 'spescope doctor'")
+
     def report(self, *arguments: object) -> Rows:
         return parse_csv(self.run_program("report", "--format", "csv", *arguments)[0])
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 from support.case import PROGRAM, Case, pick
@@ -19,8 +20,7 @@ class Live(Case):
         return terminal
 
     def record(self, script):
-        if "yes:" not in self.run_program("doctor")[0]:
-            self.skipTest("this user may not open perf events; see 'spescope doctor'")
+        self.need_perf_events()
         return self.start("browse", "--live", "-e", "cpu-clock:u", "--", "sh", "-c", script)
 
     def count(self, terminal):
@@ -52,10 +52,22 @@ class Live(Case):
     def test_quitting_ends_the_command(self):
         terminal = self.record(f"{SPIN} 600 & echo $! > spinner; wait")
         self.count(terminal)
+        os.kill(terminal.pid, signal.SIGUSR2)
+        terminal.expect("Took snapshot 1")
         terminal.press("q")
         terminal.expect("status=0")
         self.assertFalse(os.path.exists(f"/proc/{int((self.folder / 'spinner').read_text())}/exe"))
         self.assertNotIn("damaged_file", self.health())
+
+    def test_a_command_that_cannot_run_costs_no_file(self):
+        (self.folder / "perf.data.log").write_text("precious")
+        self.start("browse", "--live", "./absent").expect("status=1")
+        self.assertEqual([path.read_text() for path in self.folder.glob("perf.data*")], ["precious"])
+
+    def test_record_on_a_terminal_ends_the_commands_children(self):
+        self.need_perf_events()
+        self.start("record", "--duration", 1, "sh", "-c", f"{SPIN} 600 & echo $! > spinner; wait").expect("status=0")
+        self.assertFalse(os.path.exists(f"/proc/{int((self.folder / 'spinner').read_text())}/exe"))
 
     def test_on_a_file_f5_saves_the_filter(self):
         with Writer(self.capture) as out:

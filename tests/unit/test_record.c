@@ -37,7 +37,7 @@ static void fold_task(struct fold *fold, uint32_t type, int32_t pid, int32_t par
     struct buffer record = {0};
     size_t start = wire_begin(&record, type, 0);
     buffer_add(&record, (int32_t[]){pid, parent, pid, parent, 0, 0}, 24);
-    wire_trailer(&record, (struct perf_task){parent, parent}, 1);
+    wire_trailer(&record, (struct perf_task){parent, parent}, 1, 0);
     wire_end(&record, start);
     fold_take(fold, record.at, false);
     buffer_free(&record);
