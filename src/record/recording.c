@@ -114,13 +114,16 @@ bool recording_publish(struct recording *recording, struct error *error)
 }
 
 /* perf refuses context packets in a thread's ring if there are times. They only repeat the ring's tid. */
-static void blank_contexts(struct iovec part, uint64_t position)
+static void add_without_contexts(struct buffer *out, const struct iovec parts[2], uint64_t position)
 {
-    uint8_t *bytes = part.iov_base;
-    for (size_t at = 0; at < part.iov_len;) {
-        struct spe_packet packet = spe_packet_parse(bytes + at, part.iov_len - at, position + at);
+    size_t start = out->count;
+    buffer_add(out, parts[0].iov_base, parts[0].iov_len); /* the ring itself cannot be written to */
+    buffer_add(out, parts[1].iov_base, parts[1].iov_len);
+    for (size_t at = start; at < out->count;) {
+        struct spe_packet packet =
+            spe_packet_parse((const uint8_t *)out->at + at, out->count - at, position + at - start);
         if (packet.type == SPE_PACKET_CONTEXT)
-            memset(bytes + at, 0, packet.size);
+            memset(out->at + at, 0, packet.size);
         at += packet.size;
     }
 }
@@ -131,15 +134,16 @@ bool recording_add_trace(struct recording *recording, size_t ring, uint64_t posi
     const struct event_ring *owner = &recording->events->rings.at[ring];
     struct buffer *out = &recording->records;
     uint64_t size = parts[0].iov_len + parts[1].iov_len, filler = -size % 8;
-    for (size_t i = 0; owner->cpu < 0 && i < 2; i++)
-        blank_contexts(parts[i], position + i * parts[0].iov_len);
     VEC_PUSH(recording->traces, recording->size + out->count);
     size_t record = wire_begin(out, RECORD_AUXTRACE, 0);
     buffer_add(out, (uint64_t[]){size + filler, position, recording->traces.count}, 24);
     buffer_add(out, (int32_t[]){(int32_t)ring, owner->tid, owner->cpu, 0}, 16);
     wire_end(out, record);
-    bool ok = flush(recording, error) && append(recording, parts[0].iov_base, parts[0].iov_len, error) &&
-              append(recording, parts[1].iov_base, parts[1].iov_len, error);
+    if (owner->cpu < 0)
+        add_without_contexts(out, parts, position);
+    bool ok = flush(recording, error);
+    for (size_t i = 0; owner->cpu >= 0 && i < 2; i++)
+        ok = ok && append(recording, parts[i].iov_base, parts[i].iov_len, error);
     buffer_add(out, &(uint64_t){0}, filler);
     return ok;
 }

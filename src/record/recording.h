@@ -23,7 +23,7 @@ bool recording_create(struct recording *recording, const char *path, const struc
 /* Gives it its name. A file that had it gets ".old" after it, as do that file's store and log. */
 bool recording_publish(struct recording *recording, struct error *error);
 bool recording_has_its_name(const struct recording *recording);
-/* A chunk in two parts, as it lies in a ring that wraps round. They may be changed. */
+/* A chunk in two parts, as it lies in a ring that wraps round. */
 bool recording_add_trace(struct recording *recording, size_t ring, uint64_t position,
                          const struct iovec parts[2], struct error *error);
 void recording_end_round(struct recording *recording, bool ends_snapshot);

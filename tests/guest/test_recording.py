@@ -231,11 +231,11 @@ class Recording(Case):
     def test_a_storm_of_switches_costs_no_trace_and_invents_no_thread(self):
         for context in "YN":
             self.machine(f"records_per_tick=1 context={context}")
-            self.shell("spescope record -S -m 1024,1M -- taskset 1 sh -c 'spin 0.5; mkfifo ball; { for n in $(seq 9000); do echo; read x; done; } <>ball | cat >ball; spin 0.5'")
+            self.shell("spescope record -S -m 1024,1M -- taskset 1 sh -c 'spin 0.5; mkfifo ball; { for n in $(seq 16000); do echo; read x; done; } <>ball | cat >ball; spin 0.5'")
             rows = self.check_nothing_lost_or_doubled()
             owners = {row["comm"] for row in rows if row["symbol"] == "hot_loop"}
             self.assertEqual(owners, {"spin"})
-            self.assertEqual(rows[len(rows) // 50]["tid"] == "", context == "N")
+            self.assertEqual(rows[100]["tid"] == "", context == "N")
 
     def test_f5_in_the_explorer(self):
         self.machine()
