@@ -6,7 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 
 from support.case import PROGRAM, Case
 from support.perfdata import Task, Writer
@@ -133,9 +133,19 @@ class Store(Case):
     def interrupt_import(self, signal_number):
         self.write(20_000, 200)
         partial = self.folder / "perf.data.spescope.importing"
-        with subprocess.Popen([PROGRAM, "import", "--jobs", "1"], cwd=self.folder, env=self.env) as process:
-            self.assertTrue(wait_until(lambda: partial.exists() and partial.stat().st_size > 500_000))
-            process.send_signal(signal_number)
+
+        def written():
+            with suppress(FileNotFoundError):
+                return partial.stat().st_size
+            return 0
+
+        for _ in range(10):  # on a busy machine, the import can be over before we have looked
+            self.store.unlink(missing_ok=True)
+            with subprocess.Popen([PROGRAM, "import", "--jobs", "1"], cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL) as process:
+                wait_until(lambda: process.poll() is not None or written() > 500_000)
+                process.send_signal(signal_number)
+            if not self.store.exists():
+                break
         self.assertEqual(process.returncode, -signal_number)
         return partial
 

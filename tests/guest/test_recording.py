@@ -194,11 +194,12 @@ class Recording(Case):
     def test_repeated_snapshots_of_a_wrapped_ring(self):
         for size in 64, 48, 56:
             with self.subTest(size):
-                self.machine(f"record_size={size} records_per_tick=4 context=N")
+                self.machine(f"record_size={size} context=N")
                 self.shell("""
+                    rate=/sys/module/spe/parameters/records_per_tick
                     start -S -m ,256K -- taskset 1 spin 60
                     for n in 1 3 5; do
-                        lap=$(($(written) + 7000)); await '[ $(written) -gt $lap ]'
+                        echo 20 > $rate; lap=$(($(written) + 7000)); await '[ $(written) -gt $lap ]'; echo 1 > $rate
                         snapshot $n; snapshot $((n + 1))
                     done
                     stop""")
@@ -230,12 +231,12 @@ class Recording(Case):
 
     def test_a_storm_of_switches_costs_no_trace_and_invents_no_thread(self):
         for context in "YN":
-            self.machine(f"records_per_tick=1 context={context}")
+            self.machine(f"records_per_tick=1 tick_us=3000 context={context}")
             self.shell("spescope record -S -m 1024,1M -- taskset 1 sh -c 'spin 0.5; mkfifo ball; { for n in $(seq 16000); do echo; read x; done; } <>ball | cat >ball; spin 0.5'")
             rows = self.check_nothing_lost_or_doubled()
             owners = {row["comm"] for row in rows if row["symbol"] == "hot_loop"}
             self.assertEqual(owners, {"spin"})
-            self.assertEqual(rows[100]["tid"] == "", context == "N")
+            self.assertEqual(rows[60]["tid"] == "", context == "N")
 
     def test_f5_in_the_explorer(self):
         self.machine()

@@ -1,0 +1,30 @@
+"""A store and a recording in each released format still open, whole. They were made on the simulated PMU, and
+must never be made again: a new format adds new files."""
+
+import gzip
+from pathlib import Path
+
+from support.case import Case, parse_csv, pick
+
+RELEASED = Path(__file__).with_name("released")
+NEED_THE_BINARIES = {"symbol"}
+
+
+class Released(Case):
+    def check(self, kind, ignored):
+        found = sorted(RELEASED.glob(f"v*-{kind}.gz"))
+        self.assertTrue(found)
+        for packed in found:
+            with self.subTest(packed.name):
+                path = self.folder / packed.stem
+                path.write_bytes(gzip.decompress(packed.read_bytes()))
+                expected = parse_csv(gzip.decompress(packed.with_name(packed.name.replace(kind, "samples.csv")).read_bytes()).decode())
+                names = [name for name in expected[0] if name not in ignored]
+                self.assert_same(self.samples(",".join(names), path, "--symfs", "tmp"), pick(expected, *names))
+                self.assertEqual([row["snapshot"] for row in self.report(path, "--view", "snapshots")], ["1"])
+
+    def test_stores(self):
+        self.check("store.spescope", set())
+
+    def test_recordings(self):
+        self.check("recording.data", NEED_THE_BINARIES)
