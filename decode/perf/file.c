@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 enum {
@@ -106,7 +107,8 @@ bool perf_file_open(struct perf_file *file, int fd, struct error *error)
     *file = (struct perf_file){.fd = fd, .ids.width = 1};
     struct stat status;
     uint8_t header[FILE_HEADER_SIZE] = {0};
-    if (fstat(fd, &status) != 0 || !file_read_at(fd, header, MIN(sizeof header, (size_t)status.st_size), 0))
+    /* In this order, a file that is still being recorded is never shorter than its header says. */
+    if ((!file_read_at(fd, header, sizeof header, 0) && errno != ENODATA) || fstat(fd, &status) != 0)
         return FAIL_ERRNO(error, "cannot read");
     file->size = file->data_end = (uint64_t)status.st_size;
     if (!check_magic(header, file->size, error))
