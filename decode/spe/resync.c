@@ -39,30 +39,40 @@ static bool has_twin(const struct spe_reader *reader, struct shape shape)
     return false;
 }
 
-/* The packet that the next few records all begin with, or SPE_FIELDS. */
-static enum spe_field usual_first(const struct spe_reader *reader, size_t start)
+/* What the next few records have in common. */
+struct habit {
+    size_t records;
+    uint32_t seen;
+    enum spe_field first; /* SPE_FIELDS if they differ */
+};
+
+enum {
+    WITNESSES = 4
+};
+
+static struct habit habit_from(const struct spe_reader *reader, size_t start)
 {
-    enum {
-        LOOKED_AT = 4
-    };
     struct shape later = shape_at(reader, start);
-    enum spe_field first = later.seen ? later.first : SPE_FIELDS;
-    for (size_t i = 1; i < LOOKED_AT && later.seen; i++) {
-        later = shape_at(reader, later.end);
-        if (later.seen && later.first != first)
-            return SPE_FIELDS;
+    struct habit habit = {0, later.seen, later.seen ? later.first : SPE_FIELDS};
+    for (; habit.records < WITNESSES && later.seen; later = shape_at(reader, later.end)) {
+        habit.records++;
+        habit.seen &= later.seen;
+        habit.first = later.first == habit.first ? habit.first : SPE_FIELDS;
     }
-    return first;
+    return habit;
 }
 
 static bool is_own(const struct spe_reader *reader, struct shape shape)
 {
+    if (!has_pc(shape))
+        return has_twin(reader, shape);
     /* A tail has none of the fields that its head had. What was read after the damage is less sure. */
     bool repeats =
         (shape.seen & reader->before_damage) || __builtin_popcount(shape.seen & reader->after_damage) >= 3;
-    enum spe_field usual = usual_first(reader, shape.end);
-    return (has_pc(shape) && (repeats || shape.first == (usual == SPE_FIELDS ? SPE_PC : usual))) ||
-           has_twin(reader, shape);
+    struct habit habit = habit_from(reader, shape.end);
+    bool conforms =
+        habit.records ? shape.first == habit.first || !(habit.seen & ~shape.seen) : shape.first == SPE_PC;
+    return repeats || conforms || has_twin(reader, shape);
 }
 
 bool spe_is_own_record(const struct spe_reader *reader, size_t start)
@@ -70,17 +80,14 @@ bool spe_is_own_record(const struct spe_reader *reader, size_t start)
     return is_own(reader, shape_at(reader, start));
 }
 
-/* Hardware always writes a PC, and begins its records alike. */
+/* Hardware always writes a PC, and begins its records alike: a tail lacks the packet that they begin with. */
 bool spe_is_first_record(const struct spe_reader *reader, size_t start)
 {
-    enum {
-        WITNESSES = 4
-    };
-    struct shape shape = shape_at(reader, start), last = shape;
-    for (size_t i = 0; i < WITNESSES && last.seen; i++)
-        last = shape_at(reader, last.end);
-    enum spe_field usual = last.seen ? usual_first(reader, shape.end) : SPE_FIELDS;
-    return (has_pc(shape) && (usual == SPE_FIELDS || usual == shape.first)) || has_twin(reader, shape);
+    struct shape shape = shape_at(reader, start);
+    struct habit habit = habit_from(reader, shape.end);
+    bool lacks_beginning =
+        habit.records == WITNESSES && habit.first != SPE_FIELDS && !(shape.seen >> habit.first & 1);
+    return (has_pc(shape) && !lacks_beginning) || has_twin(reader, shape);
 }
 
 /* The first place before `limit` that follows what looks like an End or a Timestamp, and where a record of

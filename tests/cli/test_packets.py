@@ -92,11 +92,13 @@ class Packets(Case):
                 self.assertEqual(self.health(*RAW)["bad_packets"], 1)
 
     def test_the_tail_of_a_damaged_record_is_no_sample_wherever_its_pc_stands(self):
-        for turn in range(7):
+        for turn in range(12):
             rng, parts = random.Random(turn), []
             for n in range(400):
                 record = Record(4 * rng.getrandbits(44), 1000 + n, 100, issue=1, total=rng.choice([1, 257, 300]), vaddr=rng.getrandbits(48) | 1 << 56)
                 packets = record.packets()[turn:] + record.packets()[:turn]
+                if turn >= len(packets):  # no two records in the same order
+                    rng.shuffle(packets)
                 if n % 5 == 2:
                     broken = n // 5 % len(packets)
                     packets[broken] = b"\xff" + packets[broken][1:]
@@ -111,6 +113,15 @@ class Packets(Case):
         health = self.health(*RAW)
         self.assertEqual(health["samples"], 499)
         self.assertTrue(450 < health["bad_packets"] <= 501, health)
+
+    def test_a_first_record_is_kept_in_any_order_unless_it_lacks_its_beginning(self):
+        def record(n, order):
+            packets = Record(4 * n, n, 9).packets()
+            return b"".join(packets[i] for i in order) + spe.timestamp(n)
+
+        for first, kept in ((4, 3, 2, 1, 0), 7), ((3, 4, 0), 6):
+            self.raw(record(0, first), *(record(n, (1, 2, 3, 4, 0)) for n in range(1, 7)))
+            self.assertEqual((self.health(*RAW)["samples"], self.health(*RAW)["cut_records"]), (kept, 7 - kept))
 
     def test_records_that_all_lack_a_pc_are_not_cut_ones(self):
         self.raw(*(Record(None, n) for n in range(5)))
