@@ -83,6 +83,11 @@ struct snapshots {
     VEC(struct snapshot) all;
 };
 
+/* Given while recording too, before any fact can be. */
+#define ADVICE_TRUNCATED "use a larger -m,SIZE or -c"
+#define ADVICE_COLLISIONS "use a larger -c"
+#define ADVICE_LOST "use a larger -m"
+
 /* A row of the health view. */
 struct fact {
     char *item;

@@ -102,21 +102,20 @@ static void describe_trace(struct capture *capture, const struct decode_counts *
            "them.");
     always(capture, "cut_records", counts->fragments, WARNING, "Every record was whole.",
            "Records without their beginning or their end, as at the edges of a buffer. They are left out.");
-    always(capture, "truncated", scan->truncated, "use a larger -m,SIZE or -c",
-           "The trace buffer never filled up.",
+    always(capture, "truncated", scan->truncated, ADVICE_TRUNCATED, "The trace buffer never filled up.",
            "Times that the trace buffer filled up and sampling paused, so busy periods are under-counted. "
            "Record with a larger buffer (-m,16M) or a longer period (-c).");
     always(capture, "partial", scan->partial, "use a larger -c", "The hardware reported no data loss.",
            "Times that the hardware lost data in the middle of a record. Record with a longer period (-c).");
     always(
-        capture, "collisions", scan->collisions, "use a larger -c", "No sampling collisions were flagged.",
+        capture, "collisions", scan->collisions, ADVICE_COLLISIONS, "No sampling collisions were flagged.",
         "Stretches of trace in which samples were dropped because another was in flight. Those that remain "
         "are sound, but what follows a slow operation is under-counted. Record with a longer period (-c).");
     always(capture, "duplicates", counts->duplicates, NOTE, "No record came twice.",
            "Records that a later snapshot of the ring held again. Each is counted once, in the first; perf "
            "counts them again.");
     /* perf repeats the LOST records' totals as LOST_SAMPLES, so the two must not be added. */
-    always(capture, "lost", MAX(scan->lost_records, scan->lost_samples), "use a larger -m",
+    always(capture, "lost", MAX(scan->lost_records, scan->lost_samples), ADVICE_LOST,
            "The kernel lost no records.",
            "Records that the kernel dropped. Samples may be missing, or the threads, maps and switches that "
            "give them a "

@@ -18,13 +18,10 @@ void explorer_say(struct explorer *explorer, enum style style, const char *forma
 {
     va_list arguments;
     va_start(arguments, format);
-    char *raw = alloc_vformat(format, arguments);
+    char *message = text_format_escaped(format, arguments);
     va_end(arguments);
-    struct buffer text = {0};
-    text_escape(&text, raw);
-    free(raw);
     free(explorer->message);
-    explorer->message = buffer_take(&text);
+    explorer->message = message;
     explorer->message_style = style;
 }
 

@@ -73,9 +73,8 @@ static void note_warning(void *context, const char *label, const char *advice, c
  * store. */
 static void gather_warnings(const struct explorer *explorer, struct warnings *warnings)
 {
-    static const char *const troubles[][2] = {{"truncated", "use a larger -m,SIZE or -c"},
-                                              {"collisions", "use a larger -c"},
-                                              {"lost", "use a larger -m"}};
+    static const char *const troubles[][2] = {
+        {"truncated", ADVICE_TRUNCATED}, {"collisions", ADVICE_COLLISIONS}, {"lost", ADVICE_LOST}};
     if (!explorer->store->growing)
         summary_warnings(explorer->store, note_warning, warnings);
     for (size_t i = 0; explorer->store->growing && i < LENGTH(troubles); i++) {

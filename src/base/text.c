@@ -45,6 +45,15 @@ void text_escape(struct buffer *out, const char *text)
     }
 }
 
+char *text_format_escaped(const char *format, va_list arguments)
+{
+    char *raw = alloc_vformat(format, arguments);
+    struct buffer escaped = {0};
+    text_escape(&escaped, raw);
+    free(raw);
+    return buffer_take(&escaped);
+}
+
 size_t text_character_width(uint32_t character)
 {
     int width = character < 0x80 ? 1 : wcwidth((wchar_t)character);

@@ -13,6 +13,8 @@ uint32_t text_next(const char **text);
 bool text_is_printable(uint32_t character);
 /* Adds `text` with each byte of anything unprintable spelled \xNN. */
 void text_escape(struct buffer *out, const char *text);
+/* Formats, then escapes. The caller frees the result. */
+PRINTF(1, 0) char *text_format_escaped(const char *format, va_list arguments);
 /* Terminal cells. For escaped text; needs a UTF-8 LC_CTYPE to know wide characters. */
 size_t text_character_width(uint32_t character);
 size_t text_width(const char *text);

@@ -23,13 +23,10 @@ void console_say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *raw = alloc_vformat(format, arguments);
+    char *line = text_format_escaped(format, arguments);
     va_end(arguments);
-    struct buffer line = {0};
-    text_escape(&line, raw);
-    fprintf(stderr, "spescope: %s\n", buffer_string(&line));
-    buffer_free(&line);
-    free(raw);
+    fprintf(stderr, "spescope: %s\n", line);
+    free(line);
 }
 
 int console_fail(int status, const struct error *error)

@@ -29,11 +29,11 @@ static void mention_news(const struct recorder_status *before, const struct reco
     for (uint64_t number = before->snapshots + 1; number <= now->snapshots; number++)
         console_say("took snapshot %" PRIu64, number);
     if (now->truncated && !before->truncated)
-        console_say("warning: truncated: the trace buffer filled up; use a larger -m,SIZE or -c");
+        console_say("warning: truncated: the trace buffer filled up; " ADVICE_TRUNCATED);
     if (now->collisions && !before->collisions)
-        console_say("warning: collisions: the hardware is dropping samples; use a larger -c");
+        console_say("warning: collisions: the hardware is dropping samples; " ADVICE_COLLISIONS);
     if (now->lost && !before->lost)
-        console_say("warning: lost: the kernel is dropping records; use a larger -m");
+        console_say("warning: lost: the kernel is dropping records; " ADVICE_LOST);
 }
 
 int record_run(struct options *options)
