@@ -6,15 +6,16 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= python3
 CROSS ?= aarch64-linux-gnu-
 
-MODULES := ncursesw libelf libdw libunwind-generic sqlite3
-BUILD_PACKAGES := gcc libc6-dev make pkg-config libncurses-dev libelf-dev libdw-dev libunwind-dev libsqlite3-dev libiberty-dev
+MODULES := ncursesw libelf libdw libunwind-generic sqlite3 libzstd zlib liblzma
+BUILD_PACKAGES := gcc libc6-dev make pkg-config libncurses-dev libelf-dev libdw-dev libunwind-dev libsqlite3-dev libiberty-dev \
+    libzstd-dev zlib1g-dev liblzma-dev libdebuginfod-dev
 DEMO_PACKAGES := python3 gcc-aarch64-linux-gnu libc6-dev-arm64-cross ncurses-base
-TEST_PACKAGES := tmux linux-perf libstdc++6-arm64-cross clang-format clang-tidy shellcheck pyflakes3 mypy
+TEST_PACKAGES := tmux linux-perf debuginfod libstdc++6-arm64-cross clang-format clang-tidy shellcheck pyflakes3 mypy
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LANGUAGE := -std=c17 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -D_FILE_OFFSET_BITS=64 -pthread -I. -Isrc -I$(BUILD)
 LIBRARY_FLAGS = $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
-LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -pthread
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -pthread $(MORE_LIBRARIES)
 
 SOURCES := $(sort $(shell find src decode store ui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -32,7 +33,8 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
 all: $(PROGRAM)
 
-include tests/guest/guest.mk
+# Each adds its own packages, flags and targets.
+include $(sort $(wildcard src/build/*.mk tests/*/*.mk))
 
 setup:
 	@sh src/build/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES) \

@@ -2,7 +2,6 @@
 
 #include "decode/perf/sample.h"
 #include "decode/sideband.h"
-#include "decode/spe/kind.h"
 
 #include <sys/stat.h>
 
@@ -100,11 +99,11 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
                   struct error *error)
 {
     *capture = (struct capture){.options = options, .machine.forced_midr = options.midr};
-    sideband_init(capture);
+    mappings_init(&capture->mappings);
     rings_init(&capture->rings);
     history_init(&capture->history);
     numbering_init(&capture->numbering);
-    intern_init(&capture->kinds, (struct intern_key){0, 0});
+    kinds_init(&capture->kinds);
     intern_init(&capture->origins, (struct intern_key){0, 0});
     catalog_init(&capture->catalog);
     bool ok = options.raw_spe ? open_raw(capture, fd, error)
@@ -128,11 +127,16 @@ bool capture_follow(struct capture *capture, uint64_t end, struct error *error)
     return true;
 }
 
-struct symbol_search capture_symbol_search(const struct capture *capture)
+const char *capture_arch(const struct capture *capture)
 {
     const char *arch = capture->file.features.arch;
-    return (struct symbol_search){capture->options.symfs,
-                                  arch || !capture_has_trace(capture) ? arch : "aarch64"};
+    return arch || !capture_has_trace(capture) ? arch : "aarch64";
+}
+
+uint64_t capture_wall_clock(const struct capture *capture)
+{
+    /* Under -k the feature is about the chosen clock, while trace is stamped on perf's own. */
+    return capture_has_trace(capture) && !capture->clocks_agree ? 0 : capture->file.features.wall_clock;
 }
 
 char *capture_format(const struct capture *capture)
@@ -158,22 +162,25 @@ static struct origin describe_origin(const struct capture *capture, struct inter
     if (key.tag == 1)
         return machine_origin(&capture->machine, &capture->file, &capture->rings.all.at[key.word]);
     const struct perf_event_attr *attr = &capture->file.attrs.at[key.tag - 2];
-    return (struct origin){(int64_t)key.word, ABSENT, perf_event_label(&capture->file, attr),
-                           alloc_optional(perf_features_pmu(&capture->file.features, attr->type)), NULL};
+    return (struct origin){.cpu = (int64_t)key.word,
+                           ABSENT,
+                           perf_event_label(&capture->file, attr),
+                           alloc_optional(perf_features_pmu(&capture->file.features, attr->type)),
+                           .latency_limit = ABSENT};
 }
 
 bool capture_publish(struct capture *capture, struct error *error)
 {
-    if (capture->kinds.overflowed || capture->numbering.locations.overflowed ||
+    if (capture->kinds.keys.overflowed || capture->numbering.locations.overflowed ||
         capture->numbering.tasks.overflowed || capture->numbering.frames.overflowed)
         return FAIL(error,
                     "holds more than %d distinct code addresses, call paths, threads or kinds of sample",
                     INTERN_LIMIT);
     numbering_publish(&capture->numbering, &capture->history, &capture->catalog);
-    for (size_t i = capture->catalog.kinds.count; i < capture->kinds.keys.count; i++)
-        VEC_PUSH(capture->catalog.kinds, spe_kind_describe(capture->kinds.keys.at[i]));
+    kinds_publish(&capture->kinds, &capture->catalog);
     for (size_t i = capture->catalog.origins.count; i < capture->origins.keys.count; i++)
         VEC_PUSH(capture->catalog.origins, describe_origin(capture, capture->origins.keys.at[i]));
+    topology_publish(&capture->file.features.topology, &capture->catalog);
     for (; capture->catalog.recorded_snapshots < capture->snapshots; capture->catalog.recorded_snapshots++)
         VEC_PUSH(capture->catalog.snapshots.all, (struct snapshot){0});
     return true;
@@ -186,11 +193,10 @@ void capture_close(struct capture *capture)
     rings_free(&capture->rings);
     history_free(&capture->history);
     schedule_free(&capture->schedule);
-    keymap_free(&capture->object_keys);
-    names_free(&capture->paths);
+    mappings_free(&capture->mappings);
     numbering_free(&capture->numbering);
     VEC_FREE(capture->round_times);
-    intern_free(&capture->kinds);
+    kinds_free(&capture->kinds);
     intern_free(&capture->origins);
     catalog_free(&capture->catalog);
 }

@@ -4,19 +4,20 @@
 
 #include "base/progress.h"
 #include "decode/clock.h"
+#include "decode/kinds.h"
+#include "decode/mappings.h"
 #include "decode/perf/notes.h"
 #include "decode/perf/rings.h"
 #include "decode/spe/machine.h"
-#include "decode/symbols/search.h"
 #include "decode/tasks/locator.h"
 #include "decode/tasks/schedule.h"
 
 struct capture_options {
     bool raw_spe;
-    uint64_t midr;     /* 0: as the capture says */
-    uint64_t every;    /* keep one sample in this many */
-    const char *symfs; /* for unwinding; borrowed */
-    bool growing;      /* it is still being recorded */
+    uint64_t midr;               /* 0: as the capture says */
+    uint64_t every;              /* keep one sample in this many */
+    struct symbol_search search; /* for the code that decoding needs */
+    bool growing;                /* it is still being recorded */
 };
 
 /* What the records say about the state of the recording. */
@@ -41,10 +42,9 @@ struct capture {
     struct rings rings;
     struct history history;
     struct schedule schedule;
-    struct keymap object_keys; /* (path, build ID), numbered as the catalog's objects less one */
-    struct names paths;
+    struct mappings mappings;
     struct numbering numbering;
-    struct intern kinds;
+    struct kinds kinds;
     struct catalog catalog;
     struct scan_counts counts;
     struct intern origins; /* (ring, 1), or (cpu, 2 + attr) */
@@ -68,7 +68,10 @@ bool capture_follow(struct capture *capture, uint64_t end, struct error *error);
 bool capture_publish(struct capture *capture, struct error *error);
 void capture_close(struct capture *capture);
 
-struct symbol_search capture_symbol_search(const struct capture *capture);
+/* As uname names it; NULL if it is not known. */
+const char *capture_arch(const struct capture *capture);
+/* What to add to a sample's time for nanoseconds since 1970, or 0 if that is not known. */
+uint64_t capture_wall_clock(const struct capture *capture);
 /* What the samples are, in a few words. The caller frees it. */
 char *capture_format(const struct capture *capture);
 

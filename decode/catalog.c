@@ -5,9 +5,10 @@
 void catalog_init(struct catalog *catalog)
 {
     *catalog = (struct catalog){0};
-    VEC_PUSH(catalog->origins, (struct origin){.cpu = ABSENT, .trace_id = ABSENT});
+    VEC_PUSH(catalog->origins,
+             (struct origin){.cpu = ABSENT, .trace_id = ABSENT, .node = ABSENT, .latency_limit = ABSENT});
     VEC_PUSH(catalog->tasks, (struct task){.pid = ABSENT, .tid = ABSENT});
-    VEC_PUSH(catalog->kinds, (struct kind){ABSENT, ABSENT, ABSENT, ABSENT, 0, 0, ABSENT, ABSENT, ABSENT});
+    VEC_PUSH(catalog->kinds, KIND_UNKNOWN);
     VEC_PUSH(catalog->maps, (struct map){.pid = ABSENT});
     VEC_PUSH(catalog->objects, (struct object){0});
     VEC_PUSH(catalog->symbols, (struct symbol){0});
@@ -79,10 +80,11 @@ void catalog_copy(struct catalog *copy, const struct catalog *catalog)
     copy->snapshots = snapshots_copy(&catalog->snapshots);
     COPY_ROWS(origins), COPY_ROWS(tasks), COPY_ROWS(kinds), COPY_ROWS(maps), COPY_ROWS(objects);
     COPY_ROWS(symbols), COPY_ROWS(locations), COPY_ROWS(frames), COPY_ROWS(facts);
+    COPY_ROWS(lineages), COPY_ROWS(memory_ranges);
     VEC_EACH (origin, copy->origins)
         own(&origin->event), own(&origin->pmu), own(&origin->model);
     VEC_EACH (task, copy->tasks)
-        own(&task->comm);
+        own(&task->comm), own(&task->cgroup);
     VEC_EACH (object, copy->objects)
         own(&object->path), own(&object->build_id), own(&object->note);
     VEC_EACH (symbol, copy->symbols)
@@ -98,8 +100,10 @@ void catalog_free(struct catalog *catalog)
         free(origin->pmu);
         free(origin->model);
     }
-    VEC_EACH (task, catalog->tasks)
+    VEC_EACH (task, catalog->tasks) {
         free(task->comm);
+        free(task->cgroup);
+    }
     VEC_EACH (object, catalog->objects) {
         free(object->path);
         free(object->build_id);
@@ -112,6 +116,8 @@ void catalog_free(struct catalog *catalog)
     VEC_FREE(catalog->tasks);
     VEC_FREE(catalog->kinds);
     VEC_FREE(catalog->maps);
+    VEC_FREE(catalog->lineages);
+    VEC_FREE(catalog->memory_ranges);
     VEC_FREE(catalog->objects);
     VEC_FREE(catalog->symbols);
     VEC_FREE(catalog->locations);

@@ -13,13 +13,16 @@
 struct origin {
     int64_t cpu, trace_id;
     char *event, *pmu, *model;
+    int64_t node;          /* the CPU's NUMA node */
+    int64_t latency_limit; /* where its counters stop */
 };
 
 /* A thread while it has one name and one program. */
 struct task {
     int64_t pid, tid;
     uint64_t since;
-    char *comm;
+    char *comm, *cgroup;
+    int64_t space; /* its address space, as a row of `lineages` */
 };
 
 /* Everything about a sampled operation that takes few values. Few combinations occur, so samples share them.
@@ -28,12 +31,30 @@ struct kind {
     int64_t op, op_flags, vector_bits, el;
     int64_t has_events, events;
     int64_t source, inferred, source_raw;
+    int64_t known_events; /* the bits of `events` that its format can report; ABSENT is all of them */
+    int64_t peer;         /* 1 for a load whose line was in another core's cache, or was modified there */
 };
+
+#define KIND_UNKNOWN                                                                                         \
+    ((struct kind){ABSENT, ABSENT, ABSENT, ABSENT, 0, 0, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT})
 
 struct map {
     int64_t pid; /* ABSENT for the kernel */
     uint64_t time, start, length, file_offset;
     uint64_t object;
+    int64_t space;
+    int64_t shared;        /* 1 if writes to it reach other processes */
+    int64_t device, inode; /* of its file */
+};
+
+/* An address space. It began as a copy of its parent, which is an earlier row or 0. */
+struct lineage {
+    uint64_t parent, born;
+};
+
+/* A stretch of physical memory, and its NUMA node. */
+struct memory_range {
+    uint64_t start, size, node;
 };
 
 enum object_state {
@@ -102,6 +123,8 @@ struct catalog {
     VEC(struct task) tasks;
     VEC(struct kind) kinds;
     VEC(struct map) maps;
+    VEC(struct lineage) lineages;
+    VEC(struct memory_range) memory_ranges; /* in order, and with no row for "nothing known" */
     VEC(struct object) objects;
     VEC(struct symbol) symbols;
     VEC(struct location) locations;

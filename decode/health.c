@@ -1,33 +1,9 @@
 #include "decode/health.h"
 
 #include "base/text.h"
+#include "decode/facts.h"
 
 #include <inttypes.h>
-
-/* In place of advice. Any but NOTE makes an item a warning. */
-#define NOTE NULL
-#define WARNING ""
-
-static void add(struct capture *capture, const char *item, uint64_t count, const char *advice, char *detail)
-{
-    int64_t shown = (int64_t)MIN(count, INT64_MAX);
-    VEC_PUSH(capture->catalog.facts, (struct fact){alloc_string(item), shown, count && advice, detail,
-                                                   advice && *advice ? alloc_string(advice) : NULL});
-}
-
-/* An item that is listed even when there is nothing to report. */
-static void always(struct capture *capture, const char *item, uint64_t count, const char *advice,
-                   const char *if_none, const char *if_some)
-{
-    add(capture, item, count, advice, alloc_string(count ? if_some : if_none));
-}
-
-static void if_any(struct capture *capture, const char *item, uint64_t count, const char *advice,
-                   const char *detail)
-{
-    if (count)
-        add(capture, item, count, advice, alloc_string(detail));
-}
 
 static void describe_samples(struct capture *capture, const struct decode_counts *counts)
 {
@@ -53,7 +29,7 @@ static void describe_samples(struct capture *capture, const struct decode_counts
                       " --every kept 1 in %" PRIu64 " of the %" PRIu64 " records, on top of the hardware's "
                       "own sampling; weights are scaled to match, and other counts are not.",
                       capture->options.every, counts->records);
-    add(capture, "samples", counts->samples, NOTE, buffer_take(&text));
+    facts_add(capture, "samples", counts->samples, FACT_NOTE, buffer_take(&text));
 }
 
 static void describe_attribution(struct capture *capture, const struct decode_counts *counts)
@@ -83,11 +59,11 @@ static void describe_attribution(struct capture *capture, const struct decode_co
                           counts->no_process);
         buffer_text(&text, "They have no pid and no user symbol, and pid=none selects them.");
     }
-    add(capture, "unattributed", counts->no_thread + counts->no_process,
-        capture->options.raw_spe ? NOTE : WARNING, buffer_take(&text));
+    facts_add(capture, "unattributed", counts->no_thread + counts->no_process,
+              capture->options.raw_spe ? FACT_NOTE : FACT_WARNING, buffer_take(&text));
     if (!capture->options.raw_spe)
-        if_any(
-            capture, "untimed", counts->untimed, NOTE,
+        facts_if_any(
+            capture, "untimed", counts->untimed, FACT_NOTE,
             "Samples without a time on the capture's clock. Names and maps are those at the end of each "
             "sample's stretch of trace, which can be wrong around an exec. Record per CPU with ts_enable=1 "
             "and without -k.");
@@ -96,40 +72,51 @@ static void describe_attribution(struct capture *capture, const struct decode_co
 static void describe_trace(struct capture *capture, const struct decode_counts *counts)
 {
     const struct scan_counts *scan = &capture->counts;
-    always(capture, "bad_packets", counts->bad_packets, WARNING, "Every packet was understood.",
-           "Records dropped for a packet that made no sense; where many in a row are damaged, at least this "
-           "many. 'spescope dump' shows "
-           "them.");
-    always(capture, "cut_records", counts->fragments, WARNING, "Every record was whole.",
-           "Records without their beginning or their end, as at the edges of a buffer. They are left out.");
-    always(capture, "truncated", scan->truncated, ADVICE_TRUNCATED, "The trace buffer never filled up.",
-           "Times that the trace buffer filled up and sampling paused, so busy periods are under-counted. "
-           "Record with a larger buffer (-m,16M) or a longer period (-c).");
-    always(capture, "partial", scan->partial, "use a larger -c", "The hardware reported no data loss.",
-           "Times that the hardware lost data in the middle of a record. Record with a longer period (-c).");
-    always(
+    facts_always(
+        capture, "bad_packets", counts->bad_packets, FACT_WARNING, "Every packet was understood.",
+        "Records dropped for a packet that made no sense; where many in a row are damaged, at least this "
+        "many. 'spescope dump' shows "
+        "them.");
+    facts_always(
+        capture, "cut_records", counts->fragments, FACT_WARNING, "Every record was whole.",
+        "Records without their beginning or their end, as at the edges of a buffer. They are left out.");
+    facts_always(
+        capture, "truncated", scan->truncated, ADVICE_TRUNCATED, "The trace buffer never filled up.",
+        "Times that the trace buffer filled up and sampling paused, so busy periods are under-counted. "
+        "Record with a larger buffer (-m,16M) or a longer period (-c).");
+    facts_always(
+        capture, "partial", scan->partial, "use a larger -c", "The hardware reported no data loss.",
+        "Times that the hardware lost data in the middle of a record. Record with a longer period (-c).");
+    facts_always(
         capture, "collisions", scan->collisions, ADVICE_COLLISIONS, "No sampling collisions were flagged.",
         "Stretches of trace in which samples were dropped because another was in flight. Those that remain "
         "are sound, but what follows a slow operation is under-counted. Record with a longer period (-c).");
-    always(capture, "duplicates", counts->duplicates, NOTE, "No record came twice.",
-           "Records that a later snapshot of the ring held again. Each is counted once, in the first; perf "
-           "counts them again.");
+    facts_always(
+        capture, "duplicates", counts->duplicates, FACT_NOTE, "No record came twice.",
+        "Records that a later snapshot of the ring held again. Each is counted once, in the first; perf "
+        "counts them again.");
     /* perf repeats the LOST records' totals as LOST_SAMPLES, so the two must not be added. */
-    always(capture, "lost", MAX(scan->lost_records, scan->lost_samples), ADVICE_LOST,
-           "The kernel lost no records.",
-           "Records that the kernel dropped. Samples may be missing, or the threads, maps and switches that "
-           "give them a "
-           "task or a symbol. Record with a larger ring (-m 1024).");
+    facts_always(
+        capture, "lost", MAX(scan->lost_records, scan->lost_samples), ADVICE_LOST,
+        "The kernel lost no records.",
+        "Records that the kernel dropped. Samples may be missing, or the threads, maps and switches that "
+        "give them a "
+        "task or a symbol. Record with a larger ring (-m 1024).");
 }
 
 /* A counter's width shows in the data: one of 12 bits never passes 4095. */
 static void describe_saturation(struct capture *capture, const struct decode_counts *by_ring)
 {
     uint64_t count = 0;
-    for (size_t i = 0; i < capture->rings.all.count; i++)
-        count += by_ring[i].longest > 0xFFF ? by_ring[i].at_16_bits : by_ring[i].at_12_bits;
-    always(
-        capture, "saturated", count, NOTE, "No latency reached the limit of its counter.",
+    for (size_t i = 0; i < capture->rings.all.count; i++) {
+        bool wide = by_ring[i].longest > 0xFFF;
+        count += wide ? by_ring[i].at_16_bits : by_ring[i].at_12_bits;
+        if (by_ring[i].longest)
+            capture->catalog.origins.at[capture_origin_of_ring(capture, i)].latency_limit =
+                wide ? 0xFFFF : 0xFFF;
+    }
+    facts_always(
+        capture, "saturated", count, FACT_NOTE, "No latency reached the limit of its counter.",
         "Samples whose latency stands at its counter's limit (4095 or 65535 cycles) and means \"at least\". "
         "Sums, means and percentiles that include them are too low.");
 }
@@ -140,57 +127,12 @@ static void describe_tables(struct capture *capture, const struct decode_counts 
     for (size_t i = 0; capture_has_trace(capture) && i < capture->rings.all.count; i++)
         if (machine_table(&capture->machine, &capture->file, &capture->rings.all.at[i]) == TABLE_NONE)
             count += by_ring[i].samples;
-    if_any(capture, "no_source_table", count, NOTE,
-           "Samples from a CPU whose model, or whose data-source values, are not known. Their sources are "
-           "inferred "
-           "from event bits, which cannot tell DRAM from another core's cache. If you know that it matches a "
-           "known model, name that with --cpu-model.");
-}
-
-static void describe_events(struct capture *capture, const struct decode_counts *counts)
-{
-    struct names events = {0};
-    VEC_EACH (origin, capture->catalog.origins)
-        if (origin->event && !capture_has_trace(capture))
-            names_add(&events, origin->event);
-    if_any(capture, "events", events.texts.count > 1 ? events.texts.count : 0, "filter on event",
-           "The samples are of several events, whose weights do not add up to anything. --group-by event "
-           "lists them, "
-           "and a filter such as event=cycles picks one.");
-    names_free(&events);
-    if_any(capture, "other_samples", capture_has_trace(capture) ? capture->counts.ordinary_samples : 0,
-           WARNING, "Ordinary samples beside the trace, which this version of spescope does not show.");
-    if_any(capture, "short_stacks", counts->short_stacks, WARNING,
-           "Stacks that could not be unwound to their end, for want of a binary or because they are neither "
-           "x86-64 nor "
-           "AArch64. Supply the binaries with --symfs, and add --rebuild.");
-}
-
-static void describe_file(struct capture *capture, const struct decode_counts *counts)
-{
-    const struct perf_file *file = &capture->file;
-    const struct scan_counts *scan = &capture->counts;
-    struct buffer text = {0};
-    if (file->unfinished ||
-        (capture->noted && !file->has_features && !file->missing && !capture->options.growing))
-        buffer_text(&text, "The recorder did not finish the file. ");
-    if (file->missing)
-        buffer_format(&text, "The file is %" PRIu64 " bytes shorter than its header says. ", file->missing);
-    if (scan->damage)
-        buffer_format(&text, "Reading stopped at byte %" PRIu64 " of %" PRIu64 ": %s. ", scan->damage_at,
-                      file->size, scan->damage);
-    if (!capture->noted && (file->unfinished || file->missing || file->bad_features))
-        buffer_text(
-            &text,
-            "Its closing sections cannot all be read, so build IDs and the CPU model may be missing. ");
-    if (text.count) {
-        buffer_text(&text, "Everything before the damage is used.");
-        add(capture, "damaged_file", 1, WARNING, buffer_take(&text));
-    }
-    if_any(capture, "bad_records", scan->bad_records + counts->bad_samples, WARNING,
-           "Records too short for their kind, or with impossible contents. They are left out.");
-    if_any(capture, "unknown_records", scan->unknown_records, NOTE,
-           "Records of a type that spescope does not know.");
+    facts_if_any(
+        capture, "no_source_table", count, FACT_NOTE,
+        "Samples from a CPU whose model, or whose data-source values, are not known. Their sources are "
+        "inferred "
+        "from event bits, which cannot tell DRAM from another core's cache. If you know that it matches a "
+        "known model, name that with --cpu-model.");
 }
 
 void health_describe(struct capture *capture, const struct decode_counts *by_ring)
@@ -200,12 +142,11 @@ void health_describe(struct capture *capture, const struct decode_counts *by_rin
         decode_counts_add(&all, &by_ring[i]);
     catalog_drop_facts(&capture->catalog);
     describe_samples(capture, &all);
-    describe_file(capture, &all);
-    describe_events(capture, &all);
+    health_describe_file(capture, &all);
     describe_attribution(capture, &all);
     describe_trace(capture, &all);
     describe_saturation(capture, by_ring);
     describe_tables(capture, by_ring);
-    add(capture, "missing_code", 0, NOTE,
-        alloc_string("Samples need no program code to be decoded; only instruction trace does."));
+    facts_add(capture, "missing_code", 0, FACT_NOTE,
+              alloc_string("Samples need no program code to be decoded; only instruction trace does."));
 }

@@ -6,3 +6,5 @@
 /* `by_ring` has one entry for each of the capture's rings. Call after capture_publish; it replaces the facts.
  */
 void health_describe(struct capture *capture, const struct decode_counts *by_ring);
+/* A part of that. */
+void health_describe_file(struct capture *capture, const struct decode_counts *counts);

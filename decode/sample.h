@@ -27,6 +27,9 @@ enum field {
     FIELD_TARGET,
     FIELD_TICKS, /* a timestamp that the capture gives no way to convert */
     FIELD_STACK,
+    /* Only a traced range has this: the bytes from its first instruction, which is its location, to its last.
+     * Its weight counts the instructions, and its kind and target are those of the last. */
+    FIELD_SPAN,
     FIELD_COUNT,
 };
 
@@ -104,10 +107,13 @@ enum event {
     EVENT_LLC_ACCESS = 8,
     EVENT_LLC_MISS = 9,
     EVENT_REMOTE_ACCESS = 10,
+    EVENT_PARTIAL_PREDICATE = 17, /* or empty */
+    EVENT_EMPTY_PREDICATE = 18,
     EVENT_L2D_ACCESS = 19,
     EVENT_L2D_MISS = 20,
     EVENT_HITM = 21,
     EVENT_LFB = 22,
+    EVENT_SNOOPED = 23,
 };
 
 /* The names that users see, by number. A NULL among the flags is a bit without a name. */

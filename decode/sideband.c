@@ -1,28 +1,6 @@
 #include "decode/sideband.h"
 
-#include "base/text.h"
 #include "decode/perf/sample.h"
-
-#define KERNEL_OBJECT "[kernel.kallsyms]"
-
-struct object_key {
-    uint32_t path;
-    struct build_id build_id;
-};
-
-enum {
-    OBJECT_KEY_WORDS = sizeof(struct object_key) / 8
-};
-
-void sideband_init(struct capture *capture)
-{
-    capture->object_keys.width = OBJECT_KEY_WORDS;
-}
-
-static uint64_t time_of(const struct perf_record *record)
-{
-    return record->trailer.timed ? record->trailer.time : record->offset;
-}
 
 /* Whether the record says enough to place it in a CPU's schedule. */
 static bool on_schedule(const struct perf_record *record)
@@ -30,53 +8,11 @@ static bool on_schedule(const struct perf_record *record)
     return record->trailer.cpu >= 0 && record->trailer.cpu < CPU_LIMIT && !record->body.overrun;
 }
 
-static uint64_t object_for(struct capture *capture, const char *path, struct build_id build_id)
-{
-    /* The kernel's map is named for the symbol at its start, as in "[kernel.kallsyms]_text". */
-    if (text_starts_with(path, KERNEL_OBJECT))
-        path = KERNEL_OBJECT;
-    uint64_t words[OBJECT_KEY_WORDS];
-    memcpy(words, &(struct object_key){names_add(&capture->paths, path), build_id}, sizeof words);
-    uint64_t object = keymap_add(&capture->object_keys, words) + UINT64_C(1);
-    if (object == capture->catalog.objects.count) {
-        char *id = build_id_known(&build_id) ? alloc_string(build_id_to_text(&build_id).text) : NULL;
-        VEC_PUSH(capture->catalog.objects, (struct object){.path = alloc_string(path), .build_id = id});
-    }
-    return object;
-}
-
-static void take_mmap(struct capture *capture, struct perf_record *record)
-{
-    struct perf_mmap mmap = perf_read_mmap(record);
-    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    bool guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
-    if (record->body.overrun || guest || !mmap.length)
-        return;
-    char *path = perf_read_text(record);
-    struct map map = {MAX(mmap.task.pid, -1),
-                      time_of(record),
-                      mmap.start,
-                      mmap.length,
-                      mmap.file_offset,
-                      object_for(capture, path, mmap.build_id)};
-    free(path);
-    struct history_event event = {
-        .change = HISTORY_MAP, .pid = mmap.task.pid, .tid = mmap.task.tid, .time = map.time};
-    event.mapping = (struct mapping){
-        .start = map.start,
-        .last = map.start + MIN(map.length - 1, UINT64_MAX - map.start),
-        .time = map.time,
-        .map = (uint32_t)capture->catalog.maps.count,
-    };
-    VEC_PUSH(capture->catalog.maps, map);
-    history_add(&capture->history, event);
-}
-
 static void take_comm(struct capture *capture, struct perf_record *record)
 {
     struct perf_task task = perf_read_task(record);
     char *name = perf_read_text(record);
-    struct history_event event = {.pid = task.pid, .tid = task.tid, .time = time_of(record)};
+    struct history_event event = {.pid = task.pid, .tid = task.tid, .time = perf_record_time(record)};
     event.change = record->misc & PERF_RECORD_MISC_COMM_EXEC ? HISTORY_EXEC : HISTORY_COMM;
     event.comm = names_add(&capture->history.comms, name);
     if (!record->body.overrun)
@@ -94,7 +30,7 @@ static void take_fork(struct capture *capture, struct perf_record *record)
         .parent_pid = fork.parent.pid,
         .parent_tid = fork.parent.tid,
         .inherits_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC),
-        .time = time_of(record),
+        .time = perf_record_time(record),
     };
     if (!record->body.overrun)
         history_add(&capture->history, event);
@@ -105,17 +41,17 @@ static void take_exit(struct capture *capture, struct perf_record *record)
 {
     struct perf_task task = perf_read_fork(record).task;
     if (!record->body.overrun)
-        history_see(&capture->history, task.pid, task.tid, time_of(record));
+        history_see(&capture->history, task.pid, task.tid, perf_record_time(record));
 }
 
 static void take_turn(struct capture *capture, const struct perf_record *record, struct perf_task task,
                       enum turn_cause cause)
 {
     if (!record->body.overrun)
-        history_see(&capture->history, task.pid, task.tid, time_of(record));
+        history_see(&capture->history, task.pid, task.tid, perf_record_time(record));
     if (on_schedule(record))
         schedule_add(&capture->schedule, record->trailer.cpu,
-                     (struct turn){time_of(record), task.tid, cause});
+                     (struct turn){perf_record_time(record), task.tid, cause});
 }
 
 static void take_switch(struct capture *capture, struct perf_record *record)
@@ -129,10 +65,10 @@ static void take_switch(struct capture *capture, struct perf_record *record)
     struct perf_task other = perf_read_task(record);
     if (!on_schedule(record))
         return;
-    history_see(&capture->history, self.pid, self.tid, time_of(record));
-    history_see(&capture->history, other.pid, other.tid, time_of(record));
-    schedule_switch(&capture->schedule, record->trailer.cpu, time_of(record), out ? self.tid : other.tid,
-                    out ? other.tid : self.tid, out);
+    history_see(&capture->history, self.pid, self.tid, perf_record_time(record));
+    history_see(&capture->history, other.pid, other.tid, perf_record_time(record));
+    schedule_switch(&capture->schedule, record->trailer.cpu, perf_record_time(record),
+                    out ? self.tid : other.tid, out ? other.tid : self.tid, out);
 }
 
 static void take_aux(struct capture *capture, struct perf_record *record)
@@ -147,8 +83,9 @@ static void take_aux(struct capture *capture, struct perf_record *record)
                                                 : &capture->counts.streamed_runs);
     /* An overwriting ring reuses its positions, so they cannot say which run holds a record. */
     if (aux.size && !(aux.flags & PERF_AUX_FLAG_OVERWRITE))
-        rings_add_run(&capture->rings, (struct run){aux.offset, aux.offset + aux.size, time_of(record),
-                                                    record->trailer.cpu, record->trailer.tid, partial});
+        rings_add_run(&capture->rings,
+                      (struct run){aux.offset, aux.offset + aux.size, perf_record_time(record),
+                                   record->trailer.cpu, record->trailer.tid, partial});
 }
 
 static struct chunk chunk_here(const struct capture *capture, uint64_t file_offset, uint64_t size)
@@ -212,7 +149,7 @@ static void take_lost(struct capture *capture, struct perf_record *record)
     capture->counts.lost_records += perf_read_lost(record);
     if (on_schedule(record))
         schedule_add(&capture->schedule, record->trailer.cpu,
-                     (struct turn){time_of(record), TID_UNKNOWN, TURN_LOST});
+                     (struct turn){perf_record_time(record), TID_UNKNOWN, TURN_LOST});
 }
 
 void sideband_take(struct capture *capture, struct perf_record *record)
@@ -220,7 +157,7 @@ void sideband_take(struct capture *capture, struct perf_record *record)
     struct scan_counts *counts = &capture->counts;
     switch (record->type) {
     case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2: take_mmap(capture, record); break;
+    case PERF_RECORD_MMAP2: mappings_take(capture, record); break;
     case PERF_RECORD_COMM: take_comm(capture, record); break;
     case PERF_RECORD_FORK: take_fork(capture, record); break;
     case PERF_RECORD_EXIT: take_exit(capture, record); break;
@@ -246,13 +183,7 @@ void sideband_take(struct capture *capture, struct perf_record *record)
 
 void sideband_settle(struct capture *capture, uint64_t until)
 {
+    mappings_settle(capture);
     history_settle(&capture->history, until);
     schedule_settle(&capture->schedule);
-    VEC_EACH (object, capture->catalog.objects) {
-        if (!object->path || object->build_id)
-            continue;
-        struct build_id listed = perf_features_build_id(&capture->file.features, object->path);
-        if (build_id_known(&listed))
-            object->build_id = alloc_string(build_id_to_text(&listed).text);
-    }
 }

@@ -4,7 +4,6 @@
 
 #include "decode/capture.h"
 
-void sideband_init(struct capture *capture);
 void sideband_take(struct capture *capture, struct perf_record *record);
 /* Makes what happened up to a time ready to be looked up. */
 void sideband_settle(struct capture *capture, uint64_t until);

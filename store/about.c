@@ -6,10 +6,17 @@
 
 struct about about_copy(const struct about *about)
 {
-    return (struct about){
-        alloc_optional(about->id),          alloc_optional(about->capture), alloc_optional(about->content),
-        alloc_optional(about->fingerprint), alloc_optional(about->format),  alloc_optional(about->host),
-        alloc_optional(about->arch),        alloc_optional(about->symfs),   about->demangle};
+    struct about copy = *about;
+    char **texts[] = {&copy.id,     &copy.capture, &copy.content, &copy.fingerprint,
+                      &copy.format, &copy.host,    &copy.arch,    &copy.symfs};
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        *texts[i] = alloc_optional(*texts[i]);
+    return copy;
+}
+
+struct symbol_search about_symbol_search(const struct about *about)
+{
+    return (struct symbol_search){about->symfs, about->arch};
 }
 
 void about_free(struct about *about)

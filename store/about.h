@@ -1,7 +1,7 @@
 /* What a store was made from, and how: its `about` table. It owns its strings; any may be NULL. */
 #pragma once
 
-#include <stdint.h>
+#include "decode/symbols/search.h"
 
 struct about {
     char *id;          /* tells this store from one that has replaced it under the same name */
@@ -11,7 +11,11 @@ struct about {
     char *format, *host, *arch;
     char *symfs;
     int64_t demangle;
+    int64_t times_agree; /* 1 if samples' times can be compared with those of maps */
+    uint64_t wall_clock; /* added to a time, it gives nanoseconds since 1970; 0 if that is not known */
 };
 
 struct about about_copy(const struct about *about);
+/* Where to look for the files that were mapped. It borrows the strings. */
+struct symbol_search about_symbol_search(const struct about *about);
 void about_free(struct about *about);

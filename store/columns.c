@@ -57,6 +57,8 @@ const struct column_definition columns[COLUMN_COUNT] = {
         FIELD_TICKS},
     [COLUMN_STACK] = {.heading = {.name = "stack", "STACK", CELL_TEXT, "the call path, outermost first"},
         FIELD_STACK, true},
+    [COLUMN_CGROUP] = {.heading = {.name = "cgroup", "CGROUP", CELL_TEXT, "the thread's control group at the time"},
+        FIELD_TASK, true},
 };
 /* clang-format on */
 

@@ -40,6 +40,7 @@ enum column {
     COLUMN_MODEL,
     COLUMN_TICKS,
     COLUMN_STACK,
+    COLUMN_CGROUP,
     COLUMN_COUNT,
 };
 

@@ -127,6 +127,7 @@ static const char *text_of(struct dictionary *dictionary, enum column column, si
     case COLUMN_PMU: return catalog->origins.at[owner].pmu;
     case COLUMN_MODEL: return catalog->origins.at[owner].model;
     case COLUMN_COMM: return catalog->tasks.at[owner].comm;
+    case COLUMN_CGROUP: return catalog->tasks.at[owner].cgroup;
     case COLUMN_DSO: return catalog_object_name(&catalog->objects.at[owner]);
     case COLUMN_PATH: return catalog->objects.at[owner].path;
     case COLUMN_STACK: return stack_text(dictionary, owner);

@@ -17,7 +17,7 @@ struct mirror {
             OPTIONAL, /* ABSENT is stored as NULL */
             TEXT,
         } type;
-    } members[12];
+    } members[20];
 };
 
 /* clang-format off */
@@ -27,19 +27,27 @@ static const struct mirror abouts = {"about", sizeof(struct about), {
     {"store_id", offsetof(struct about, id), TEXT}, MEMBER(about, capture, TEXT), MEMBER(about, content, TEXT),
     MEMBER(about, fingerprint, TEXT),
     MEMBER(about, format, TEXT), MEMBER(about, host, TEXT), MEMBER(about, arch, TEXT), MEMBER(about, symfs, TEXT),
-    MEMBER(about, demangle, WORD)}};
+    MEMBER(about, demangle, WORD), MEMBER(about, times_agree, WORD), MEMBER(about, wall_clock, WORD)}};
 static const struct mirror origins = {"origins", sizeof(struct origin), {
     MEMBER(origin, cpu, OPTIONAL), MEMBER(origin, trace_id, OPTIONAL), MEMBER(origin, event, TEXT),
-    MEMBER(origin, pmu, TEXT), MEMBER(origin, model, TEXT)}};
+    MEMBER(origin, pmu, TEXT), MEMBER(origin, model, TEXT), MEMBER(origin, node, OPTIONAL),
+    MEMBER(origin, latency_limit, OPTIONAL)}};
 static const struct mirror tasks = {"tasks", sizeof(struct task), {
-    MEMBER(task, pid, OPTIONAL), MEMBER(task, tid, OPTIONAL), MEMBER(task, since, WORD), MEMBER(task, comm, TEXT)}};
+    MEMBER(task, pid, OPTIONAL), MEMBER(task, tid, OPTIONAL), MEMBER(task, since, WORD), MEMBER(task, comm, TEXT),
+    MEMBER(task, cgroup, TEXT), MEMBER(task, space, WORD)}};
 static const struct mirror kinds = {"kinds", sizeof(struct kind), {
     MEMBER(kind, op, OPTIONAL), MEMBER(kind, op_flags, OPTIONAL), MEMBER(kind, vector_bits, OPTIONAL),
     MEMBER(kind, el, OPTIONAL), MEMBER(kind, has_events, WORD), MEMBER(kind, events, WORD),
-    MEMBER(kind, source, OPTIONAL), MEMBER(kind, inferred, OPTIONAL), MEMBER(kind, source_raw, OPTIONAL)}};
+    MEMBER(kind, source, OPTIONAL), MEMBER(kind, inferred, OPTIONAL), MEMBER(kind, source_raw, OPTIONAL),
+    MEMBER(kind, known_events, OPTIONAL), MEMBER(kind, peer, OPTIONAL)}};
 static const struct mirror maps = {"maps", sizeof(struct map), {
     MEMBER(map, pid, OPTIONAL), MEMBER(map, time, WORD), MEMBER(map, start, WORD), MEMBER(map, length, WORD),
-    MEMBER(map, file_offset, WORD), MEMBER(map, object, WORD)}};
+    MEMBER(map, file_offset, WORD), MEMBER(map, object, WORD), MEMBER(map, space, WORD), MEMBER(map, shared, WORD),
+    MEMBER(map, device, OPTIONAL), MEMBER(map, inode, OPTIONAL)}};
+static const struct mirror lineages = {"spaces", sizeof(struct lineage), {
+    MEMBER(lineage, parent, WORD), MEMBER(lineage, born, WORD)}};
+static const struct mirror memory_ranges = {"memory_ranges", sizeof(struct memory_range), {
+    MEMBER(memory_range, start, WORD), MEMBER(memory_range, size, WORD), MEMBER(memory_range, node, WORD)}};
 static const struct mirror objects = {"objects", sizeof(struct object), {
     MEMBER(object, path, TEXT), MEMBER(object, build_id, TEXT), MEMBER(object, state, WORD),
     MEMBER(object, note, TEXT), MEMBER(object, stamp, WORD)}};
@@ -69,18 +77,23 @@ static sqlite3_stmt *prepare(sqlite3 *db, const struct mirror *mirror, const cha
     return statement;
 }
 
+static bool create(sqlite3 *db, const struct mirror *mirror, struct error *error)
+{
+    sqlite3_stmt *statement =
+        prepare(db, mirror, "CREATE TABLE %s(id INTEGER PRIMARY KEY%s)", ", %s %s", error);
+    bool ok = statement && db_insert(statement, error);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
 bool tables_create(sqlite3 *db, struct error *error)
 {
-    static const struct mirror *const all[] = {&abouts,  &origins, &tasks, &kinds,  &maps,
-                                               &objects, &symbols, &facts, &frames, &snapshot_rows};
-    for (size_t i = 0; i < LENGTH(all); i++) {
-        sqlite3_stmt *create =
-            prepare(db, all[i], "CREATE TABLE %s(id INTEGER PRIMARY KEY%s)", ", %s %s", error);
-        bool ok = create && db_insert(create, error);
-        sqlite3_finalize(create);
-        if (!ok)
+    static const struct mirror *const all[] = {&abouts, &origins,       &tasks,    &kinds,
+                                               &maps,   &objects,       &symbols,  &facts,
+                                               &frames, &snapshot_rows, &lineages, &memory_ranges};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        if (!create(db, all[i], error))
             return false;
-    }
     return locations_create(db, error);
 }
 
@@ -114,7 +127,8 @@ static bool save(sqlite3 *db, const struct mirror *mirror, const void *rows, siz
 bool tables_save_symbols(sqlite3 *db, const struct catalog *catalog, const struct about *about,
                          struct error *error)
 {
-    return db_run(db, "DELETE FROM about; DELETE FROM objects; DELETE FROM symbols", error) &&
+    return db_run(db, "DROP TABLE about; DROP TABLE objects; DROP TABLE symbols", error) &&
+           create(db, &abouts, error) && create(db, &objects, error) && create(db, &symbols, error) &&
            save(db, &abouts, about, 1, error) && SAVE(objects) && SAVE(symbols) &&
            locations_save(db, catalog, error);
 }
@@ -128,33 +142,48 @@ bool tables_save_snapshots(sqlite3 *db, const struct snapshots *snapshots, struc
 bool tables_save(sqlite3 *db, const struct catalog *catalog, const struct about *about, struct error *error)
 {
     return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) && SAVE(frames) &&
-           tables_save_snapshots(db, &catalog->snapshots, error) &&
+           SAVE(lineages) && SAVE(memory_ranges) && tables_save_snapshots(db, &catalog->snapshots, error) &&
            tables_save_symbols(db, catalog, about, error);
 }
 
+/* A column that the store is too old to have is -1, and reads as absent, or as 0 if it cannot be. */
 static void read_member(sqlite3_stmt *select, int column, const struct member *member, char *row)
 {
+    bool null = column < 0 || sqlite3_column_type(select, column) == SQLITE_NULL;
     if (member->type == TEXT)
-        *(char **)(row + member->offset) = db_text(select, column);
-    else if (sqlite3_column_type(select, column) == SQLITE_NULL)
-        *(int64_t *)(row + member->offset) = ABSENT;
+        *(char **)(row + member->offset) = null ? NULL : db_text(select, column);
+    else if (null)
+        *(int64_t *)(row + member->offset) = member->type == OPTIONAL ? ABSENT : 0;
     else
         *(int64_t *)(row + member->offset) = sqlite3_column_int64(select, column);
 }
 
-/* Returns the rows that it read, even when it clears *ok. */
+static int find_column(sqlite3_stmt *select, const char *name)
+{
+    int column = sqlite3_column_count(select) - 1;
+    while (column >= 0 && strcmp(sqlite3_column_name(select, column), name) != 0)
+        column--;
+    return column;
+}
+
+/* Returns the rows that it read, even when it clears *ok. A table that is not there has none. */
 static void *load(sqlite3 *db, const struct mirror *mirror, size_t *count, size_t *capacity, bool *ok,
                   struct error *error)
 {
+    if (!*ok || sqlite3_table_column_metadata(db, NULL, mirror->table, NULL, NULL, NULL, NULL, NULL, NULL) ==
+                    SQLITE_ERROR)
+        return NULL;
     char *rows = NULL;
-    sqlite3_stmt *select =
-        *ok ? prepare(db, mirror, "SELECT id%2$s FROM %1$s ORDER BY id", ", %s", error) : NULL;
+    sqlite3_stmt *select = prepare(db, mirror, "SELECT id, * FROM %s ORDER BY id%s", "", error);
+    int places[LENGTH(mirror->members)];
+    for (int i = 0; select && mirror->members[i].name; i++)
+        places[i] = find_column(select, mirror->members[i].name);
     bool in_order = true;
     while (select && sqlite3_step(select) == SQLITE_ROW) {
         in_order &= sqlite3_column_int64(select, 0) == (int64_t)*count;
         rows = vec_room(rows, capacity, ++*count, mirror->row_size);
         for (int i = 0; mirror->members[i].name; i++)
-            read_member(select, i + 1, &mirror->members[i], rows + (*count - 1) * mirror->row_size);
+            read_member(select, places[i], &mirror->members[i], rows + (*count - 1) * mirror->row_size);
     }
     *ok = select && db_finish(select, error) && (in_order || FAIL(error, "%s lacks a row", mirror->table));
     return rows;
@@ -172,8 +201,13 @@ static bool is_consistent(const struct catalog *catalog)
               catalog->frames.count;
     VEC_EACH (kind, catalog->kinds)
         ok &= is_below(kind->op, OP_UNKNOWN) && is_below(kind->source, SOURCE_COUNT);
+    size_t spaces = MAX(catalog->lineages.count, 1);
     VEC_EACH (map, catalog->maps)
-        ok &= map->object < catalog->objects.count;
+        ok &= map->object < catalog->objects.count && (uint64_t)map->space < spaces;
+    VEC_EACH (task, catalog->tasks)
+        ok &= (uint64_t)task->space < spaces;
+    VEC_EACH (lineage, catalog->lineages)
+        ok &= lineage->parent < MAX((size_t)(lineage - catalog->lineages.at), 1);
     VEC_EACH (object, catalog->objects)
         ok &= object->path || object == catalog->objects.at;
     VEC_EACH (symbol, catalog->symbols)
@@ -216,6 +250,8 @@ bool tables_load(sqlite3 *db, struct catalog *catalog, struct about *about, stru
     LOAD(symbols);
     LOAD(facts);
     LOAD(frames);
+    LOAD(lineages);
+    LOAD(memory_ranges);
     ok = ok && tables_load_snapshots(db, &catalog->snapshots, error);
     VEC_EACH (snapshot, catalog->snapshots.all)
         catalog->recorded_snapshots += !snapshot->filter;

@@ -1,5 +1,7 @@
 #include "decode/perf/bodies.h"
 
+#include <sys/mman.h>
+
 struct perf_task perf_read_task(struct perf_record *record)
 {
     struct perf_task task;
@@ -19,11 +21,15 @@ struct perf_mmap perf_read_mmap(struct perf_record *record)
     map.start = cursor_u64(&record->body);
     map.length = cursor_u64(&record->body);
     map.file_offset = cursor_u64(&record->body);
-    if (record->type == PERF_RECORD_MMAP2) {
-        const uint8_t *identity = cursor_take(&record->body, 32); /* ends with protection and flags */
-        if (identity && (record->misc & MISC_MMAP_BUILD_ID))
-            map.build_id = build_id_from_bytes(identity + 4, identity[0]);
+    map.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+    const uint8_t *more = record->type == PERF_RECORD_MMAP2 ? cursor_take(&record->body, 32) : NULL;
+    if (more && (record->misc & MISC_MMAP_BUILD_ID)) {
+        map.build_id = build_id_from_bytes(more + 4, more[0]);
+    } else if (more) {
+        map.device = bytes_u64(more);
+        map.inode = bytes_u64(more + 8);
     }
+    map.shared = more && (bytes_u32(more + 28) & MAP_SHARED);
     return map;
 }
 

@@ -83,6 +83,15 @@ static void read_command_line(struct perf_features *features, struct cursor *in)
     }
 }
 
+static void read_clock(struct perf_features *features, struct cursor *in)
+{
+    uint32_t version = cursor_u32(in);
+    cursor_u32(in); /* which clock */
+    uint64_t wall = cursor_u64(in), own = cursor_u64(in);
+    if (version == 1 && !in->overrun)
+        features->wall_clock = wall - own;
+}
+
 bool perf_features_wanted(uint64_t feature)
 {
     struct perf_features scratch = {0};
@@ -98,6 +107,10 @@ bool perf_features_read(struct perf_features *features, uint64_t feature, struct
     switch (feature) {
     case FEATURE_BUILD_ID: read_build_ids(features, &content); break;
     case FEATURE_HOSTNAME: replace_string(&features->hostname, &content); break;
+    case FEATURE_OSRELEASE: replace_string(&features->release, &content); break;
+    case FEATURE_NUMA_TOPOLOGY: topology_read_cpus(&features->topology, &content); break;
+    case FEATURE_MEM_TOPOLOGY: topology_read_memory(&features->topology, &content); break;
+    case FEATURE_CLOCK_DATA: read_clock(features, &content); break;
     case FEATURE_ARCH: replace_string(&features->arch, &content); break;
     case FEATURE_CPUID: replace_string(&features->cpuid, &content); break;
     case FEATURE_EVENT_DESC: read_event_names(features, &content); break;
@@ -125,7 +138,9 @@ const char *perf_features_pmu(const struct perf_features *features, uint32_t typ
 void perf_features_free(struct perf_features *features)
 {
     free(features->hostname);
+    free(features->release);
     free(features->arch);
+    topology_free(&features->topology);
     free(features->cpuid);
     VEC_EACH (pmu, features->pmus)
         free(pmu->name);

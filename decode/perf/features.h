@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/names.h"
 #include "decode/build_id.h"
+#include "decode/perf/topology.h"
 
 struct perf_pmu {
     uint32_t type;
@@ -11,8 +12,10 @@ struct perf_pmu {
 };
 
 struct perf_features {
-    char *hostname, *arch, *cpuid; /* NULL if missing */
-    bool snapshot_option;          /* the command line seems to have had -S */
+    char *hostname, *release, *arch, *cpuid; /* NULL if missing */
+    bool snapshot_option;                    /* the command line seems to have had -S */
+    uint64_t wall_clock; /* nanoseconds since 1970 less those of the events' clock, or 0 */
+    struct topology topology;
     VEC(struct perf_pmu) pmus;
     VEC(char *) event_names; /* in the order of the attrs */
     struct names build_id_paths;

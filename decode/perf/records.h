@@ -42,3 +42,9 @@ void perf_records_begin_again(struct perf_records *records, struct perf_file *fi
 bool perf_records_next(struct perf_records *records, struct perf_record *record);
 /* Reports a failed read. Damage is no failure. */
 bool perf_records_end(struct perf_records *records, struct error *error);
+
+/* In a capture without times, file offsets stand in for them. */
+static inline uint64_t perf_record_time(const struct perf_record *record)
+{
+    return record->trailer.timed ? record->trailer.time : record->offset;
+}

@@ -39,7 +39,7 @@ static uint32_t number_stack(struct sampler *sampler, const struct perf_event_at
     bool unwinds = sample->registers.left && (attr->sample_type & PERF_SAMPLE_STACK_USER);
     read_chain(sample->callchain, kernel, unwinds, &stack);
     if (unwinds && !sampler->unwinder)
-        sampler->unwinder = unwinder_create(&sampler->locator, capture_symbol_search(sampler->capture));
+        sampler->unwinder = unwinder_create(&sampler->locator, mappings_search(sampler->capture));
     if (unwinds && !unwinder_walk(sampler->unwinder, attr->sample_regs_user, sample, time, &stack))
         sampler->counts.short_stacks++;
     if (!stack.depth && (unwinds || (attr->sample_type & PERF_SAMPLE_CALLCHAIN)))
@@ -75,7 +75,7 @@ static void add_sample(struct sampler *sampler, const struct perf_record *record
     sampler_set_task(sampler, row, sample->task.tid, time);
     batch->values[FIELD_ORIGIN][row] = capture_origin_of_event(capture, record->attr, sample->cpu);
     batch->values[FIELD_WEIGHT][row] = sample->period * capture->options.every;
-    batch->values[FIELD_KIND][row] = ours ? intern_add(&capture->kinds, kind_key_of_level(kernel)) : 0;
+    batch->values[FIELD_KIND][row] = ours ? intern_add(&capture->kinds.keys, kind_key_of_level(kernel)) : 0;
     batch->values[FIELD_SNAPSHOT][row] = snapshot;
     batch->values[FIELD_MAP][row] = batch->values[FIELD_LOCATION][row] = 0;
     if ((type & PERF_SAMPLE_IP) && ours)

@@ -4,10 +4,14 @@
 static void find_source(struct kind *kind, enum source_table table)
 {
     enum source source = SOURCE_UNKNOWN;
+    uint64_t events = (uint64_t)kind->events;
     if (kind->op == OP_LOAD && kind->source_raw != ABSENT)
         source = source_from_packet(table, (uint64_t)kind->source_raw);
+    bool snooped_modified = (events & BIT(EVENT_SNOOPED)) && (events & BIT(EVENT_HITM));
+    if (kind->op == OP_LOAD)
+        kind->peer = snooped_modified || (source && source_is_peer(table, (uint64_t)kind->source_raw));
     kind->inferred = source == SOURCE_UNKNOWN;
-    kind->source = kind->inferred ? source_from_events((enum op)kind->op, (uint64_t)kind->events) : source;
+    kind->source = kind->inferred ? source_from_events((enum op)kind->op, events) : source;
 }
 
 struct kind spe_kind_describe(struct intern_key key)
@@ -23,6 +27,8 @@ struct kind spe_kind_describe(struct intern_key key)
         .source = ABSENT,
         .inferred = ABSENT,
         .source_raw = tag & BIT(KIND_HAS_SOURCE) ? (int64_t)(tag >> KIND_SOURCE & 0xFFFF) : ABSENT,
+        .known_events = ABSENT,
+        .peer = ABSENT,
     };
     struct spe_operation operation =
         spe_operation_decode(tag >> KIND_CLASS & 3, (uint8_t)(tag >> KIND_SUBCLASS));

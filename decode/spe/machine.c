@@ -158,7 +158,7 @@ struct origin machine_origin(const struct machine *machine, const struct perf_fi
     const char *pmu = attr ? perf_features_pmu(&file->features, attr->type) : NULL;
     uint64_t midr = midr_of(machine, file, ring);
     const struct cpu_model *model = cpu_model_find(midr);
-    struct origin origin = {.cpu = ring->cpu, .trace_id = ABSENT};
+    struct origin origin = {.cpu = ring->cpu, .trace_id = ABSENT, .latency_limit = ABSENT};
     origin.event = alloc_string(event ? event : "arm_spe");
     origin.pmu = pmu ? alloc_string(pmu) : NULL;
     if (midr)

@@ -60,7 +60,7 @@ static inline struct intern_key add_sample(struct sampler *sampler, size_t index
     batch->values[FIELD_ORIGIN][row] = sampler->origin;
     batch->values[FIELD_SNAPSHOT][row] = sampler->trace.chunk->snapshot;
     batch->values[FIELD_WEIGHT][row] = capture->options.every;
-    batch->values[FIELD_KIND][row] = intern_add(&capture->kinds, spe_kind_key(record, sampler->table));
+    batch->values[FIELD_KIND][row] = intern_add(&capture->kinds.keys, spe_kind_key(record, sampler->table));
     batch->values[FIELD_MAP][row] = 0;
     if (!spe_has(record, SPE_PC))
         return (struct intern_key){0, 0};

@@ -119,6 +119,14 @@ enum source source_from_packet(enum source_table table, uint64_t value)
     return value < LENGTH(tables[0]) && tables[table][value] ? tables[table][value] : SOURCE_UNKNOWN;
 }
 
+bool source_is_peer(enum source_table table, uint64_t value)
+{
+    enum source source = source_from_packet(table, value);
+    bool modified_in_l3 = table == TABLE_HISILICON && value == 3;
+    return source == SOURCE_PEER_CORE || source == SOURCE_LOCAL_CLUSTER || source == SOURCE_PEER_CLUSTER ||
+           source == SOURCE_REMOTE || modified_in_l3;
+}
+
 static const struct level {
     enum event access, miss;
     enum source when_hit, when_missed;

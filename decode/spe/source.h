@@ -25,4 +25,6 @@ const struct cpu_model *cpu_model_at(size_t index);
 
 /* SOURCE_UNKNOWN if the table has no such value. */
 enum source source_from_packet(enum source_table table, uint64_t value);
+/* Whether the value says that another core had the line. */
+bool source_is_peer(enum source_table table, uint64_t value);
 enum source source_from_events(enum op op, uint64_t events);

@@ -16,6 +16,7 @@ struct image {
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments;
     uint64_t unwind_header; /* its address, or 0 */
+    Dwarf *dwarf;
     Dwarf_CFI *frame_rules;
     VEC(uint8_t *) pages;           /* of the file, read as unwinding needs them */
     VEC(struct function) functions; /* by address */
@@ -56,6 +57,7 @@ void image_close(struct image *image)
         return;
     if (image->frame_rules)
         dwarf_cfi_end(image->frame_rules);
+    dwarf_end(image->dwarf);
     VEC_EACH (page, image->pages)
         free(*page);
     VEC_FREE(image->pages);
@@ -210,6 +212,29 @@ size_t image_find(const struct image *image, uint64_t offset)
 const struct function *image_function(const struct image *image, size_t index)
 {
     return &image->functions.at[index];
+}
+
+size_t image_read(const struct image *image, uint64_t offset, void *into, size_t size)
+{
+    size = offset < image->size ? MIN(size, image->size - offset) : 0;
+    return file_read_at(image->fd, into, size, offset) ? size : 0;
+}
+
+Elf *image_elf(struct image *image)
+{
+    return image->elf;
+}
+
+Elf *image_symbols_elf(struct image *image)
+{
+    return image->elf;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+    if (!image->dwarf)
+        image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    return image->dwarf;
 }
 
 /* Pages overlap by a word, so that none is read from two. */

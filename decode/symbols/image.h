@@ -26,6 +26,15 @@ size_t image_load(struct image *image);
 size_t image_find(const struct image *image, uint64_t offset);
 const struct function *image_function(const struct image *image, size_t index);
 
+/* Reads code or data at an offset as locations have them, and returns how many bytes there were. Any thread
+ * may call it. */
+size_t image_read(const struct image *image, uint64_t offset, void *into, size_t size);
+/* libelf's and libdw's handles, which stay the image's: of the file that was mapped, of whichever file has
+ * its full symbol table, and of its debugging information. Any may be NULL. */
+struct Elf *image_elf(struct image *image);
+struct Elf *image_symbols_elf(struct image *image);
+struct Dwarf *image_dwarf(struct image *image);
+
 /* For unwinding. Addresses are the file's own, and the image must be loaded. */
 
 /* The sorted table of .eh_frame_hdr: pairs of 32-bit offsets from `base`. */

@@ -26,6 +26,7 @@ static struct task describe_task(const struct history *history, struct intern_ke
         const struct thread_state *state = &history->states.at[key.tag - 1];
         task.pid = state->pid;
         task.since = state->since;
+        task.space = state->space;
         if (state->comm != HISTORY_NONE)
             task.comm = alloc_string(names_text(&history->comms, state->comm));
     }
@@ -37,6 +38,13 @@ void numbering_publish(const struct numbering *numbering, const struct history *
 {
     for (size_t i = catalog->tasks.count; i < numbering->tasks.keys.count; i++)
         VEC_PUSH(catalog->tasks, describe_task(history, numbering->tasks.keys.at[i]));
+    for (size_t i = catalog->lineages.count; i < history->spaces.all.count; i++) {
+        const struct space *space = &history->spaces.all.at[i];
+        VEC_PUSH(catalog->lineages, (struct lineage){space->parent, space->born});
+    }
+    for (size_t i = 0; i < history->spaces.all.count; i++)
+        VEC_EACH (mapping, history->spaces.all.at[i].mappings)
+            catalog->maps.at[mapping->map].space = (int64_t)i;
     for (size_t i = catalog->frames.count; i < numbering->frames.keys.count; i++) {
         struct intern_key key = numbering->frames.keys.at[i];
         VEC_PUSH(catalog->frames, (struct frame){key.word >> 32, (uint32_t)key.word, key.tag - 1});

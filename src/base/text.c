@@ -102,6 +102,11 @@ bool text_to_number(const char *text, uint64_t *value)
     return errno == 0 && *end == '\0';
 }
 
+bool text_same(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

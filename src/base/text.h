@@ -25,6 +25,8 @@ size_t text_wrap(const char *text, size_t width);
 
 /* A whole string as a decimal or 0x number. No sign, no overflow. */
 bool text_to_number(const char *text, uint64_t *value);
+/* Either may be NULL. */
+bool text_same(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */

@@ -22,6 +22,10 @@ module ncursesw libncurses-dev curses.h
 module libelf libelf-dev gelf.h
 module libdw libdw-dev elfutils/libdw.h
 module libunwind-generic libunwind-dev libunwind.h
+module libzstd libzstd-dev zstd.h
+module zlib zlib1g-dev zlib.h
+module liblzma liblzma-dev lzma.h
+has_header elfutils/debuginfod.h || missing="$missing libdebuginfod-dev"
 module sqlite3 libsqlite3-dev sqlite3.h
 
 [ -z "$missing" ] && exit 0

@@ -19,10 +19,13 @@ enum {
     }
 
 SETTER(take_store, load.store, value)
-SETTER(take_symfs, load.symfs, value)
+SETTER(take_symfs, load.symbols.symfs, value)
+SETTER(take_vmlinux, load.symbols.vmlinux, value)
+SETTER(take_kallsyms, load.symbols.kallsyms, value)
+SETTER(take_cgroup, request.cgroup, value)
 SETTER(take_raw, load.capture.raw_spe, true)
-SETTER(take_no_demangle, load.demangling, DEMANGLE_NO)
-SETTER(take_demangle, load.demangling, DEMANGLE_YES)
+SETTER(take_no_demangle, load.symbols.demangling, DEMANGLE_NO)
+SETTER(take_demangle, load.symbols.demangling, DEMANGLE_YES)
 SETTER(take_rebuild, load.rebuild, true)
 SETTER(take_group_by, query.group_by, value)
 SETTER(take_columns, query.columns, value)
@@ -152,6 +155,7 @@ static const struct option_definition definitions[] = {
     {NULL, "CPUS", FOR_RECORDING, 'C', take_cpus, "everything on these CPUs, such as 0-3,8"},
     {NULL, "PIDS", FOR_RECORDING, 'p', take_pids, "these processes: all threads, present and future"},
     {NULL, "TIDS", FOR_RECORDING, 't', take_tids, "only these threads"},
+    {NULL, "CGROUP", FOR_RECORDING, 'G', take_cgroup, "this control group, such as a container's"},
     {"per-thread", NULL, FOR_RECORDING, 0, take_per_thread, "a ring for each thread; new threads are not followed"},
     {"event", "NAME", FOR_RECORDING, 'e', take_event, "such as arm_spe/load_filter=1/u, cycles or page-faults"},
     {"count", "N", FOR_RECORDING, 'c', take_period, "sample one operation or event in N"},
@@ -172,6 +176,8 @@ static const struct option_definition definitions[] = {
     {"time", "A,B", FOR_FILTERING, 0, take_time, "only this time: nanoseconds, or seconds with a point"},
     {"store", "PATH", FOR_READING, 0, take_store, "where to keep the store; FILE.spescope by default"},
     {"symfs", "DIR", FOR_READING, 0, take_symfs, "find binaries under DIR, by full path or by file name"},
+    {"vmlinux", "FILE", FOR_READING, 0, take_vmlinux, "the kernel's image, with its symbols"},
+    {"kallsyms", "FILE", FOR_READING, 0, take_kallsyms, "a copy of the recording machine's /proc/kallsyms"},
     {"raw-spe", NULL, FOR_RAW, 0, take_raw, "FILE is bare SPE packets, not a perf.data"},
     {"cpu-model", "NAME", FOR_READING, 0, take_model, "read data sources as this CPU's: a name or a MIDR"},
     {"no-demangle", NULL, FOR_READING, 0, take_no_demangle, "show C++ and Rust names as the linker has them"},

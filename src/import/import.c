@@ -98,13 +98,13 @@ static bool decode_plan(struct import *import, struct error *error)
     free(decoding.records_before);
     free(decoding.counts);
     health_describe(capture, import->by_ring.at);
-    import->resolver.search = capture_symbol_search(capture);
+    import->resolver.search = mappings_search(capture);
     return ok && resolver_run(&import->resolver, &capture->catalog, import->progress, error);
 }
 
 bool import_begin(struct import *import, struct error *error)
 {
-    import->options.symfs = import->about.symfs;
+    import->options.search = about_symbol_search(&import->about);
     import->resolver.keeps_files = import->options.growing;
     import->workers = alloc_zeroed(import->jobs, sizeof *import->workers);
     if (capture_open(&import->capture, import->fd, import->options, import->progress, error))
@@ -124,7 +124,10 @@ static struct about describe(const struct import *import)
     struct about about = import->about;
     about.format = capture_format(&import->capture);
     about.host = import->capture.file.features.hostname;
-    about.arch = (char *)capture_symbol_search(&import->capture).arch;
+    about.arch = (char *)capture_arch(&import->capture);
+    about.times_agree = capture_has_trace(&import->capture) ? import->capture.clocks_agree
+                                                            : !import->capture.history.by_position;
+    about.wall_clock = capture_wall_clock(&import->capture);
     return about;
 }
 
@@ -148,7 +151,7 @@ bool import_commit(struct import *import, const struct snapshots *earlier, struc
 
 void import_end(struct import *import)
 {
-    for (size_t job = 0; job < import->jobs; job++) {
+    for (size_t job = 0; import->workers && job < import->jobs; job++) {
         sampler_destroy(import->workers[job].sampler);
         buffer_free(&import->workers[job].scratch);
     }

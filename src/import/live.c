@@ -112,11 +112,8 @@ struct live *live_start(struct recorder *recorder, const struct load_options *op
                                    .writer = writer,
                                    .progress = &live->progress};
     live->import.options.growing = true;
-    live->import.about =
-        (struct about){.capture = (char *)text_basename(options->file),
-                       .demangle = options->demangling != DEMANGLE_NO,
-                       .symfs = options->symfs && *options->symfs ? (char *)options->symfs : NULL};
-    if (import_begin(&live->import, error)) {
+    live->import.about.capture = alloc_string(text_basename(options->file));
+    if (symbols_choose(&options->symbols, &live->import.about, error) && import_begin(&live->import, error)) {
         offer_peek(live);
         live->threaded = parallel_start(&live->thread, run, live, error);
     }
@@ -136,6 +133,7 @@ bool live_close(struct live *live, struct error *error)
     store_close(live->final);
     snapshots_free(&live->names);
     import_end(&live->import);
+    about_free(&live->import.about);
     writer_close(live->import.writer);
     free(live);
     return ok;

@@ -14,7 +14,7 @@
 
 /* Raise it when the same capture would now decode to other samples, so that older stores are rebuilt. */
 enum {
-    DECODER_REVISION = 1
+    DECODER_REVISION = 2
 };
 
 struct loading {
@@ -26,53 +26,10 @@ struct loading {
     struct progress *progress;
 };
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-/* The folder is made absolute, because later runs may start elsewhere. */
-static bool choose_symbol_options(struct loading *loading, struct error *error)
-{
-    const char *symfs = loading->options->symfs;
-    struct stat status;
-    loading->wanted.demangle = loading->options->demangling != DEMANGLE_NO;
-    if (!symfs || !*symfs)
-        return true;
-    loading->wanted.symfs = realpath(symfs, NULL);
-    if (!loading->wanted.symfs || stat(loading->wanted.symfs, &status) != 0)
-        return FAIL_ERRNO(error, "--symfs %s", symfs);
-    return S_ISDIR(status.st_mode) || FAIL(error, "--symfs %s: not a folder", symfs);
-}
-
-static void inherit_symbol_options(struct loading *loading, const struct about *stored)
-{
-    if (!loading->options->symfs) {
-        free(loading->wanted.symfs);
-        loading->wanted.symfs = alloc_optional(stored->symfs);
-    }
-    if (loading->options->demangling == DEMANGLE_AS_STORED)
-        loading->wanted.demangle = stored->demangle;
-}
-
-/* Without the capture, names that the store has cannot be had again, so another --symfs only adds to them. */
 static bool refresh_symbols(struct loading *loading, bool have_capture, struct error *error)
 {
-    struct store *store = loading->loaded->store;
-    bool moved = !same_text(store->about.symfs, loading->wanted.symfs);
-    bool changed = moved || store->about.demangle != loading->wanted.demangle;
-    if (moved && have_capture)
-        resolve_reset(&store->catalog);
-    free(store->about.symfs);
-    store->about.symfs = alloc_optional(loading->wanted.symfs);
-    store->about.demangle = loading->wanted.demangle;
-    struct resolver resolver = {.search = {store->about.symfs, store->about.arch}, .changed = changed};
-    bool ok = resolver_run(&resolver, &store->catalog, loading->progress, error);
-    if (ok && resolver.changed && access(store->path, W_OK) == 0 &&
-        store_save_symbols(store, &loading->loaded->warning))
-        loading->loaded->warning.text[0] = '\0';
-    resolver_free(&resolver);
-    return ok;
+    return symbols_refresh(loading->loaded->store, &loading->wanted, have_capture, &loading->loaded->warning,
+                           loading->progress, error);
 }
 
 static bool open_given_store(struct loading *loading, struct error *error)
@@ -83,7 +40,7 @@ static bool open_given_store(struct loading *loading, struct error *error)
                     options->file);
     struct store *store = loading->loaded->store = store_open(options->file, options->jobs, error);
     if (store)
-        inherit_symbol_options(loading, &store->about);
+        symbols_inherit(&loading->options->symbols, &store->about, &loading->wanted);
     return store && refresh_symbols(loading, false, error);
 }
 
@@ -93,13 +50,13 @@ static void try_reuse(struct loading *loading, const char *path)
     struct error ignored;
     struct store *store = store_open(path, loading->options->jobs, &ignored);
     if (store)
-        inherit_symbol_options(loading, &store->about);
-    if (store && same_text(store->about.content, loading->wanted.content)) {
+        symbols_inherit(&loading->options->symbols, &store->about, &loading->wanted);
+    if (store && text_same(store->about.content, loading->wanted.content)) {
         snapshots_free(&loading->earlier);
         loading->earlier = snapshots_copy(&store->catalog.snapshots);
     }
     if (store && !loading->options->rebuild &&
-        same_text(store->about.fingerprint, loading->wanted.fingerprint))
+        text_same(store->about.fingerprint, loading->wanted.fingerprint))
         loading->loaded->store = store;
     else
         store_close(store);
@@ -226,7 +183,7 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
     *loaded = (struct loaded){0};
     struct loading loading = {.options = options, .loaded = loaded, .input.fd = -1, .progress = progress};
     enum store_identity identity = strcmp(options->file, "-") ? store_identify(options->file) : STORE_FOREIGN;
-    bool ok = choose_symbol_options(&loading, error);
+    bool ok = symbols_choose(&options->symbols, &loading.wanted, error);
     if (ok && identity != STORE_FOREIGN && identity != STORE_ABSENT) {
         ok = open_given_store(&loading, error);
     } else if (ok && (ok = input_open(&loading.input, options->file, progress, error))) {

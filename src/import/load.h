@@ -2,19 +2,12 @@
 #pragma once
 
 #include "decode/capture.h"
-#include "store/store.h"
-
-enum demangling {
-    DEMANGLE_AS_STORED,
-    DEMANGLE_YES,
-    DEMANGLE_NO,
-};
+#include "import/symbols.h"
 
 struct load_options {
     const char *file;  /* a capture or a store; "-" for standard input */
     const char *store; /* NULL: beside the capture, or in the cache */
-    const char *symfs; /* NULL: as stored; "": none */
-    enum demangling demangling;
+    struct symbol_options symbols;
     struct capture_options capture;
     size_t jobs;
     bool rebuild;

@@ -25,6 +25,7 @@ struct request {
 
     bool all_cpus, per_thread;
     struct id_list cpus, pids, tids;
+    const char *cgroup;
     char **command;
     uint64_t duration_ns;
 

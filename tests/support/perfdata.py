@@ -61,6 +61,7 @@ class Writer:
         self.flags = attr_flags | 1 << 18  # sample_id_all
         self.switches = switches
         self.build_ids: dict[str, bytes] = {}
+        self.more_features: dict[int, bytes] = {}
         self.positions: dict[int, int] = {}
         self.chunks: list[int] = []
         self.file = path.open("wb")
@@ -94,10 +95,11 @@ class Writer:
         self.event(3, pack("<ii", *task) + c_string(comm), task, at, misc=execs << 13)
 
     def map(self, pid: int, start: int, length: int, path: str | Path, at: int | None = None, *, offset: int = 0,
-            build_id: bytes = b"") -> None:
-        identity = pack("<B3x20s", len(build_id), build_id)
-        body = pack("<iiQQQ", pid, max(pid, 0), start, length, offset) + identity + pack("<II", 5, 2)
-        self.event(10, body + c_string(str(path)), Task(pid, pid), at, misc=(1 if pid < 0 else 2) | bool(build_id) << 14)
+            build_id: bytes = b"", data: bool = False, shared: bool = False, inode: int = 0) -> None:
+        identity = pack("<B3x20s", len(build_id), build_id) if build_id else pack("<IIQQ", 0, bool(inode), inode, 0)
+        body = pack("<iiQQQ", pid, max(pid, 0), start, length, offset) + identity + pack("<II", 3 if data else 5, 2 - shared)
+        misc = (1 if pid < 0 else 2) | data << 13 | bool(build_id) << 14
+        self.event(10, body + c_string(str(path)), Task(pid, pid), at, misc=misc)
 
     def fork(self, child: Task, parent: Task, at: int) -> None:
         self.event(7, pack("<4iQ", child.pid, parent.pid, child.tid, parent.tid, ns(at)), parent, at)
@@ -137,6 +139,18 @@ class Writer:
         self.record(71, pack("<QQQIiiI", len(data), position, len(self.chunks), ring, tid, cpu, 0))
         self.file.write(data)
 
+    def wall_clock(self, ticks: int, since_1970_ns: int) -> None:
+        self.more_features[29] = pack("<IIQQ", 1, 1, since_1970_ns, ns(ticks))
+
+    def nodes(self, cpus: Sequence[str], blocks: Sequence[Iterable[int]] = (), block_size: int = 1 << 30) -> None:
+        """Each NUMA node's list of CPUs, and which of the first 128 blocks of physical memory it has."""
+        self.more_features[14] = pack("<I", len(cpus)) + b"".join(
+            pack("<IQQ", node, 0, 0) + counted_string(listed) for node, listed in enumerate(cpus))
+        if blocks:
+            self.more_features[22] = pack("<3Q", 1, block_size, len(blocks)) + b"".join(
+                pack("<3Q", node, 128, 128) + sum(1 << n for n in own).to_bytes(16, "little")
+                for node, own in enumerate(blocks))
+
     def round(self) -> None:
         self.record(68, b"")
 
@@ -173,6 +187,7 @@ class Writer:
             12: pack("<II", len(events), 128)
             + b"".join(attr + pack("<I", 1) + counted_string(name) + ids for name, attr, ids in events),
             16: pack("<I", len(pmus)) + b"".join(pmus),
+            **self.more_features,
         }
 
     def _describe_in_records(self) -> None:

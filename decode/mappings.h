@@ -1,0 +1,21 @@
+/* The records that say which code and data were mapped where, as the catalog's maps and objects. */
+#pragma once
+
+#include "base/names.h"
+#include "decode/perf/records.h"
+#include "decode/symbols/search.h"
+
+struct capture;
+
+struct mappings {
+    struct keymap object_keys; /* (path, build ID), numbered as the catalog's objects less one */
+    struct names paths;
+};
+
+void mappings_init(struct mappings *mappings);
+void mappings_free(struct mappings *mappings);
+void mappings_take(struct capture *capture, struct perf_record *record);
+/* Completes the objects with what the capture's features say. Call after each scan, before history_settle. */
+void mappings_settle(struct capture *capture);
+/* Where to look for the capture's files. It borrows from the capture. */
+struct symbol_search mappings_search(const struct capture *capture);

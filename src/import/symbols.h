@@ -1,0 +1,26 @@
+/* The options that say where names come from. A store remembers them, so those left out mean the stored ones.
+ */
+#pragma once
+
+#include "base/progress.h"
+#include "store/store.h"
+
+enum demangling {
+    DEMANGLE_AS_STORED,
+    DEMANGLE_YES,
+    DEMANGLE_NO,
+};
+
+/* For each path, NULL is as stored and "" is none. */
+struct symbol_options {
+    const char *symfs, *vmlinux, *kallsyms;
+    enum demangling demangling;
+};
+
+/* Checks the options, and notes them in `wanted`. */
+bool symbols_choose(const struct symbol_options *options, struct about *wanted, struct error *error);
+/* Fills in those that were left out. */
+void symbols_inherit(const struct symbol_options *options, const struct about *stored, struct about *wanted);
+/* Tries again to name what a store has not named. Failing to save the result is only a `warning`. */
+bool symbols_refresh(struct store *store, const struct about *wanted, bool have_capture,
+                     struct error *warning, struct progress *progress, struct error *error);
