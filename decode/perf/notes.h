@@ -6,8 +6,11 @@
 
 enum note_kind {
     NOTE_FLAGS = 1,
-    NOTE_FEATURE,  /* its number and content, so that a recording that is never closed still has it */
-    NOTE_SNAPSHOT, /* all trace and samples since the last one make the next snapshot */
+    NOTE_FEATURE,      /* its number and content, so that a recording that is never closed still has it */
+    NOTE_SNAPSHOT,     /* all trace and samples since the last one make the next snapshot */
+    NOTE_FEATURE_PART, /* bytes that go before the content of the next NOTE_FEATURE, for which it is too long
+                        */
+    NOTE_IDENTITY,     /* a struct note_identity */
 };
 
 enum note_flag {
@@ -15,4 +18,9 @@ enum note_flag {
     NOTED_FOREIGN_TIDS = 2, /* context packets number threads as another PID namespace does */
     NOTED_CPUS_ALIKE = 4,   /* the header's MIDR holds for the CPUs of every PMU */
     NOTED_NO_TRACE_PMU = 8, /* ordinary sampling was a fallback */
+};
+
+/* Each is a UUID as text, or empty. They name what the recorder kept in the build-ID cache. */
+struct note_identity {
+    char boot[40], recording[40];
 };

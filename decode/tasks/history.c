@@ -25,6 +25,8 @@ static void add_state(struct history *history, struct thread_state state)
     uint32_t number = keymap_add(&history->tids, &(uint64_t){key_of(state.tid)});
     if (number == history->lives.count)
         VEC_PUSH(history->lives, (struct thread_life){0});
+    if (state.since < history->lives.at[number].moving_until)
+        state.cgroup = 0;
     VEC_PUSH(history->lives.at[number].states, (uint32_t)history->states.count);
     VEC_PUSH(history->states, state);
 }
@@ -46,7 +48,7 @@ static struct thread_state *meet(struct history *history, const struct history_e
         return latest;
     uint32_t space = *space_of(history, event->pid);
     uint64_t since = latest ? event->time : history->spaces.all.at[space].born;
-    add_state(history, (struct thread_state){event->pid, event->tid, HISTORY_NONE, space, since});
+    add_state(history, (struct thread_state){event->pid, event->tid, HISTORY_NONE, space, since, 0});
     return &VEC_LAST(history->states);
 }
 
@@ -56,14 +58,15 @@ static void apply_fork(struct history *history, const struct history_event *even
     if (event->time == 0 && known && known->pid == event->pid)
         return; /* the recorder's description of a thread that was already running */
     const struct thread_state *parent = latest_state(history, event->parent_tid);
-    uint32_t comm = parent && parent->pid == event->parent_pid && parent->tid ? parent->comm : HISTORY_NONE;
+    bool inherits = parent && parent->pid == event->parent_pid && parent->tid;
+    uint32_t comm = inherits ? parent->comm : HISTORY_NONE, cgroup = inherits ? parent->cgroup : 0;
     if (event->pid == event->tid) {
         uint32_t inherited = event->inherits_maps ? *space_of(history, event->parent_pid) : SPACE_EMPTY;
         uint32_t space = spaces_create(&history->spaces, inherited, event->time);
         *space_of(history, event->pid) = space;
     }
     add_state(history, (struct thread_state){event->pid, event->tid, comm, *space_of(history, event->pid),
-                                             event->time});
+                                             event->time, cgroup});
 }
 
 static void apply_name(struct history *history, const struct history_event *event)
@@ -80,7 +83,24 @@ static void apply_name(struct history *history, const struct history_event *even
         *space_of(history, event->pid) = space;
     }
     add_state(history, (struct thread_state){event->pid, event->tid, event->comm,
-                                             *space_of(history, event->pid), event->time});
+                                             *space_of(history, event->pid), event->time, latest->cgroup});
+}
+
+static void apply_cgroup(struct history *history, const struct history_event *event)
+{
+    bool moving = event->change == HISTORY_MOVING;
+    struct thread_state *latest = meet(history, event), next = *latest;
+    next.since = event->time;
+    next.cgroup = moving ? 0 : event->cgroup;
+    struct thread_life *life =
+        &history->lives.at[keymap_find(&history->tids, &(uint64_t){key_of(event->tid)})];
+    life->moving_until = moving ? event->until : life->moving_until;
+    if (next.cgroup == latest->cgroup || (!moving && event->time < life->moving_until))
+        return;
+    if (latest->since == next.since)
+        *latest = next;
+    else
+        add_state(history, next);
 }
 
 static void apply(struct history *history, const struct history_event *event)
@@ -95,6 +115,8 @@ static void apply(struct history *history, const struct history_event *event)
         apply_fork(history, event);
     else if (event->change == HISTORY_EXEC || event->change == HISTORY_COMM)
         apply_name(history, event);
+    else if (event->change == HISTORY_CGROUP || event->change == HISTORY_MOVING)
+        apply_cgroup(history, event);
     else
         meet(history, event);
 }
@@ -111,7 +133,7 @@ static int by_time(const void *left, const void *right)
 
 void history_init(struct history *history)
 {
-    *history = (struct history){.tids.width = 1, .pids.width = 1, .seen.width = 1};
+    *history = (struct history){.tids.width = 1, .pids.width = 1, .seen.width = 1, .cgroups.ids.width = 1};
     spaces_init(&history->spaces);
     add_state(history,
               (struct thread_state){.comm = names_add(&history->comms, "swapper"), .space = SPACE_EMPTY});
@@ -120,6 +142,7 @@ void history_init(struct history *history)
 void history_free(struct history *history)
 {
     names_free(&history->comms);
+    cgroups_free(&history->cgroups);
     spaces_free(&history->spaces);
     keymap_free(&history->tids);
     keymap_free(&history->pids);

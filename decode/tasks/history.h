@@ -1,8 +1,10 @@
-/* Which process a thread belonged to, what it was called and which address space it had, at any time.
- * Events may be added in any order; history_settle replays them in the order in which they happened. */
+/* Which process a thread belonged to, what it was called, and which address space and control group it had,
+ * at any time. Events may be added in any order; history_settle replays them in the order in which they
+ * happened. */
 #pragma once
 
 #include "base/names.h"
+#include "decode/tasks/cgroups.h"
 #include "decode/tasks/spaces.h"
 
 #define HISTORY_NONE UINT32_MAX
@@ -14,12 +16,15 @@ struct history_event {
         HISTORY_COMM,
         HISTORY_MAP,
         HISTORY_SEEN, /* a record shows that the thread belongs to the process */
+        HISTORY_CGROUP,
+        HISTORY_MOVING, /* it changes its control group at some unknown time before `until` */
     } change;
     int32_t pid, tid;
     int32_t parent_pid, parent_tid; /* FORK */
     bool inherits_maps;             /* FORK */
     uint32_t comm;                  /* EXEC, COMM: in `comms` */
-    uint64_t time;
+    uint32_t cgroup;                /* CGROUP: its number */
+    uint64_t time, until;
     struct mapping mapping; /* MAP; pid -1 is the kernel */
     size_t order;
 };
@@ -29,10 +34,12 @@ struct thread_state {
     uint32_t comm; /* or HISTORY_NONE */
     uint32_t space;
     uint64_t since;
+    uint32_t cgroup; /* its number, or 0 */
 };
 
 struct thread_life {
     VEC(uint32_t) states; /* by time, through every reuse of the tid */
+    uint64_t moving_until;
 };
 
 struct history {
@@ -40,6 +47,7 @@ struct history {
      * trace, so the first thing learned about a thread or an address also holds for what came before. */
     bool by_position;
     struct names comms;
+    struct cgroups cgroups;
     struct spaces spaces;
     VEC(struct thread_state) states;
     struct keymap tids, pids, seen;

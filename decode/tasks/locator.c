@@ -1,13 +1,13 @@
 #include "decode/tasks/locator.h"
 
-static struct intern_key task_key(int32_t tid, uint32_t state)
+static struct intern_key task_key(int32_t tid, uint32_t state, uint32_t cgroup)
 {
-    return (struct intern_key){(uint32_t)MAX(tid, -1), (uint32_t)(state + 1)};
+    return (struct intern_key){(uint64_t)cgroup << 32 | (uint32_t)MAX(tid, -1), (uint32_t)(state + 1)};
 }
 
 void numbering_init(struct numbering *numbering)
 {
-    intern_init(&numbering->tasks, task_key(-1, HISTORY_NONE));
+    intern_init(&numbering->tasks, task_key(-1, HISTORY_NONE, 0));
     intern_init(&numbering->frames, (struct intern_key){0, 0});
     intern_init(&numbering->locations, (struct intern_key){0, 0});
 }
@@ -21,7 +21,7 @@ void numbering_free(struct numbering *numbering)
 
 static struct task describe_task(const struct history *history, struct intern_key key)
 {
-    struct task task = {.pid = ABSENT, .tid = (int64_t)key.word};
+    struct task task = {.pid = ABSENT, .tid = (int32_t)key.word};
     if (key.tag) {
         const struct thread_state *state = &history->states.at[key.tag - 1];
         task.pid = state->pid;
@@ -38,6 +38,11 @@ void numbering_publish(const struct numbering *numbering, const struct history *
 {
     for (size_t i = catalog->tasks.count; i < numbering->tasks.keys.count; i++)
         VEC_PUSH(catalog->tasks, describe_task(history, numbering->tasks.keys.at[i]));
+    /* While recording, a group's path can come later than its first samples. */
+    for (size_t i = 0; history->cgroups.ids.count && i < catalog->tasks.count; i++)
+        if (!catalog->tasks.at[i].cgroup)
+            catalog->tasks.at[i].cgroup = alloc_optional(
+                cgroups_path(&history->cgroups, (uint32_t)(numbering->tasks.keys.at[i].word >> 32)));
     for (size_t i = catalog->lineages.count; i < history->spaces.all.count; i++) {
         const struct space *space = &history->spaces.all.at[i];
         VEC_PUSH(catalog->lineages, (struct lineage){space->parent, space->born});
@@ -71,14 +76,23 @@ void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time)
 {
     struct thread_span span = history_thread(locator->history, tid, time);
     bool known = span.state != HISTORY_NONE;
+    uint32_t cgroup = known ? locator->history->states.at[span.state].cgroup : 0;
     locator->current = (struct known_task){
         .tid = tid,
         .has_process = known,
-        .task = intern_add(&locator->numbering->tasks, task_key(tid, span.state)),
+        .task = intern_add(&locator->numbering->tasks, task_key(tid, span.state, cgroup)),
+        .state = span.state,
         .space = known ? locator->history->states.at[span.state].space : SPACE_EMPTY,
         .from = span.from,
         .until = span.until,
     };
+}
+
+uint32_t locator_task_in_cgroup(struct locator *locator, uint64_t id)
+{
+    const struct known_task *known = &locator->current;
+    uint32_t cgroup = cgroups_find(&locator->history->cgroups, id);
+    return intern_add(&locator->numbering->tasks, task_key(known->tid, known->state, cgroup));
 }
 
 void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,

@@ -8,7 +8,7 @@
 
 /* The rows that decoding threads have asked for, until numbering_publish puts them in the catalog. */
 struct numbering {
-    struct intern tasks;     /* (tid, state + 1) */
+    struct intern tasks;     /* (cgroup and tid, state + 1) */
     struct intern locations; /* (offset, object + 1) */
     struct intern frames;    /* (caller and location, 1 + whether innermost) */
 };
@@ -24,7 +24,7 @@ struct locator {
     struct known_task {
         int32_t tid;
         bool has_process;
-        uint32_t task, space;
+        uint32_t task, state, space;
         uint64_t from, until;
     } current;
     struct known_map {
@@ -44,6 +44,8 @@ void numbering_publish(const struct numbering *numbering, const struct history *
 void locator_init(struct locator *locator, const struct history *history, const struct catalog *catalog,
                   struct numbering *numbering);
 void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time);
+/* The row of the task last asked for, while in the control group that a sample of it names. */
+uint32_t locator_task_in_cgroup(struct locator *locator, uint64_t id);
 void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
                          uint64_t time);
 
