@@ -86,7 +86,8 @@ void catalog_copy(struct catalog *copy, const struct catalog *catalog)
     VEC_EACH (task, copy->tasks)
         own(&task->comm), own(&task->cgroup);
     VEC_EACH (object, copy->objects)
-        own(&object->path), own(&object->build_id), own(&object->note);
+        own(&object->path), own(&object->build_id), own(&object->anchor), own(&object->note),
+            own(&object->identity), own(&object->searched);
     VEC_EACH (symbol, copy->symbols)
         own(&symbol->name), own(&symbol->linkage_name);
     VEC_EACH (fact, copy->facts)
@@ -107,7 +108,10 @@ void catalog_free(struct catalog *catalog)
     VEC_EACH (object, catalog->objects) {
         free(object->path);
         free(object->build_id);
+        free(object->anchor);
         free(object->note);
+        free(object->identity);
+        free(object->searched);
     }
     catalog_drop_facts(catalog);
     snapshots_free(&catalog->snapshots);
@@ -126,7 +130,7 @@ void catalog_free(struct catalog *catalog)
 
 bool catalog_object_is_file(const struct object *object)
 {
-    return object->path && object->path[0] == '/' && object->path[1] != '/';
+    return object->kind != OBJECT_KSYMBOL && object->path && object->path[0] == '/' && object->path[1] != '/';
 }
 
 const char *catalog_object_name(const struct object *object)

@@ -66,12 +66,29 @@ enum object_state {
     OBJECT_STRIPPED, /* the right file, but with no symbol at all */
 };
 
+/* It decides where names come from, and what a location's offset is. */
+enum object_kind {
+    OBJECT_PLAIN,   /* a file, with offsets into it; or a region that has no names */
+    OBJECT_KERNEL,  /* offsets are addresses */
+    OBJECT_MODULE,  /* offsets count from `base` */
+    OBJECT_VDSO,    /* as a file */
+    OBJECT_JIT,     /* offsets are addresses, and the path is that of the process's perf map */
+    OBJECT_KSYMBOL, /* one function that the kernel made, such as a BPF program; the path is its name */
+};
+
 /* A mapped file, or a region that has none. */
 struct object {
     char *path, *build_id;
+    int64_t kind;
+    char *anchor;  /* of the kernel: the symbol that was at `base`. NULL if the capture does not say */
+    uint64_t base; /* of a module: where it was loaded */
+
     int64_t state;
-    char *note;     /* the file that gave its symbols, or why none did */
-    uint64_t stamp; /* of the places that were searched, to spare searching them again */
+    char *note;          /* the file that gave its symbols, or why none did */
+    char *identity;      /* of what gave them: only the same may add to them */
+    char *searched;      /* the paths that were tried, one a line */
+    uint64_t stamp;      /* of what was there, to spare searching again */
+    uint64_t code_stamp; /* search_stamp when instruction trace was decoded with it, or for want of it */
 };
 
 struct symbol {

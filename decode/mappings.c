@@ -3,16 +3,23 @@
 #include "base/text.h"
 #include "decode/capture.h"
 #include "decode/perf/bodies.h"
+#include "decode/symbols/host.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
 
 #define KERNEL_OBJECT "[kernel.kallsyms]"
+#define UPPER_HALF (UINT64_C(1) << 63)
 
 struct object_key {
     uint32_t path;
     struct build_id build_id;
+    uint64_t kind, base;
 };
 
 enum {
-    OBJECT_KEY_WORDS = sizeof(struct object_key) / 8
+    OBJECT_KEY_WORDS = sizeof(struct object_key) / 8,
+    KSYMBOL_REMOVED = 1,
 };
 
 void mappings_init(struct mappings *mappings)
@@ -24,21 +31,130 @@ void mappings_free(struct mappings *mappings)
 {
     keymap_free(&mappings->object_keys);
     names_free(&mappings->paths);
+    free(mappings->boot_id);
+    free(mappings->recording_id);
 }
 
-static uint64_t object_for(struct capture *capture, const char *path, struct build_id build_id)
+static void note_build_id(struct object *object, struct build_id id)
 {
-    /* The kernel's map is named for the symbol at its start, as in "[kernel.kallsyms]_text". */
-    if (text_starts_with(path, KERNEL_OBJECT))
-        path = KERNEL_OBJECT;
+    if (!object->build_id && build_id_known(&id))
+        object->build_id = alloc_string(build_id_to_text(&id).text);
+}
+
+static uint64_t object_for(struct capture *capture, const char *path, struct object_key key)
+{
     uint64_t words[OBJECT_KEY_WORDS];
-    memcpy(words, &(struct object_key){names_add(&capture->mappings.paths, path), build_id}, sizeof words);
+    key.path = names_add(&capture->mappings.paths, path);
+    memcpy(words, &key, sizeof words);
     uint64_t object = keymap_add(&capture->mappings.object_keys, words) + UINT64_C(1);
     if (object == capture->catalog.objects.count) {
-        char *id = build_id_known(&build_id) ? alloc_string(build_id_to_text(&build_id).text) : NULL;
-        VEC_PUSH(capture->catalog.objects, (struct object){.path = alloc_string(path), .build_id = id});
+        VEC_PUSH(capture->catalog.objects,
+                 (struct object){.path = alloc_string(path), .kind = (int64_t)key.kind, .base = key.base});
+        note_build_id(&VEC_LAST(capture->catalog.objects), key.build_id);
     }
     return object;
+}
+
+static void add_map(struct capture *capture, const struct perf_mmap *mmap, uint64_t time, uint64_t object)
+{
+    struct history_event event = {
+        .change = HISTORY_MAP, .pid = mmap->task.pid, .tid = mmap->task.tid, .time = time};
+    event.mapping = (struct mapping){
+        .start = mmap->start,
+        .last = mmap->start + MIN(mmap->length - 1, UINT64_MAX - mmap->start),
+        .time = time,
+        .map = (uint32_t)capture->catalog.maps.count,
+    };
+    VEC_PUSH(capture->catalog.maps, (struct map){.pid = MAX(mmap->task.pid, -1),
+                                                 time,
+                                                 mmap->start,
+                                                 mmap->length,
+                                                 mmap->file_offset,
+                                                 object,
+                                                 .shared = mmap->shared,
+                                                 .device = mmap->inode ? (int64_t)mmap->device : ABSENT,
+                                                 .inode = mmap->inode ? (int64_t)mmap->inode : ABSENT});
+    history_add(&capture->history, event);
+}
+
+static uint64_t kernel_object(struct capture *capture)
+{
+    capture->mappings.kernel = object_for(capture, KERNEL_OBJECT, (struct object_key){.kind = OBJECT_KERNEL});
+    return capture->mappings.kernel;
+}
+
+/* Without a map of its own, the kernel has the upper half of the address space. This must come before its
+ * modules, since a later map hides an earlier one. */
+static void assume_kernel(struct capture *capture)
+{
+    struct perf_mmap all = {
+        .task = {-1, 0}, .start = UPPER_HALF, .length = UPPER_HALF, .file_offset = UPPER_HALF};
+    if (!capture->mappings.kernel)
+        add_map(capture, &all, 0, kernel_object(capture));
+}
+
+/* The kernel's map is named for a symbol, as in "[kernel.kallsyms]_text", whose address stands in place of
+ * the file offset. That is 0 if it was hidden from the recorder. */
+static uint64_t take_kernel(struct capture *capture, struct perf_mmap *mmap, const char *anchor)
+{
+    uint64_t number = kernel_object(capture);
+    struct object *object = &capture->catalog.objects.at[number];
+    note_build_id(object, mmap->build_id);
+    if (!object->anchor && *anchor && mmap->file_offset) {
+        object->anchor = alloc_string(anchor);
+        object->base = mmap->file_offset;
+    }
+    mmap->file_offset = mmap->start;
+    return number;
+}
+
+/* "[ext4]", or a path to ext4.ko, which may be compressed. */
+static bool is_module(const char *path)
+{
+    return path[0] == '[' ? text_ends_with(path, "]") : strstr(text_basename(path), ".ko") != NULL;
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const starts[] = {"//anon",  "/dev/zero", "/anon_hugepage",
+                                         "/memfd:", "/SYSV",     "[anon"};
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (text_starts_with(path, starts[i]))
+            return true;
+    return false;
+}
+
+static uint64_t take_jit(struct capture *capture, struct perf_mmap *mmap)
+{
+    char *path = alloc_format("/tmp/perf-%d.map", mmap->task.pid);
+    uint64_t object = object_for(capture, path, (struct object_key){.kind = OBJECT_JIT});
+    free(path);
+    mmap->file_offset = mmap->start;
+    return object;
+}
+
+/* Also makes the map's file offset what the object's kind wants. */
+static uint64_t take_object(struct capture *capture, struct perf_mmap *mmap, const char *path)
+{
+    struct object_key key = {.build_id = mmap->build_id};
+    if (text_starts_with(path, KERNEL_OBJECT))
+        return take_kernel(capture, mmap, path + strlen(KERNEL_OBJECT));
+    if (mmap->task.pid == -1)
+        assume_kernel(capture);
+    if (mmap->task.pid == -1 && is_module(path)) {
+        key.kind = OBJECT_MODULE;
+        key.base = mmap->start;
+        mmap->file_offset = 0;
+    } else if (strcmp(path, "[vdso]") == 0) {
+        /* A 32-bit process has another vDSO under the same name. */
+        bool narrow = !(mmap->start >> 32) && image_machine_of_arch(capture_arch(capture));
+        path = narrow ? "[vdso32]" : path;
+        key.kind = OBJECT_VDSO;
+        mmap->file_offset = 0;
+    } else if (mmap->executable && is_anonymous(path) && !build_id_known(&mmap->build_id)) {
+        return take_jit(capture, mmap);
+    }
+    return object_for(capture, path, key);
 }
 
 void mappings_take(struct capture *capture, struct perf_record *record)
@@ -49,42 +165,73 @@ void mappings_take(struct capture *capture, struct perf_record *record)
     if (record->body.overrun || guest || !mmap.length)
         return;
     char *path = perf_read_text(record);
-    struct map map = {.pid = MAX(mmap.task.pid, -1),
-                      perf_record_time(record),
-                      mmap.start,
-                      mmap.length,
-                      mmap.file_offset,
-                      object_for(capture, path, mmap.build_id),
-                      .shared = mmap.shared,
-                      .device = mmap.inode ? (int64_t)mmap.device : ABSENT,
-                      .inode = mmap.inode ? (int64_t)mmap.inode : ABSENT};
+    uint64_t object = take_object(capture, &mmap, path);
+    add_map(capture, &mmap, perf_record_time(record), object);
     free(path);
-    struct history_event event = {
-        .change = HISTORY_MAP, .pid = mmap.task.pid, .tid = mmap.task.tid, .time = map.time};
-    event.mapping = (struct mapping){
-        .start = map.start,
-        .last = map.start + MIN(map.length - 1, UINT64_MAX - map.start),
-        .time = map.time,
-        .map = (uint32_t)capture->catalog.maps.count,
-    };
-    VEC_PUSH(capture->catalog.maps, map);
-    history_add(&capture->history, event);
+}
+
+void mappings_take_ksymbol(struct capture *capture, struct perf_record *record)
+{
+    struct perf_mmap code = {.task = {-1, 0}, .start = cursor_u64(&record->body)};
+    code.length = cursor_u32(&record->body);
+    bool removed = cursor_u32(&record->body) >> 16 & KSYMBOL_REMOVED;
+    char *name = perf_read_text(record);
+    if (!record->body.overrun && code.length && (removed || *name)) {
+        assume_kernel(capture);
+        code.file_offset = removed ? code.start : 0;
+        add_map(capture, &code, perf_record_time(record),
+                removed ? 0 : object_for(capture, name, (struct object_key){.kind = OBJECT_KSYMBOL}));
+    }
+    free(name);
+}
+
+static void read_id(struct cursor *note, char **id)
+{
+    size_t length = note->left ? strnlen((const char *)note->at, note->left) : 0;
+    const uint8_t *text = cursor_take(note, length + 1);
+    free(*id);
+    *id = text && length ? alloc_string((const char *)text) : NULL;
+}
+
+void mappings_take_origin(struct capture *capture, struct cursor note)
+{
+    read_id(&note, &capture->mappings.boot_id);
+    read_id(&note, &capture->mappings.recording_id);
+}
+
+/* perf does not record which boot it ran in. Whoever relies on this also checks the addresses. */
+static bool seems_of_this_boot(const struct capture *capture)
+{
+    const struct perf_features *features = &capture->file.features;
+    const struct object *kernel = &capture->catalog.objects.at[capture->mappings.kernel];
+    struct utsname system;
+    struct stat status;
+    if (!kernel->anchor || uname(&system) != 0 || !text_same(features->hostname, system.nodename) ||
+        !text_same(features->release, system.release) || fstat(capture->file.fd, &status) != 0 ||
+        status.st_mtime < host_boot_time())
+        return false;
+    struct build_id own = host_kernel_build_id();
+    return !kernel->build_id || text_same(kernel->build_id, build_id_to_text(&own).text);
 }
 
 void mappings_settle(struct capture *capture)
 {
-    VEC_EACH (object, capture->catalog.objects) {
-        if (!object->path || object->build_id)
-            continue;
-        struct build_id listed = perf_features_build_id(&capture->file.features, object->path);
-        if (build_id_known(&listed))
-            object->build_id = alloc_string(build_id_to_text(&listed).text);
-    }
+    assume_kernel(capture);
+    VEC_EACH (object, capture->catalog.objects)
+        if (object->path && !object->build_id)
+            note_build_id(object, perf_features_build_id(&capture->file.features, object->path));
+    if (!capture->mappings.boot_id && seems_of_this_boot(capture))
+        capture->mappings.boot_id = host_boot_id();
 }
 
 struct symbol_search mappings_search(const struct capture *capture)
 {
     struct symbol_search search = capture->options.search;
     search.arch = capture_arch(capture);
+    search.release = capture->file.features.release;
+    search.kernel_id = capture->catalog.objects.at[capture->mappings.kernel].build_id;
+    search.boot_id = capture->mappings.boot_id;
+    search.recording_id = capture->mappings.recording_id;
+    search.needs = NEED_NAMES | NEED_CODE;
     return search;
 }

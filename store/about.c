@@ -4,30 +4,59 @@
 
 #include <stdlib.h>
 
+static void each_text(struct about *about, void (*visit)(char **text))
+{
+    char **texts[] = {&about->id,        &about->capture,  &about->content,     &about->fingerprint,
+                      &about->format,    &about->host,     &about->arch,        &about->symfs,
+                      &about->vmlinux,   &about->kallsyms, &about->kcore_dir,   &about->release,
+                      &about->kernel_id, &about->boot_id,  &about->recording_id};
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        visit(texts[i]);
+}
+
+static void own(char **text)
+{
+    *text = alloc_optional(*text);
+}
+
+static void release(char **text)
+{
+    free(*text);
+}
+
 struct about about_copy(const struct about *about)
 {
     struct about copy = *about;
-    char **texts[] = {&copy.id,     &copy.capture, &copy.content, &copy.fingerprint,
-                      &copy.format, &copy.host,    &copy.arch,    &copy.symfs};
-    for (size_t i = 0; i < LENGTH(texts); i++)
-        *texts[i] = alloc_optional(*texts[i]);
+    each_text(&copy, own);
     return copy;
 }
 
 struct symbol_search about_symbol_search(const struct about *about)
 {
-    return (struct symbol_search){about->symfs, about->arch};
+    return (struct symbol_search){
+        .symfs = about->symfs,
+        .vmlinux = about->vmlinux,
+        .kallsyms = about->kallsyms,
+        .kcore_dir = about->kcore_dir,
+        .arch = about->arch,
+        .release = about->release,
+        .kernel_id = about->kernel_id,
+        .boot_id = about->boot_id,
+        .recording_id = about->recording_id,
+        .needs = NEED_NAMES | NEED_CODE | NEED_DWARF,
+    };
+}
+
+void about_borrow_machine(struct about *about, struct symbol_search search)
+{
+    about->release = (char *)search.release;
+    about->kernel_id = (char *)search.kernel_id;
+    about->boot_id = (char *)search.boot_id;
+    about->recording_id = (char *)search.recording_id;
 }
 
 void about_free(struct about *about)
 {
-    free(about->id);
-    free(about->capture);
-    free(about->fingerprint);
-    free(about->format);
-    free(about->host);
-    free(about->arch);
-    free(about->content);
-    free(about->symfs);
+    each_text(about, release);
     *about = (struct about){0};
 }

@@ -9,7 +9,8 @@ struct about {
     char *content;     /* the same for a copy of the capture */
     char *fingerprint; /* of the capture and of the options that change what is decoded */
     char *format, *host, *arch;
-    char *symfs;
+    char *symfs, *vmlinux, *kallsyms, *kcore_dir;
+    char *release, *kernel_id, *boot_id, *recording_id; /* as in struct symbol_search */
     int64_t demangle;
     int64_t times_agree; /* 1 if samples' times can be compared with those of maps */
     uint64_t wall_clock; /* added to a time, it gives nanoseconds since 1970; 0 if that is not known */
@@ -18,4 +19,6 @@ struct about {
 struct about about_copy(const struct about *about);
 /* Where to look for the files that were mapped. It borrows the strings. */
 struct symbol_search about_symbol_search(const struct about *about);
+/* Borrows what a search knows of the recording machine. */
+void about_borrow_machine(struct about *about, struct symbol_search search);
 void about_free(struct about *about);

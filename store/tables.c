@@ -17,7 +17,7 @@ struct mirror {
             OPTIONAL, /* ABSENT is stored as NULL */
             TEXT,
         } type;
-    } members[20];
+    } members[24];
 };
 
 /* clang-format off */
@@ -27,7 +27,10 @@ static const struct mirror abouts = {"about", sizeof(struct about), {
     {"store_id", offsetof(struct about, id), TEXT}, MEMBER(about, capture, TEXT), MEMBER(about, content, TEXT),
     MEMBER(about, fingerprint, TEXT),
     MEMBER(about, format, TEXT), MEMBER(about, host, TEXT), MEMBER(about, arch, TEXT), MEMBER(about, symfs, TEXT),
-    MEMBER(about, demangle, WORD), MEMBER(about, times_agree, WORD), MEMBER(about, wall_clock, WORD)}};
+    MEMBER(about, demangle, WORD), MEMBER(about, times_agree, WORD), MEMBER(about, wall_clock, WORD),
+    MEMBER(about, vmlinux, TEXT), MEMBER(about, kallsyms, TEXT), MEMBER(about, kcore_dir, TEXT),
+    MEMBER(about, release, TEXT), MEMBER(about, kernel_id, TEXT), MEMBER(about, boot_id, TEXT),
+    MEMBER(about, recording_id, TEXT)}};
 static const struct mirror origins = {"origins", sizeof(struct origin), {
     MEMBER(origin, cpu, OPTIONAL), MEMBER(origin, trace_id, OPTIONAL), MEMBER(origin, event, TEXT),
     MEMBER(origin, pmu, TEXT), MEMBER(origin, model, TEXT), MEMBER(origin, node, OPTIONAL),
@@ -50,7 +53,9 @@ static const struct mirror memory_ranges = {"memory_ranges", sizeof(struct memor
     MEMBER(memory_range, start, WORD), MEMBER(memory_range, size, WORD), MEMBER(memory_range, node, WORD)}};
 static const struct mirror objects = {"objects", sizeof(struct object), {
     MEMBER(object, path, TEXT), MEMBER(object, build_id, TEXT), MEMBER(object, state, WORD),
-    MEMBER(object, note, TEXT), MEMBER(object, stamp, WORD)}};
+    MEMBER(object, note, TEXT), MEMBER(object, stamp, WORD), MEMBER(object, kind, WORD),
+    MEMBER(object, anchor, TEXT), MEMBER(object, base, WORD), MEMBER(object, identity, TEXT),
+    MEMBER(object, searched, TEXT), MEMBER(object, code_stamp, WORD)}};
 static const struct mirror symbols = {"symbols", sizeof(struct symbol), {
     MEMBER(symbol, object, WORD), MEMBER(symbol, address, WORD), MEMBER(symbol, name, TEXT),
     MEMBER(symbol, linkage_name, TEXT)}};

@@ -1,16 +1,35 @@
-/* Finds the file that an object of the capture was mapped from, and refuses look-alikes. */
+/* Finds what names an object of the capture, and the file that it was mapped from; refuses look-alikes. */
 #pragma once
 
+#include "base/progress.h"
 #include "decode/catalog.h"
 #include "decode/symbols/image.h"
 
-/* Borrows its strings; either may be NULL. */
-struct symbol_search {
-    const char *symfs;
-    const char *arch; /* of the recording machine, as uname gives it */
+/* The search ends when it has these, and only they are asked of a debuginfod server. */
+enum search_need {
+    NEED_NAMES = 1,
+    NEED_CODE = 2,
+    NEED_DWARF = 4,
 };
 
-/* Changes when a file appears, goes or changes in any place that would be searched. Never 0. */
+/* Borrows all that it points to; any may be NULL. */
+struct symbol_search {
+    const char *symfs, *vmlinux, *kallsyms, *kcore_dir;
+
+    /* Of the recording machine. */
+    const char *arch, *release; /* as uname gives them */
+    const char *kernel_id;      /* the kernel's build ID */
+    const char *boot_id;
+    const char *recording_id; /* under which our recorder kept files */
+
+    unsigned needs;
+    struct progress *progress;    /* to cancel a download by */
+    struct search_memory *memory; /* spares repeated work, where one thread searches for many objects */
+};
+
+/* Changes when a file appears, goes or changes in the places that the object's path and build ID lead to,
+ * and with the options. Neither searching nor what is known of the machine changes it. Never 0. */
 uint64_t search_stamp(const struct object *object, const struct symbol_search *search);
-/* Sets the object's state and note. Returns its image, loaded, or NULL. An image may lack symbols. */
+/* Sets the object's state and note, and no more. Returns its image, loaded, or NULL. An image may lack
+ * symbols, or code. */
 struct image *search_object(struct object *object, const struct symbol_search *search);

@@ -1,0 +1,14 @@
+/* Paths in the build-ID cache, which spescope shares with perf. Each is for the caller to free, and NULL if
+ * the user has no home and names no cache. */
+#pragma once
+
+#include "decode/build_id.h"
+
+/* $PERF_BUILDID_DIR, or else ~/.debug. */
+char *cache_folder(void);
+/* FOLDER/.build-id/xx/rest and then `ending`, as both the cache and /usr/lib/debug have them. */
+char *cache_entry(const char *folder, const struct build_id *id, const char *ending);
+/* A file such as "elf", "debug", "vdso" or "kallsyms". */
+char *cache_by_build_id(const struct build_id *id, const char *name);
+/* A file that our recorder kept for one recording or one boot. NULL too if `id` is not such an ID. */
+char *cache_of_recording(const char *id, const char *name);

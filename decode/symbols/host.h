@@ -1,0 +1,18 @@
+/* The kernel that we are running on. */
+#pragma once
+
+#include "decode/build_id.h"
+
+#include <stddef.h>
+
+/* For the caller to free; NULL if it cannot be read. */
+char *host_boot_id(void);
+/* Whether that is the present boot's ID. It may be NULL. */
+bool host_is_boot(const char *boot_id);
+/* When this boot began, in seconds since 1970. */
+int64_t host_boot_time(void);
+/* From a file of bare ELF notes, as sysfs has them for the kernel and its modules; all zeros for none. */
+struct build_id host_note_build_id(const char *path);
+struct build_id host_kernel_build_id(void);
+/* The ELF file that is mapped into this process, or NULL. */
+const void *host_vdso(size_t *size);
