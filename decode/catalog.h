@@ -57,6 +57,12 @@ struct memory_range {
     uint64_t start, size, node;
 };
 
+/* A moment at which trace or records were lost. */
+struct gap {
+    int64_t cpu, tid;
+    uint64_t time;
+};
+
 enum object_state {
     OBJECT_UNTRIED, /* no sample falls in it */
     OBJECT_RESOLVED,
@@ -142,6 +148,7 @@ struct catalog {
     VEC(struct map) maps;
     VEC(struct lineage) lineages;
     VEC(struct memory_range) memory_ranges; /* in order, and with no row for "nothing known" */
+    VEC(struct gap) gaps;                   /* with no such row either */
     VEC(struct object) objects;
     VEC(struct symbol) symbols;
     VEC(struct location) locations;

@@ -32,7 +32,6 @@ void mappings_free(struct mappings *mappings)
     keymap_free(&mappings->object_keys);
     names_free(&mappings->paths);
     free(mappings->boot_id);
-    free(mappings->recording_id);
 }
 
 static void note_build_id(struct object *object, struct build_id id)
@@ -185,20 +184,6 @@ void mappings_take_ksymbol(struct capture *capture, struct perf_record *record)
     free(name);
 }
 
-static void read_id(struct cursor *note, char **id)
-{
-    size_t length = note->left ? strnlen((const char *)note->at, note->left) : 0;
-    const uint8_t *text = cursor_take(note, length + 1);
-    free(*id);
-    *id = text && length ? alloc_string((const char *)text) : NULL;
-}
-
-void mappings_take_origin(struct capture *capture, struct cursor note)
-{
-    read_id(&note, &capture->mappings.boot_id);
-    read_id(&note, &capture->mappings.recording_id);
-}
-
 /* perf does not record which boot it ran in. Whoever relies on this also checks the addresses. */
 static bool seems_of_this_boot(const struct capture *capture)
 {
@@ -231,7 +216,6 @@ struct symbol_search mappings_search(const struct capture *capture)
     search.release = capture->file.features.release;
     search.kernel_id = capture->catalog.objects.at[capture->mappings.kernel].build_id;
     search.boot_id = capture->mappings.boot_id;
-    search.recording_id = capture->mappings.recording_id;
     search.needs = NEED_NAMES | NEED_CODE;
     return search;
 }

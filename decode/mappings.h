@@ -11,7 +11,7 @@ struct mappings {
     struct keymap object_keys; /* struct object_key, numbered as the catalog's objects less one */
     struct names paths;
     uint64_t kernel; /* its object, once it has a map */
-    char *boot_id, *recording_id;
+    char *boot_id;   /* of this host, if a capture that names none seems to be from its present boot */
 };
 
 void mappings_init(struct mappings *mappings);
@@ -19,8 +19,6 @@ void mappings_free(struct mappings *mappings);
 /* MMAP and MMAP2. */
 void mappings_take(struct capture *capture, struct perf_record *record);
 void mappings_take_ksymbol(struct capture *capture, struct perf_record *record);
-/* Our recorder's note of its boot and its recording. */
-void mappings_take_origin(struct capture *capture, struct cursor note);
 /* Completes the objects with what the capture's features say. Call after each scan, before history_settle. */
 void mappings_settle(struct capture *capture);
 /* Where to look for the capture's code and names. It borrows from the capture. */

@@ -51,6 +51,8 @@ static const struct mirror lineages = {"spaces", sizeof(struct lineage), {
     MEMBER(lineage, parent, WORD), MEMBER(lineage, born, WORD)}};
 static const struct mirror memory_ranges = {"memory_ranges", sizeof(struct memory_range), {
     MEMBER(memory_range, start, WORD), MEMBER(memory_range, size, WORD), MEMBER(memory_range, node, WORD)}};
+static const struct mirror gaps = {"gaps", sizeof(struct gap), {
+    MEMBER(gap, cpu, OPTIONAL), MEMBER(gap, tid, OPTIONAL), MEMBER(gap, time, WORD)}};
 static const struct mirror objects = {"objects", sizeof(struct object), {
     MEMBER(object, path, TEXT), MEMBER(object, build_id, TEXT), MEMBER(object, state, WORD),
     MEMBER(object, note, TEXT), MEMBER(object, stamp, WORD), MEMBER(object, kind, WORD),
@@ -93,9 +95,9 @@ static bool create(sqlite3 *db, const struct mirror *mirror, struct error *error
 
 bool tables_create(sqlite3 *db, struct error *error)
 {
-    static const struct mirror *const all[] = {&abouts, &origins,       &tasks,    &kinds,
-                                               &maps,   &objects,       &symbols,  &facts,
-                                               &frames, &snapshot_rows, &lineages, &memory_ranges};
+    static const struct mirror *const all[] = {&abouts,   &origins,       &tasks, &kinds,  &maps,
+                                               &objects,  &symbols,       &facts, &frames, &snapshot_rows,
+                                               &lineages, &memory_ranges, &gaps};
     for (size_t i = 0; i < LENGTH(all); i++)
         if (!create(db, all[i], error))
             return false;
@@ -147,7 +149,8 @@ bool tables_save_snapshots(sqlite3 *db, const struct snapshots *snapshots, struc
 bool tables_save(sqlite3 *db, const struct catalog *catalog, const struct about *about, struct error *error)
 {
     return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) && SAVE(frames) &&
-           SAVE(lineages) && SAVE(memory_ranges) && tables_save_snapshots(db, &catalog->snapshots, error) &&
+           SAVE(lineages) && SAVE(memory_ranges) && SAVE(gaps) &&
+           tables_save_snapshots(db, &catalog->snapshots, error) &&
            tables_save_symbols(db, catalog, about, error);
 }
 
@@ -257,6 +260,7 @@ bool tables_load(sqlite3 *db, struct catalog *catalog, struct about *about, stru
     LOAD(frames);
     LOAD(lineages);
     LOAD(memory_ranges);
+    LOAD(gaps);
     ok = ok && tables_load_snapshots(db, &catalog->snapshots, error);
     VEC_EACH (snapshot, catalog->snapshots.all)
         catalog->recorded_snapshots += !snapshot->filter;

@@ -27,12 +27,10 @@ char *cache_by_build_id(const struct build_id *id, const char *name)
     return path;
 }
 
-char *cache_of_recording(const char *id, const char *name)
+char *cache_jit_map(const char *recording_id, const char *name)
 {
-    /* The ID comes from a capture, and must not lead out of the folder. */
-    bool plain = id && *id && !id[strspn(id, "0123456789abcdef-")];
-    char *folder = plain ? cache_folder() : NULL;
-    char *path = folder ? alloc_format("%s/[spescope]/%s/%s", folder, id, name) : NULL;
+    char *folder = recording_id ? cache_folder() : NULL;
+    char *path = folder ? alloc_format("%s/[jit]/%s/%s", folder, recording_id, name) : NULL;
     free(folder);
     return path;
 }

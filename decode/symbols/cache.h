@@ -10,5 +10,5 @@ char *cache_folder(void);
 char *cache_entry(const char *folder, const struct build_id *id, const char *ending);
 /* A file such as "elf", "debug", "vdso" or "kallsyms". */
 char *cache_by_build_id(const struct build_id *id, const char *name);
-/* A file that our recorder kept for one recording or one boot. NULL too if `id` is not such an ID. */
-char *cache_of_recording(const char *id, const char *name);
+/* The copy of a process's perf map that our recorder kept. NULL too if there is no recording ID. */
+char *cache_jit_map(const char *recording_id, const char *name);

@@ -67,7 +67,7 @@ class Stacks(Case):
 
         self.write(CALLCHAIN, samples)
         self.assertEqual(pick(self.report("--view", "stacks"), "stack", "samples", "weight", "percent"), [
-            ("top;middle;leaf", "2", "80", "80.0000"), ("top", "1", "15", "15.0000"), ("top;middle;leaf;[unknown]", "1", "5", "5.0000")])
+            ("top;middle;leaf", "2", "80", "80.0000"), ("top", "1", "15", "15.0000"), ("top;middle;leaf;[kernel.kallsyms]", "1", "5", "5.0000")])
         self.assertEqual(self.samples("event,el,comm")[2:], [("cycles", "0", "app"), ("cycles", "1", "app")])
 
     def test_unwinding_a_copy_of_the_stack(self):
