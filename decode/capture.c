@@ -30,25 +30,26 @@ static bool scan_records(struct capture *capture, struct progress *progress, str
 
 static bool check_contents(const struct capture *capture, struct error *error)
 {
-    static const char *const kinds[] = {
-        [AUX_INTEL_PT] = "Intel PT", "Intel BTS",     "CoreSight",
-        [5] = "s390 sampling",       "HiSilicon PTT", "PowerPC DTL",
-    };
-    uint32_t kind = capture->aux_kind;
+    const struct trace_format *format = capture->format;
     if (capture->compressed)
-        return FAIL(error, "recorded with perf record -z, which this version of spescope does not read");
-    if (kind == AUX_NONE && capture->counts.damage && !capture->counts.ordinary_samples && !capture->noted)
+        return FAIL(error, "damaged perf.data: compressed records follow uncompressed ones");
+    if (!format && capture->counts.damage && !capture->counts.ordinary_samples && !capture->noted)
         return FAIL(error, "damaged perf.data: %s at byte %llu, before any trace or sample",
                     capture->counts.damage, (unsigned long long)capture->counts.damage_at);
-    if (kind == AUX_NONE && capture->rings.all.count > (capture->counts.ordinary_samples > 0))
+    if (!format && capture->rings.all.count > (capture->counts.ordinary_samples > 0))
         return FAIL(error,
                     "damaged perf.data: it has trace, but no AUXTRACE_INFO record to say of what kind");
-    if (kind != AUX_NONE && kind != AUX_ARM_SPE)
-        return FAIL(error, "holds %s trace, and this version of spescope decodes only Arm SPE",
-                    kind < LENGTH(kinds) ? kinds[kind] : "an unknown kind of");
-    if (capture->bad_info)
+    if (format && !format->decode && format->package)
+        return FAIL(
+            error,
+            "holds %s trace, and this spescope was built without its decoder: install %s, and build again",
+            format->name, format->package);
+    if (format && !format->decode)
+        return FAIL(error, "holds %s trace, which spescope does not decode", format->name);
+    if (format && capture->bad_info)
         return FAIL(error,
-                    "its description of the SPE hardware is damaged, or newer than this version of spescope");
+                    "its description of the %s hardware is damaged, or newer than this version of spescope",
+                    format->name);
     return true;
 }
 
@@ -69,6 +70,7 @@ static bool open_raw(struct capture *capture, int fd, struct error *error)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return FAIL_ERRNO(error, "cannot read");
+    capture->format = &spe_format;
     capture->file.fd = fd;
     capture->file.size = (uint64_t)status.st_size;
     rings_add_chunk(&capture->rings, 0, -1, -1, (struct chunk){.size = capture->file.size});
@@ -80,7 +82,7 @@ static bool open_raw(struct capture *capture, int fd, struct error *error)
 static bool holds_ring_copies(const struct capture *capture)
 {
     bool seems_so = capture->file.features.snapshot_option || capture->rings.went_back;
-    return !capture->noted &&
+    return capture->format && !capture->noted &&
            (capture->counts.overwriting_runs || (seems_so && !capture->counts.streamed_runs));
 }
 
@@ -90,8 +92,7 @@ static void plan(struct capture *capture)
     sideband_settle(capture, !growing              ? UINT64_MAX
                              : capture->rounds < 2 ? 0
                                                    : capture_time_after_round(capture, capture->rounds - 2));
-    rings_plan(&capture->rings, growing ? MAX(capture->rounds, 1) - 1 : UINT32_MAX,
-               !capture_has_trace(capture));
+    rings_plan(&capture->rings, growing ? MAX(capture->rounds, 1) - 1 : UINT32_MAX);
     capture->generation++;
 }
 
@@ -113,7 +114,7 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
         return false;
     read_attrs(capture);
     if (holds_ring_copies(capture))
-        capture->snapshots = rings_find_snapshots(&capture->rings, fd);
+        capture->snapshots = rings_find_snapshots(&capture->rings, fd, capture->format->overlap);
     plan(capture);
     return true;
 }
@@ -121,7 +122,7 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
 bool capture_follow(struct capture *capture, uint64_t end, struct error *error)
 {
     capture->file.size = capture->file.data_end = end;
-    if (!scan_records(capture, NULL, error))
+    if (!scan_records(capture, NULL, error) || !check_contents(capture, error))
         return false;
     plan(capture);
     return true;
@@ -130,7 +131,7 @@ bool capture_follow(struct capture *capture, uint64_t end, struct error *error)
 const char *capture_arch(const struct capture *capture)
 {
     const char *arch = capture->file.features.arch;
-    return arch || !capture_has_trace(capture) ? arch : "aarch64";
+    return arch || !capture->format ? arch : capture->format->arch;
 }
 
 uint64_t capture_wall_clock(const struct capture *capture)
@@ -142,7 +143,7 @@ uint64_t capture_wall_clock(const struct capture *capture)
 char *capture_format(const struct capture *capture)
 {
     if (capture_has_trace(capture))
-        return alloc_string("Arm SPE");
+        return alloc_string(capture->format->name);
     const struct perf_event_attr *only = NULL;
     size_t events = 0;
     VEC_EACH (attr, capture->file.attrs) {
@@ -160,7 +161,7 @@ char *capture_format(const struct capture *capture)
 static struct origin describe_origin(const struct capture *capture, struct intern_key key)
 {
     if (key.tag == 1)
-        return machine_origin(&capture->machine, &capture->file, &capture->rings.all.at[key.word]);
+        return capture->format->origin(capture, key.word);
     const struct perf_event_attr *attr = &capture->file.attrs.at[key.tag - 2];
     return (struct origin){.cpu = (int64_t)key.word,
                            ABSENT,
@@ -188,7 +189,10 @@ bool capture_publish(struct capture *capture, struct error *error)
 
 void capture_close(struct capture *capture)
 {
+    if (capture->hardware)
+        capture->format->close(capture);
     perf_file_close(&capture->file);
+    notes_free(&capture->notes);
     machine_free(&capture->machine);
     rings_free(&capture->rings);
     history_free(&capture->history);

@@ -4,8 +4,10 @@
 
 #include "base/progress.h"
 #include "decode/clock.h"
+#include "decode/formats.h"
 #include "decode/kinds.h"
 #include "decode/mappings.h"
+#include "decode/noted.h"
 #include "decode/perf/notes.h"
 #include "decode/perf/rings.h"
 #include "decode/spe/machine.h"
@@ -18,6 +20,7 @@ struct capture_options {
     uint64_t every;              /* keep one sample in this many */
     struct symbol_search search; /* for the code that decoding needs */
     bool growing;                /* it is still being recorded */
+    const char *damage;          /* what unpacking the input had to leave out, or NULL */
 };
 
 /* What the records say about the state of the recording. */
@@ -32,8 +35,9 @@ struct scan_counts {
 
 struct capture {
     struct capture_options options;
-    struct perf_file file; /* of raw SPE, only `fd` and `size` */
-    uint32_t aux_kind;
+    struct perf_file file;             /* of raw SPE, only `fd` and `size` */
+    const struct trace_format *format; /* NULL if it has no trace */
+    void *hardware;                    /* what the format knows of the machine; SPE has `machine` */
     bool compressed, bad_info;
     struct clock clock;
     bool clocks_agree; /* converted timestamps can be compared with the times of records */
@@ -47,8 +51,9 @@ struct capture {
     struct kinds kinds;
     struct catalog catalog;
     struct scan_counts counts;
-    struct intern origins; /* (ring, 1), or (cpu, 2 + attr) */
+    struct intern origins; /* (source of trace, 1), or (cpu, 2 + attr) */
     uint64_t noted;        /* enum note_flag */
+    struct notes notes;
     uint32_t snapshots;
 
     /* Once a round has ended, all records up to the end of the round before it are in. */
@@ -77,12 +82,13 @@ char *capture_format(const struct capture *capture);
 
 static inline bool capture_has_trace(const struct capture *capture)
 {
-    return capture->options.raw_spe || capture->aux_kind != AUX_NONE;
+    return capture->format != NULL;
 }
 
-static inline uint32_t capture_origin_of_ring(struct capture *capture, size_t ring)
+/* `source` means what the format likes. */
+static inline uint32_t capture_origin_of_trace(struct capture *capture, uint64_t source)
 {
-    return intern_add(&capture->origins, (struct intern_key){ring, 1});
+    return intern_add(&capture->origins, (struct intern_key){source, 1});
 }
 
 static inline uint32_t capture_origin_of_event(struct capture *capture, const struct perf_event_attr *attr,

@@ -1,25 +1,11 @@
 #include "decode/dump.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "decode/perf/notes.h"
+#include "decode/capture.h"
 #include "decode/perf/sample.h"
-#include "decode/spe/packet.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
-
-enum {
-    WINDOW_BYTES = 64 * 1024,
-    LONGEST_PACKET = 16,
-};
-
-struct dump {
-    int fd;
-    uint32_t aux_kind;
-    struct output *output;
-    struct buffer text;
-};
 
 static bool flush(struct dump *dump, size_t threshold, struct error *error)
 {
@@ -30,41 +16,39 @@ static bool flush(struct dump *dump, size_t threshold, struct error *error)
     return output_write(dump->output, dump->text.at, size, error);
 }
 
-static void list_packet(struct buffer *text, uint64_t offset, const uint8_t *bytes,
-                        const struct spe_packet *packet)
+bool dump_flush(struct dump *dump, struct error *error)
+{
+    return flush(dump, 1 << 16, error);
+}
+
+void dump_packet(struct dump *dump, uint64_t offset, const uint8_t *bytes, size_t size)
 {
     enum {
         SHOWN = 10
     };
-    size_t shown = MIN(packet->size, SHOWN);
+    struct buffer *text = &dump->text;
+    size_t shown = MIN(size, SHOWN);
     buffer_format(text, "  %08" PRIx64 ":  ", offset);
     for (size_t i = 0; i < shown; i++)
         buffer_add(text, (char[]){"0123456789abcdef"[bytes[i] >> 4], "0123456789abcdef"[bytes[i] & 15], ' '},
                    3);
     buffer_repeat(text, "   ", SHOWN - shown);
     buffer_char(text, ' ');
-    spe_packet_describe(packet, text);
-    buffer_char(text, '\n');
 }
 
-static bool list_packets(struct dump *dump, uint64_t offset, uint64_t size, uint64_t position,
-                         struct error *error)
+struct capture *dump_find_piece(struct dump *dump, const struct chunk *chunk, struct piece *piece)
 {
-    uint8_t window[WINDOW_BYTES];
-    for (uint64_t done = 0; done < size;) {
-        size_t held = MIN(sizeof window, size - done), at = 0;
-        if (!file_read_at(dump->fd, window, held, offset + done))
-            return FAIL_ERRNO(error, "cannot read the trace");
-        for (size_t stop = done + held == size ? held : held - LONGEST_PACKET; at < stop;) {
-            struct spe_packet packet = spe_packet_parse(window + at, held - at, position + done + at);
-            list_packet(&dump->text, offset + done + at, window + at, &packet);
-            at += packet.size;
-        }
-        done += at;
-        if (!flush(dump, WINDOW_BYTES, error))
-            return false;
+    if (!dump->capture) {
+        struct error why;
+        dump->capture = alloc_zeroed(1, sizeof *dump->capture);
+        dump->scanned_well =
+            capture_open(dump->capture, dump->fd, (struct capture_options){.every = 1}, NULL, &why);
+        if (!dump->scanned_well)
+            buffer_format(&dump->text, "  no packets are listed: %s\n", why.text);
     }
-    return true;
+    return dump->scanned_well && rings_find_chunk(&dump->capture->rings, chunk->file_offset, piece)
+               ? dump->capture
+               : NULL;
 }
 
 static void list_task(struct buffer *text, const char *role, struct perf_task task)
@@ -97,6 +81,8 @@ static void list_aux(struct buffer *text, struct perf_aux aux)
     buffer_format(text, " offset=0x%" PRIx64 " bytes=%" PRIu64, aux.offset, aux.size);
     for (size_t i = 0; i < LENGTH(flags); i++)
         buffer_text(text, aux.flags >> i & 1 ? flags[i] : "");
+    if (aux.flags >> 8 & 0xFF)
+        buffer_format(text, " format=%" PRIu64, aux.flags >> 8 & 0xFF);
 }
 
 static void list_body(struct dump *dump, struct perf_record *record)
@@ -135,8 +121,13 @@ static void list_body(struct dump *dump, struct perf_record *record)
         struct clock clock = perf_read_time_conv(record);
         buffer_format(text, " shift=%u mult=%" PRIu64 " zero=%" PRIu64, clock.shift, clock.mult, clock.zero);
     } else if (type == RECORD_AUXTRACE_INFO) {
-        dump->aux_kind = (uint32_t)cursor_u64(&record->body);
-        buffer_format(text, " kind=%u", dump->aux_kind);
+        uint32_t kind = (uint32_t)cursor_u64(&record->body);
+        dump->format = dump->format ? dump->format : formats_find(kind);
+        buffer_format(text, " kind=%u (%s trace)", kind, formats_find(kind)->name);
+        if (dump->format->package && !dump->format->list)
+            buffer_format(text, "; listing its packets needs a build with %s", dump->format->package);
+    } else if (type == PERF_RECORD_AUX_OUTPUT_HW_ID) {
+        buffer_format(text, " id=0x%" PRIx64, cursor_u64(&record->body));
     }
 }
 
@@ -158,11 +149,12 @@ static bool list_record(struct dump *dump, struct perf_record *record, struct er
         struct perf_auxtrace trace = perf_read_auxtrace(record);
         buffer_format(text, " ring=%u cpu=%d tid=%d offset=0x%" PRIx64 " bytes=%" PRIu64 "\n", trace.ring,
                       trace.cpu, trace.tid, trace.ring_offset, record->payload_size);
-        return dump->aux_kind != AUX_ARM_SPE || list_packets(dump, record->offset + record->size,
-                                                             record->payload_size, trace.ring_offset, error);
+        struct chunk chunk = {record->offset + record->size, record->payload_size,
+                              .position = trace.ring_offset};
+        return !dump->format || !dump->format->list || dump->format->list(dump, &chunk, error);
     }
     buffer_text(text, record->body.overrun ? " (too short)\n" : "\n");
-    return flush(dump, WINDOW_BYTES, error);
+    return dump_flush(dump, error);
 }
 
 static bool list_records(struct dump *dump, const char **damage, struct error *error)
@@ -190,9 +182,12 @@ bool dump_capture(int fd, bool raw_spe, struct output *output, const char **dama
     *damage = NULL;
     if (fstat(fd, &status) != 0)
         return FAIL_ERRNO(error, "cannot read");
-    bool ok = raw_spe ? list_packets(&dump, 0, (uint64_t)status.st_size, 0, error)
+    bool ok = raw_spe ? spe_format.list(&dump, &(struct chunk){.size = (uint64_t)status.st_size}, error)
                       : list_records(&dump, damage, error);
     ok = ok && flush(&dump, 1, error);
+    if (dump.capture)
+        capture_close(dump.capture);
+    free(dump.capture);
     buffer_free(&dump.text);
     return ok;
 }

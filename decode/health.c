@@ -5,34 +5,20 @@
 
 #include <inttypes.h>
 
-static void describe_samples(struct capture *capture, const struct decode_counts *counts)
+void health_describe_samples(struct capture *capture, const struct decode_counts *counts, struct buffer *text)
 {
-    struct buffer text = {0};
-    const struct ring *ring = capture->rings.all.at;
-    bool trace = capture_has_trace(capture);
-    const struct perf_event_attr *attr =
-        ring && trace ? machine_attr(&capture->machine, &capture->file, ring) : NULL;
-    if (!counts->records)
-        buffer_format(&text, "The capture holds no %s. Record for longer, or with a shorter period (-c).",
-                      trace ? "whole SPE record" : "sample");
-    else
-        buffer_text(&text, trace ? "One sample is one SPE record."
-                                 : "Ordinary samples, each weighted by its period.");
-    if (capture->noted & NOTED_NO_TRACE_PMU)
-        buffer_text(&text, " The machine had no trace PMU, so there are no latencies or data sources; "
-                           "'spescope doctor' says why.");
-    if (counts->records && attr && !attr->freq && attr->sample_period)
-        buffer_format(&text, " The hardware was asked for one operation in %" PRIu64 ".",
-                      (uint64_t)attr->sample_period);
     if (counts->records && capture->options.every > 1)
-        buffer_format(&text,
+        buffer_format(text,
                       " --every kept 1 in %" PRIu64 " of the %" PRIu64 " records, on top of the hardware's "
                       "own sampling; weights are scaled to match, and other counts are not.",
                       capture->options.every, counts->records);
-    facts_add(capture, "samples", counts->samples, FACT_NOTE, buffer_take(&text));
+    if (capture->format && capture->counts.ordinary_samples)
+        buffer_text(text, " Ordinary samples lie beside the trace; see 'events'.");
+    facts_add(capture, "samples", counts->samples, FACT_NOTE, buffer_take(text));
+    health_describe_file(capture, counts);
 }
 
-static void describe_attribution(struct capture *capture, const struct decode_counts *counts)
+void health_describe_tasks(struct capture *capture, const struct decode_counts *counts, const char *advice)
 {
     struct buffer text = {0};
     if (capture->options.raw_spe) {
@@ -50,8 +36,8 @@ static void describe_attribution(struct capture *capture, const struct decode_co
         else if (counts->no_thread)
             buffer_format(&text,
                           "%" PRIu64 " with no thread: no context packet, and no switch record that settles "
-                          "it. Record as root, or with --switch-events and ts_enable=1. ",
-                          counts->no_thread);
+                          "it. %s ",
+                          counts->no_thread, advice);
         if (counts->no_process)
             buffer_format(&text,
                           "%" PRIu64 " with a tid that no record describes, as happens when recording inside "
@@ -61,17 +47,18 @@ static void describe_attribution(struct capture *capture, const struct decode_co
     }
     facts_add(capture, "unattributed", counts->no_thread + counts->no_process,
               capture->options.raw_spe ? FACT_NOTE : FACT_WARNING, buffer_take(&text));
+}
+
+void health_describe_sampling(struct capture *capture, const struct decode_counts *counts)
+{
+    const struct scan_counts *scan = &capture->counts;
+    health_describe_tasks(capture, counts, "Record as root, or with --switch-events and ts_enable=1.");
     if (!capture->options.raw_spe)
         facts_if_any(
             capture, "untimed", counts->untimed, FACT_NOTE,
             "Samples without a time on the capture's clock. Names and maps are those at the end of each "
             "sample's stretch of trace, which can be wrong around an exec. Record per CPU with ts_enable=1 "
             "and without -k.");
-}
-
-static void describe_trace(struct capture *capture, const struct decode_counts *counts)
-{
-    const struct scan_counts *scan = &capture->counts;
     facts_always(
         capture, "bad_packets", counts->bad_packets, FACT_WARNING, "Every packet was understood.",
         "Records dropped for a packet that made no sense; where many in a row are damaged, at least this "
@@ -95,6 +82,14 @@ static void describe_trace(struct capture *capture, const struct decode_counts *
         capture, "duplicates", counts->duplicates, FACT_NOTE, "No record came twice.",
         "Records that a later snapshot of the ring held again. Each is counted once, in the first; perf "
         "counts them again.");
+    health_describe_lost(capture);
+    facts_add(capture, "missing_code", 0, FACT_NOTE,
+              alloc_string("Samples need no program code to be decoded; only instruction trace does."));
+}
+
+void health_describe_lost(struct capture *capture)
+{
+    const struct scan_counts *scan = &capture->counts;
     /* perf repeats the LOST records' totals as LOST_SAMPLES, so the two must not be added. */
     facts_always(
         capture, "lost", MAX(scan->lost_records, scan->lost_samples), ADVICE_LOST,
@@ -104,35 +99,19 @@ static void describe_trace(struct capture *capture, const struct decode_counts *
         "task or a symbol. Record with a larger ring (-m 1024).");
 }
 
-/* A counter's width shows in the data: one of 12 bits never passes 4095. */
-static void describe_saturation(struct capture *capture, const struct decode_counts *by_ring)
+static void describe_ordinary(struct capture *capture, const struct decode_counts *counts)
 {
-    uint64_t count = 0;
-    for (size_t i = 0; i < capture->rings.all.count; i++) {
-        bool wide = by_ring[i].longest > 0xFFF;
-        count += wide ? by_ring[i].at_16_bits : by_ring[i].at_12_bits;
-        if (by_ring[i].longest)
-            capture->catalog.origins.at[capture_origin_of_ring(capture, i)].latency_limit =
-                wide ? 0xFFFF : 0xFFF;
-    }
-    facts_always(
-        capture, "saturated", count, FACT_NOTE, "No latency reached the limit of its counter.",
-        "Samples whose latency stands at its counter's limit (4095 or 65535 cycles) and means \"at least\". "
-        "Sums, means and percentiles that include them are too low.");
-}
-
-static void describe_tables(struct capture *capture, const struct decode_counts *by_ring)
-{
-    uint64_t count = 0;
-    for (size_t i = 0; capture_has_trace(capture) && i < capture->rings.all.count; i++)
-        if (machine_table(&capture->machine, &capture->file, &capture->rings.all.at[i]) == TABLE_NONE)
-            count += by_ring[i].samples;
-    facts_if_any(
-        capture, "no_source_table", count, FACT_NOTE,
-        "Samples from a CPU whose model, or whose data-source values, are not known. Their sources are "
-        "inferred "
-        "from event bits, which cannot tell DRAM from another core's cache. If you know that it matches a "
-        "known model, name that with --cpu-model.");
+    struct buffer text = {0};
+    buffer_text(&text,
+                counts->records
+                    ? "Ordinary samples, each weighted by its period."
+                    : "The capture holds no sample. Record for longer, or with a shorter period (-c).");
+    if (capture->noted & NOTED_NO_TRACE_PMU)
+        buffer_text(&text, " The machine had no trace PMU, so there are no latencies or data sources; "
+                           "'spescope doctor' says why.");
+    health_describe_samples(capture, counts, &text);
+    health_describe_sampling(capture, counts);
+    facts_add(capture, "saturated", 0, FACT_NOTE, alloc_string(NONE_SATURATED));
 }
 
 void health_describe(struct capture *capture, const struct decode_counts *by_ring)
@@ -141,12 +120,8 @@ void health_describe(struct capture *capture, const struct decode_counts *by_rin
     for (size_t i = 0; i < capture->rings.all.count; i++)
         decode_counts_add(&all, &by_ring[i]);
     catalog_drop_facts(&capture->catalog);
-    describe_samples(capture, &all);
-    health_describe_file(capture, &all);
-    describe_attribution(capture, &all);
-    describe_trace(capture, &all);
-    describe_saturation(capture, by_ring);
-    describe_tables(capture, by_ring);
-    facts_add(capture, "missing_code", 0, FACT_NOTE,
-              alloc_string("Samples need no program code to be decoded; only instruction trace does."));
+    if (capture->format)
+        capture->format->health(capture, by_ring, &all);
+    else
+        describe_ordinary(capture, &all);
 }

@@ -34,7 +34,7 @@ bool sampler_decode(struct sampler *sampler, const struct piece *piece, uint64_t
     sampler->sink = sink;
     sampler->context = context;
     bool ordinary = capture->rings.all.at[piece->ring].index == RING_OF_SAMPLES;
-    bool ok = (ordinary ? perf_samples_decode : spe_samples_decode)(sampler, piece, error) &&
+    bool ok = (ordinary ? perf_samples_decode : capture->format->decode)(sampler, piece, error) &&
               sampler_flush(sampler, error);
     *counts = sampler->counts;
     return ok;

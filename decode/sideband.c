@@ -74,18 +74,20 @@ static void take_switch(struct capture *capture, struct perf_record *record)
 static void take_aux(struct capture *capture, struct perf_record *record)
 {
     struct perf_aux aux = perf_read_aux(record);
-    bool partial = aux.flags & PERF_AUX_FLAG_PARTIAL;
+    bool overwrites = aux.flags & PERF_AUX_FLAG_OVERWRITE;
     capture->counts.truncated += (aux.flags & PERF_AUX_FLAG_TRUNCATED) != 0;
     capture->counts.collisions += (aux.flags & PERF_AUX_FLAG_COLLISION) != 0;
-    capture->counts.partial += partial;
+    capture->counts.partial += (aux.flags & PERF_AUX_FLAG_PARTIAL) != 0;
     if (aux.size)
-        ++*(aux.flags & PERF_AUX_FLAG_OVERWRITE ? &capture->counts.overwriting_runs
-                                                : &capture->counts.streamed_runs);
-    /* An overwriting ring reuses its positions, so they cannot say which run holds a record. */
-    if (aux.size && !(aux.flags & PERF_AUX_FLAG_OVERWRITE))
-        rings_add_run(&capture->rings,
-                      (struct run){aux.offset, aux.offset + aux.size, perf_record_time(record),
-                                   record->trailer.cpu, record->trailer.tid, partial});
+        ++*(overwrites ? &capture->counts.overwriting_runs : &capture->counts.streamed_runs);
+    /* An overwriting ring that reuses its positions cannot say by them which run holds a byte. */
+    if (overwrites && !(capture->format && capture->format->positions_count_up))
+        return;
+    uint64_t start = overwrites ? aux.offset - MIN(aux.size, aux.offset) : aux.offset;
+    uint64_t end = overwrites ? aux.offset : aux.offset + aux.size;
+    if (start < end || (start == end && (aux.flags & PERF_AUX_FLAG_TRUNCATED)))
+        rings_add_run(&capture->rings, (struct run){start, end, perf_record_time(record), record->trailer.cpu,
+                                                    record->trailer.tid, (uint32_t)aux.flags});
 }
 
 static struct chunk chunk_here(const struct capture *capture, uint64_t file_offset, uint64_t size)
@@ -120,9 +122,8 @@ static void take_round(struct capture *capture, struct cursor note)
     } else if (kind == NOTE_FLAGS) {
         capture->noted = cursor_u64(&note);
         capture->machine.cpus_alike = capture->noted & NOTED_CPUS_ALIKE;
-    } else if (kind == NOTE_FEATURE) {
-        uint64_t feature = cursor_u64(&note);
-        perf_features_read(&capture->file.features, feature, note);
+    } else {
+        notes_take(&capture->notes, &capture->file.features, kind, note);
     }
 }
 
@@ -139,9 +140,17 @@ static void take_auxtrace(struct capture *capture, struct perf_record *record)
 
 static void take_info(struct capture *capture, struct perf_record *record)
 {
-    capture->aux_kind = (uint32_t)cursor_u64(&record->body);
-    if (capture->aux_kind == AUX_ARM_SPE)
-        capture->bad_info = !machine_read_info(&capture->machine, record->body);
+    uint32_t kind = (uint32_t)cursor_u64(&record->body);
+    if (capture->format || kind == AUX_NONE) /* a file holds one kind */
+        return;
+    capture->format = formats_find(kind);
+    capture->bad_info = capture->format->decode && !capture->format->read_info(capture, record->body);
+}
+
+static void take_hardware_id(struct capture *capture, struct perf_record *record)
+{
+    if (capture->format && capture->format->take_hardware_id)
+        capture->format->take_hardware_id(capture, record);
 }
 
 static void take_lost(struct capture *capture, struct perf_record *record)
@@ -161,6 +170,7 @@ void sideband_take(struct capture *capture, struct perf_record *record)
     case PERF_RECORD_COMM: take_comm(capture, record); break;
     case PERF_RECORD_FORK: take_fork(capture, record); break;
     case PERF_RECORD_EXIT: take_exit(capture, record); break;
+    case PERF_RECORD_CGROUP: cgroups_take(&capture->history, record); break;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE: take_switch(capture, record); break;
     case PERF_RECORD_ITRACE_START: take_turn(capture, record, perf_read_task(record), TURN_START); break;
@@ -172,6 +182,7 @@ void sideband_take(struct capture *capture, struct perf_record *record)
     case RECORD_AUXTRACE: take_auxtrace(capture, record); break;
     case RECORD_AUXTRACE_INFO: take_info(capture, record); break;
     case RECORD_ID_INDEX: machine_read_id_index(&capture->machine, &capture->file, record->body); break;
+    case PERF_RECORD_AUX_OUTPUT_HW_ID: take_hardware_id(capture, record); break;
     case RECORD_TIME_CONV: capture->clock = perf_read_time_conv(record); break;
     case RECORD_COMPRESSED:
     case RECORD_COMPRESSED2: capture->compressed = true; break;

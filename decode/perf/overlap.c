@@ -34,19 +34,43 @@ static size_t longest_overlap(const uint8_t *earlier, size_t earlier_size, const
     return 0;
 }
 
-uint64_t overlap_of_chunks(int fd, const struct chunk *earlier, const struct chunk *later)
+/* Up to seven bytes of a chunk are filler. */
+static bool went_on(const struct chunk *earlier, const struct chunk *later)
+{
+    return earlier->position + earlier->size - later->position < 8;
+}
+
+/* If the ring seems simply to have gone on, content counts only where `timestamp` begins its last packet. */
+static uint64_t compare(int fd, const struct chunk *earlier, const struct chunk *later, uint8_t timestamp)
 {
     uint8_t *before = read_chunk(fd, earlier), *after = read_chunk(fd, later);
     size_t size = earlier->size, overlap = 0;
     while (size && !before[size - 1]) /* padding, or the filler that rounds a chunk up */
         size--;
-    /* Without timestamps records can be alike, so there a ring that simply went on gets the benefit. */
-    bool went_on = earlier->position + earlier->size - later->position < 8;
-    if (size >= TAIL_BYTES && (!went_on || memchr(before + size - 9, 0x71, 9)))
+    if (size >= TAIL_BYTES && (!went_on(earlier, later) || memchr(before + size - 9, timestamp, 9)))
         overlap = longest_overlap(before, size, after, later->size);
     while (overlap && overlap < later->size && !after[overlap]) /* the high bytes of a timestamp, say */
         overlap++;
     free(before);
     free(after);
     return overlap;
+}
+
+uint64_t overlap_by_content(int fd, const struct chunk *earlier, const struct chunk *later)
+{
+    return went_on(earlier, later) ? 0 : compare(fd, earlier, later, 0);
+}
+
+/* Without timestamps records can be alike, so there a ring that simply went on gets the benefit. */
+uint64_t overlap_of_spe(int fd, const struct chunk *earlier, const struct chunk *later)
+{
+    return compare(fd, earlier, later, 0x71);
+}
+
+uint64_t overlap_by_position(int fd, const struct chunk *earlier, const struct chunk *later)
+{
+    (void)fd;
+    uint64_t end = earlier->position + earlier->size;
+    bool overlaps = later->position < end && later->position + later->size >= end && !went_on(earlier, later);
+    return overlaps ? end - later->position : 0;
 }

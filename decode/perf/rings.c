@@ -1,7 +1,5 @@
 #include "decode/perf/rings.h"
 
-#include "decode/perf/overlap.h"
-
 /* Large enough that most blocks of the store are full, small enough to keep every thread busy. */
 enum {
     PIECE_BYTES = 4 << 20
@@ -61,9 +59,10 @@ void rings_add_run(struct rings *rings, struct run run)
     VEC_PUSH(rings->unassigned, run);
 }
 
-static int by_end(const void *a, const void *b)
+static int by_end(const void *left, const void *right)
 {
-    return COMPARE(((const struct run *)a)->end, ((const struct run *)b)->end);
+    const struct run *a = left, *b = right;
+    return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->start, b->start);
 }
 
 static void assign_runs(struct rings *rings)
@@ -71,6 +70,8 @@ static void assign_runs(struct rings *rings)
     struct keymap owners = {.width = 1};
     VEC(struct ring *) owned = {0};
     VEC_EACH (ring, rings->all) {
+        if (ring->index == RING_OF_SAMPLES)
+            continue;
         uint32_t number = keymap_add(&owners, &(uint64_t){owner(ring->cpu, ring->tid)});
         if (number == owned.count)
             VEC_PUSH(owned, ring);
@@ -95,7 +96,7 @@ static int by_file_offset(const void *a, const void *b)
     return COMPARE(((const struct piece *)a)->file_offset, ((const struct piece *)b)->file_offset);
 }
 
-uint32_t rings_find_snapshots(struct rings *rings, int fd)
+uint32_t rings_find_snapshots(struct rings *rings, int fd, chunk_overlap *overlap)
 {
     VEC(struct piece) order = {0};
     for (size_t number = 0; number < rings->all.count; number++) {
@@ -112,7 +113,7 @@ uint32_t rings_find_snapshots(struct rings *rings, int fd)
         snapshot += !snapshot || chunk->round != round || (before && before->snapshot == snapshot);
         round = chunk->round;
         chunk->snapshot = snapshot;
-        chunk->repeated = before ? overlap_of_chunks(fd, before, chunk) : 0;
+        chunk->repeated = before ? overlap(fd, before, chunk) : 0;
         chunk->may_start_cut = true;
     }
     VEC_FREE(order);
@@ -122,28 +123,55 @@ uint32_t rings_find_snapshots(struct rings *rings, int fd)
 static void plan_ring(struct rings *rings, size_t number, uint32_t round)
 {
     struct ring *ring = &rings->all.at[number];
-    for (size_t first = ring->planned; ring->planned < ring->chunks.count; ring->planned++) {
+    uint64_t cut_at = ring->index == RING_OF_SAMPLES ? 0 : rings->cut_at;
+    size_t earlier = rings->pieces.count;
+    for (; ring->planned < ring->chunks.count; ring->planned++) {
         const struct chunk *chunk = &ring->chunks.at[ring->planned];
         if (chunk->round >= round)
             break;
-        if (ring->planned == first || VEC_LAST(rings->pieces).bytes >= PIECE_BYTES)
-            VEC_PUSH(
-                rings->pieces,
-                (struct piece){.ring = number, .first = ring->planned, .file_offset = chunk->file_offset});
-        VEC_LAST(rings->pieces).count++;
-        VEC_LAST(rings->pieces).bytes += chunk->size;
+        for (uint64_t at = 0, taken; at < chunk->size; at += taken) {
+            if (rings->pieces.count == earlier ||
+                VEC_LAST(rings->pieces).bytes >= (cut_at ? cut_at : PIECE_BYTES))
+                VEC_PUSH(rings->pieces, (struct piece){.ring = number,
+                                                       .first = ring->planned,
+                                                       .skip = at,
+                                                       .file_offset = chunk->file_offset + at});
+            struct piece *piece = &VEC_LAST(rings->pieces);
+            taken = cut_at ? MIN(chunk->size - at, cut_at - piece->bytes) : chunk->size;
+            piece->count++;
+            piece->bytes += taken;
+        }
         rings->bytes += chunk->size;
     }
 }
 
-void rings_plan(struct rings *rings, uint32_t round, bool samples)
+void rings_plan(struct rings *rings, uint32_t round)
 {
     assign_runs(rings);
     rings->bytes = rings->pieces.count = 0;
     for (size_t number = 0; number < rings->all.count; number++)
-        if ((rings->all.at[number].index == RING_OF_SAMPLES) == samples)
-            plan_ring(rings, number, round);
+        plan_ring(rings, number, round);
     VEC_SORT(rings->pieces, by_file_offset);
+}
+
+static int chunk_at(const void *file_offset, const void *chunk)
+{
+    return COMPARE(*(const uint64_t *)file_offset, ((const struct chunk *)chunk)->file_offset);
+}
+
+bool rings_find_chunk(const struct rings *rings, uint64_t file_offset, struct piece *piece)
+{
+    for (size_t number = 0; number < rings->all.count; number++) {
+        const struct ring *ring = &rings->all.at[number];
+        const struct chunk *chunk =
+            bsearch(&file_offset, ring->chunks.at, ring->chunks.count, sizeof *chunk, chunk_at);
+        if (chunk) {
+            *piece =
+                (struct piece){number, (size_t)(chunk - ring->chunks.at), 1, 0, file_offset, chunk->size};
+            return true;
+        }
+    }
+    return false;
 }
 
 size_t ring_run_after(const struct ring *ring, uint64_t position)

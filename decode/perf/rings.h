@@ -15,12 +15,12 @@ struct chunk {
     bool may_start_cut; /* it was copied from a ring that overwrites itself */
 };
 
-/* What the hardware wrote between being started and being stopped. */
+/* What the hardware wrote between being started and being stopped. It is empty only if it tells of a loss. */
 struct run {
     uint64_t start, end; /* in the ring */
     uint64_t time;       /* when it ended */
     int32_t cpu, tid;    /* of the record that describes it */
-    bool ends_damaged;
+    uint32_t flags;      /* PERF_AUX_FLAG_* */
 };
 
 #define RING_OF_SAMPLES UINT32_MAX
@@ -34,9 +34,10 @@ struct ring {
     VEC(struct run) runs; /* by position */
 };
 
-/* Consecutive chunks of one ring. */
+/* Consecutive chunks of one ring, or where chunks may be cut, `bytes` of them from `skip` in the first. */
 struct piece {
     size_t ring, first, count;
+    uint64_t skip;
     uint64_t file_offset, bytes;
 };
 
@@ -44,10 +45,14 @@ struct rings {
     struct keymap keys;
     VEC(struct ring) all;
     VEC(struct run) unassigned;
+    uint64_t cut_at;          /* the size of a piece of trace, if its format lets chunks be cut; else 0 */
     bool went_back;           /* a chunk began before the end of the one before it */
     VEC(struct piece) pieces; /* of the last plan, in file order */
     uint64_t bytes;           /* in those */
 };
+
+/* How many of `later`'s first bytes were in the copies of the ring up to `earlier`. */
+typedef uint64_t chunk_overlap(int fd, const struct chunk *earlier, const struct chunk *later);
 
 void rings_init(struct rings *rings);
 void rings_free(struct rings *rings);
@@ -57,9 +62,10 @@ void rings_add_sample(struct rings *rings, struct chunk record);
 void rings_add_run(struct rings *rings, struct run run);
 /* Treats the chunks as copies of overwritten rings: finds what they repeat, and which were taken together.
  * Returns how many snapshots that makes. */
-uint32_t rings_find_snapshots(struct rings *rings, int fd);
-/* Gives the runs to their rings, and makes `pieces` of the new chunks of the rounds before `round`: either
- * of the ordinary samples, or of the trace. */
-void rings_plan(struct rings *rings, uint32_t round, bool samples);
+uint32_t rings_find_snapshots(struct rings *rings, int fd, chunk_overlap *overlap);
+/* Gives the runs to their rings, and makes `pieces` of the new chunks of the rounds before `round`. */
+void rings_plan(struct rings *rings, uint32_t round);
+/* Makes a piece of the chunk that starts at a file offset, if one does. */
+bool rings_find_chunk(const struct rings *rings, uint64_t file_offset, struct piece *piece);
 /* The first run that ends after `position`; `runs.count` if none does. */
 size_t ring_run_after(const struct ring *ring, uint64_t position);

@@ -99,7 +99,7 @@ bool spe_samples_decode(struct sampler *sampler, const struct piece *piece, stru
     struct spe_reader *reader = &sampler->trace.reader;
     attribution_begin(&sampler->attribution, capture, ring);
     sampler->table = machine_table(&capture->machine, &capture->file, ring);
-    sampler->origin = capture_origin_of_ring(capture, piece->ring);
+    sampler->origin = capture_origin_of_trace(capture, piece->ring);
     reader->bad_packets = reader->fragments = 0;
     bool ok = spe_trace_read(&sampler->trace, capture->file.fd, ring, piece, take_records, sampler, error);
     sampler->counts.bad_packets = reader->bad_packets;

@@ -1,6 +1,7 @@
 #include "decode/spe/trace.h"
 
 #include "base/file.h"
+#include "decode/perf/format.h"
 
 /* Reads bytes `from` to `to` of the current chunk as a stream of their own. */
 static bool read_stretch(struct spe_trace *trace, int fd, uint64_t from, uint64_t to, spe_trace_sink *sink,
@@ -36,7 +37,7 @@ static uint64_t stretch_end(const struct ring *ring, const struct chunk *chunk, 
         uint64_t end = ring->runs.at[i].end - chunk->position;
         if (end >= chunk->size || end <= from)
             break;
-        if (ring->runs.at[i].ends_damaged)
+        if (ring->runs.at[i].flags & PERF_AUX_FLAG_PARTIAL)
             return end;
     }
     return chunk->size;

@@ -1,0 +1,36 @@
+#include "decode/formats.h"
+
+#include "base/buffer.h"
+
+#define NAMED(text) (&(const struct trace_format){.name = (text)})
+
+static const struct trace_format *const formats[] = {
+    [AUX_NONE] = NAMED("an unknown kind of"),
+    [AUX_INTEL_PT] = NAMED("Intel PT"),
+    [2] = NAMED("Intel BTS"),
+    [AUX_CORESIGHT] = NAMED("CoreSight"),
+    [AUX_ARM_SPE] = &spe_format,
+    [5] = NAMED("s390 sampling"),
+    [6] = NAMED("HiSilicon PTT"),
+    [7] = NAMED("PowerPC DTL"),
+};
+
+const struct trace_format *formats_find(uint32_t kind)
+{
+    return formats[kind < LENGTH(formats) ? kind : AUX_NONE];
+}
+
+char *formats_built_in(void)
+{
+    struct buffer text = {0};
+    for (size_t kind = LENGTH(formats); kind--;) {
+        if (!formats[kind]->decode)
+            continue;
+        buffer_join(&text, ", ", formats[kind]->name);
+        char *library = formats[kind]->library ? formats[kind]->library() : NULL;
+        if (library)
+            buffer_format(&text, " (%s)", library);
+        free(library);
+    }
+    return buffer_take(&text);
+}
