@@ -71,6 +71,18 @@ static void take_switch(struct capture *capture, struct perf_record *record)
                     out ? self.tid : other.tid, out ? other.tid : self.tid, out);
 }
 
+/* For the timeline, which has no use for more. */
+static void add_gap(struct capture *capture, const struct perf_record *record)
+{
+    enum {
+        GAP_LIMIT = 100000
+    };
+    const struct perf_trailer *at = &record->trailer;
+    if (at->timed && capture->catalog.gaps.count < GAP_LIMIT)
+        VEC_PUSH(capture->catalog.gaps,
+                 (struct gap){MAX(at->cpu, ABSENT), at->cpu < 0 ? MAX(at->tid, ABSENT) : ABSENT, at->time});
+}
+
 static void take_aux(struct capture *capture, struct perf_record *record)
 {
     struct perf_aux aux = perf_read_aux(record);
@@ -78,6 +90,8 @@ static void take_aux(struct capture *capture, struct perf_record *record)
     capture->counts.truncated += (aux.flags & PERF_AUX_FLAG_TRUNCATED) != 0;
     capture->counts.collisions += (aux.flags & PERF_AUX_FLAG_COLLISION) != 0;
     capture->counts.partial += (aux.flags & PERF_AUX_FLAG_PARTIAL) != 0;
+    if (aux.flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
+        add_gap(capture, record);
     if (aux.size)
         ++*(overwrites ? &capture->counts.overwriting_runs : &capture->counts.streamed_runs);
     /* An overwriting ring that reuses its positions cannot say by them which run holds a byte. */
@@ -156,6 +170,7 @@ static void take_hardware_id(struct capture *capture, struct perf_record *record
 static void take_lost(struct capture *capture, struct perf_record *record)
 {
     capture->counts.lost_records += perf_read_lost(record);
+    add_gap(capture, record);
     if (on_schedule(record))
         schedule_add(&capture->schedule, record->trailer.cpu,
                      (struct turn){perf_record_time(record), TID_UNKNOWN, TURN_LOST});
@@ -167,6 +182,7 @@ void sideband_take(struct capture *capture, struct perf_record *record)
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2: mappings_take(capture, record); break;
+    case PERF_RECORD_KSYMBOL: mappings_take_ksymbol(capture, record); break;
     case PERF_RECORD_COMM: take_comm(capture, record); break;
     case PERF_RECORD_FORK: take_fork(capture, record); break;
     case PERF_RECORD_EXIT: take_exit(capture, record); break;

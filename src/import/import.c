@@ -105,6 +105,7 @@ static bool decode_plan(struct import *import, struct error *error)
 bool import_begin(struct import *import, struct error *error)
 {
     import->options.search = about_symbol_search(&import->about);
+    import->options.search.progress = import->progress;
     import->resolver.keeps_files = import->options.growing;
     import->workers = alloc_zeroed(import->jobs, sizeof *import->workers);
     if (capture_open(&import->capture, import->fd, import->options, import->progress, error))
@@ -125,6 +126,7 @@ static struct about describe(const struct import *import)
     about.format = capture_format(&import->capture);
     about.host = import->capture.file.features.hostname;
     about.arch = (char *)capture_arch(&import->capture);
+    about_borrow_machine(&about, mappings_search(&import->capture));
     about.times_agree = capture_has_trace(&import->capture) ? import->capture.clocks_agree
                                                             : !import->capture.history.by_position;
     about.wall_clock = capture_wall_clock(&import->capture);
