@@ -86,8 +86,8 @@ void catalog_copy(struct catalog *copy, const struct catalog *catalog)
     VEC_EACH (task, copy->tasks)
         own(&task->comm), own(&task->cgroup);
     VEC_EACH (object, copy->objects)
-        own(&object->path), own(&object->build_id), own(&object->anchor), own(&object->note),
-            own(&object->identity), own(&object->searched);
+        own(&object->path), own(&object->build_id), own(&object->gaps), own(&object->unanswered),
+            own(&object->note), own(&object->identity), own(&object->searched);
     VEC_EACH (symbol, copy->symbols)
         own(&symbol->name), own(&symbol->linkage_name);
     VEC_EACH (fact, copy->facts)
@@ -108,7 +108,8 @@ void catalog_free(struct catalog *catalog)
     VEC_EACH (object, catalog->objects) {
         free(object->path);
         free(object->build_id);
-        free(object->anchor);
+        free(object->gaps);
+        free(object->unanswered);
         free(object->note);
         free(object->identity);
         free(object->searched);
@@ -132,6 +133,11 @@ void catalog_free(struct catalog *catalog)
 bool catalog_object_is_file(const struct object *object)
 {
     return object->kind != OBJECT_KSYMBOL && object->path && object->path[0] == '/' && object->path[1] != '/';
+}
+
+bool catalog_object_is_kernel(const struct object *object)
+{
+    return object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
 }
 
 const char *catalog_object_name(const struct object *object)

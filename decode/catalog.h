@@ -86,13 +86,14 @@ enum object_kind {
 struct object {
     char *path, *build_id;
     int64_t kind;
-    char *anchor;  /* of the kernel: the symbol that was at `base`. NULL if the capture does not say */
     uint64_t base; /* of a module: where it was loaded */
 
     int64_t state;
     char *note;          /* the file that gave its symbols, or why none did */
+    char *gaps;          /* if some did: why addresses may still have none */
     char *identity;      /* of what gave them: only the same may add to them */
     char *searched;      /* the paths that were tried, one a line */
+    char *unanswered;    /* the build ID for which debuginfod could not be reached */
     uint64_t stamp;      /* of what was there, to spare searching again */
     uint64_t code_stamp; /* search_stamp when instruction trace was decoded with it, or for want of it */
 };
@@ -172,3 +173,5 @@ void catalog_drop_symbols(struct catalog *catalog, size_t count);
 /* How the object is known to users: its file name, or its whole label if it is no file. */
 const char *catalog_object_name(const struct object *object);
 bool catalog_object_is_file(const struct object *object);
+/* The kernel itself, or a module. */
+bool catalog_object_is_kernel(const struct object *object);

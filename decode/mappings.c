@@ -31,6 +31,7 @@ void mappings_free(struct mappings *mappings)
 {
     keymap_free(&mappings->object_keys);
     names_free(&mappings->paths);
+    free(mappings->anchor);
     free(mappings->boot_id);
 }
 
@@ -97,11 +98,10 @@ static void assume_kernel(struct capture *capture)
 static uint64_t take_kernel(struct capture *capture, struct perf_mmap *mmap, const char *anchor)
 {
     uint64_t number = kernel_object(capture);
-    struct object *object = &capture->catalog.objects.at[number];
-    note_build_id(object, mmap->build_id);
-    if (!object->anchor && *anchor && mmap->file_offset) {
-        object->anchor = alloc_string(anchor);
-        object->base = mmap->file_offset;
+    note_build_id(&capture->catalog.objects.at[number], mmap->build_id);
+    if (!capture->mappings.anchor && *anchor && mmap->file_offset) {
+        capture->mappings.anchor = alloc_string(anchor);
+        capture->mappings.anchor_address = mmap->file_offset;
     }
     mmap->file_offset = mmap->start;
     return number;
@@ -191,7 +191,7 @@ static bool seems_of_this_boot(const struct capture *capture)
     const struct object *kernel = &capture->catalog.objects.at[capture->mappings.kernel];
     struct utsname system;
     struct stat status;
-    if (!kernel->anchor || uname(&system) != 0 || !text_same(features->hostname, system.nodename) ||
+    if (!capture->mappings.anchor || uname(&system) != 0 || !text_same(features->hostname, system.nodename) ||
         !text_same(features->release, system.release) || fstat(capture->file.fd, &status) != 0 ||
         status.st_mtime < host_boot_time())
         return false;
@@ -215,7 +215,11 @@ struct symbol_search mappings_search(const struct capture *capture)
     search.arch = capture_arch(capture);
     search.release = capture->file.features.release;
     search.kernel_id = capture->catalog.objects.at[capture->mappings.kernel].build_id;
-    search.boot_id = capture->mappings.boot_id;
-    search.needs = NEED_NAMES | NEED_CODE;
+    search.anchor = capture->mappings.anchor;
+    search.anchor_address = capture->mappings.anchor_address;
+    const struct note_identity *noted = &capture->notes.identity;
+    search.boot_id = noted->boot[0] ? noted->boot : capture->mappings.boot_id;
+    search.recording_id = noted->recording[0] ? noted->recording : NULL;
+    search.needs = NEED_NAMES | NEED_CODE | NEED_LINKED_CODE;
     return search;
 }

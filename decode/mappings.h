@@ -11,7 +11,9 @@ struct mappings {
     struct keymap object_keys; /* struct object_key, numbered as the catalog's objects less one */
     struct names paths;
     uint64_t kernel; /* its object, once it has a map */
-    char *boot_id;   /* of this host, if a capture that names none seems to be from its present boot */
+    char *anchor;    /* as in struct symbol_search */
+    uint64_t anchor_address;
+    char *boot_id; /* of this host, if a capture that names none seems to be from its present boot */
 };
 
 void mappings_init(struct mappings *mappings);

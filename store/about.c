@@ -6,10 +6,10 @@
 
 static void each_text(struct about *about, void (*visit)(char **text))
 {
-    char **texts[] = {&about->id,        &about->capture,  &about->content,     &about->fingerprint,
-                      &about->format,    &about->host,     &about->arch,        &about->symfs,
-                      &about->vmlinux,   &about->kallsyms, &about->kcore_dir,   &about->release,
-                      &about->kernel_id, &about->boot_id,  &about->recording_id};
+    char **texts[] = {&about->id,        &about->capture,  &about->content,      &about->fingerprint,
+                      &about->format,    &about->host,     &about->arch,         &about->symfs,
+                      &about->vmlinux,   &about->kallsyms, &about->kcore_dir,    &about->release,
+                      &about->kernel_id, &about->boot_id,  &about->recording_id, &about->anchor};
     for (size_t i = 0; i < LENGTH(texts); i++)
         visit(texts[i]);
 }
@@ -41,6 +41,8 @@ struct symbol_search about_symbol_search(const struct about *about)
         .arch = about->arch,
         .release = about->release,
         .kernel_id = about->kernel_id,
+        .anchor = about->anchor,
+        .anchor_address = about->anchor_address,
         .boot_id = about->boot_id,
         .recording_id = about->recording_id,
         .needs = NEED_NAMES | NEED_CODE | NEED_DWARF,
@@ -51,6 +53,8 @@ void about_borrow_machine(struct about *about, struct symbol_search search)
 {
     about->release = (char *)search.release;
     about->kernel_id = (char *)search.kernel_id;
+    about->anchor = (char *)search.anchor;
+    about->anchor_address = search.anchor_address;
     about->boot_id = (char *)search.boot_id;
     about->recording_id = (char *)search.recording_id;
 }

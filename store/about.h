@@ -10,7 +10,8 @@ struct about {
     char *fingerprint; /* of the capture and of the options that change what is decoded */
     char *format, *host, *arch;
     char *symfs, *vmlinux, *kallsyms, *kcore_dir;
-    char *release, *kernel_id, *boot_id, *recording_id; /* as in struct symbol_search */
+    char *release, *kernel_id, *boot_id, *recording_id, *anchor; /* as in struct symbol_search */
+    uint64_t anchor_address;
     int64_t demangle;
     int64_t times_agree; /* 1 if samples' times can be compared with those of maps */
     uint64_t wall_clock; /* added to a time, it gives nanoseconds since 1970; 0 if that is not known */

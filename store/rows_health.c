@@ -37,10 +37,7 @@ static struct fact describe_object(const struct store *store, const struct objec
         buffer_text(&text,
                     "): the capture does not say what code was at these addresses, or which process ran it.");
     else if (object->state == OBJECT_RESOLVED)
-        buffer_format(&text,
-                      "): no symbol in %s covers these addresses. If it is stripped, put a copy with symbols "
-                      "in a folder, and name that with --symfs%s.",
-                      object->note, object->build_id ? "" : " and --rebuild");
+        buffer_format(&text, "): %s", object->gaps ? object->gaps : "no symbol covers these addresses.");
     else
         buffer_format(&text, "): %s", object->note ? object->note : "not looked for.");
     bool mismatched = object->state == OBJECT_MISMATCHED;

@@ -40,6 +40,7 @@ struct unwinder *unwinder_create(struct locator *locator, struct symbol_search s
 {
     struct unwinder *unwinder = alloc_zeroed(1, sizeof *unwinder);
     *unwinder = (struct unwinder){.locator = locator, .search = search};
+    unwinder->search.needs = NEED_CODE;
     for (size_t i = 0; i < LENGTH(machines); i++)
         if (machines[i].elf_machine == image_machine_of_arch(search.arch))
             unwinder->machine = &machines[i];
@@ -76,12 +77,14 @@ bool walk_enter(struct walk *walk, uint64_t address)
 {
     struct locator *locator = walk->unwinder->locator;
     const struct known_map *map = locator_map(locator, address, walk->time);
-    if (!catalog_object_is_file(&locator->catalog->objects.at[map->object]))
+    const struct object *object = &locator->catalog->objects.at[map->object];
+    if (object->kind != OBJECT_VDSO && (object->kind != OBJECT_PLAIN || !catalog_object_is_file(object)))
         return false;
     struct image *image = image_of(walk->unwinder, map->object);
     uint64_t own_address;
-    walk->lacked_file |= !image;
-    if (!image || !image_address_of(image, address - map->bias, &own_address))
+    bool lacking = !image || !image_has_code(image);
+    walk->lacked_file |= lacking;
+    if (lacking || !image_address_of(image, address - map->bias, &own_address))
         return false;
     walk->module = (struct module){image, address - own_address};
     return true;

@@ -1,14 +1,10 @@
-/* The functions of one ELF file, found by file offset. */
+/* The functions and the code of one object, found by the offsets that locations have. They may come from
+ * several files: the one that ran, its debug file, a list of names in text. */
 #pragma once
 
 #include "base/error.h"
 #include "decode/build_id.h"
-
-struct function {
-    uint64_t address, size;
-    const char *name; /* the image's */
-    int rank;         /* of aliases, the highest names the function */
-};
+#include "decode/symbols/functions.h"
 
 struct image;
 
@@ -18,19 +14,23 @@ void image_close(struct image *image);
 struct build_id image_build_id(const struct image *image);
 /* The ELF machine for an architecture as uname names it; EM_NONE for NULL and for one that we do not know. */
 unsigned image_machine_of_arch(const char *arch);
-/* Whether such a machine can run it; true if the machine is not known. */
-bool image_runs_on(const struct image *image, const char *arch);
-/* Reads the symbol table, and returns how many functions it has. */
+/* EM_NONE for an image that was made from text alone. */
+unsigned image_machine(const struct image *image);
+/* Reads the symbols of an image that image_open gave, and returns how many functions it has. */
 size_t image_load(struct image *image);
-/* The index of the function that holds a file offset, or SIZE_MAX. */
+size_t image_function_count(const struct image *image);
+/* The index of the function that holds an offset, or SIZE_MAX. Any thread may call these two. */
 size_t image_find(const struct image *image, uint64_t offset);
 const struct function *image_function(const struct image *image, size_t index);
 
+/* False if it has only names. */
+bool image_has_code(const struct image *image);
 /* Reads code or data at an offset as locations have them, and returns how many bytes there were. Any thread
  * may call it. */
 size_t image_read(const struct image *image, uint64_t offset, void *into, size_t size);
-/* libelf's and libdw's handles, which stay the image's: of the file that was mapped, of whichever file has
- * its full symbol table, and of its debugging information. Any may be NULL. */
+/* libelf's and libdw's handles, which stay the image's: of the file that was mapped (failing that, of its
+ * debug file), of whichever file has its full symbol table, and of its debugging information. Any may be
+ * NULL. */
 struct Elf *image_elf(struct image *image);
 struct Elf *image_symbols_elf(struct image *image);
 struct Dwarf *image_dwarf(struct image *image);

@@ -1,60 +1,109 @@
 #include "decode/symbols/resolve.h"
 
+#include "base/hash.h"
+#include "base/text.h"
+
 #include <libiberty/demangle.h>
 
-/* Like perf, leaves out parameter types, and the version that a linker may have put after an @. */
+/* Like perf, leaves out parameter types, and the version that a linker may have put after an @. The names of
+ * generated code, which perf inject puts in ELF files too, may have an @ for other reasons. */
 static struct symbol make_symbol(uint64_t object, const struct function *function)
 {
-    char *plain = alloc_substring(function->name, strcspn(function->name + 1, "@") + 1);
-    char *readable = plain[0] == '_' ? cplus_demangle(plain, DMGL_AUTO) : NULL;
-    return (struct symbol){object, function->address, readable ? readable : plain, readable ? plain : NULL};
+    const char *name = function->name;
+    if (function->verbatim || strpbrk(name, " /:;"))
+        return (struct symbol){object, function->address, alloc_string(name), NULL};
+    const char *suffix = text_ends_with(name, "@plt") ? "@plt" : "";
+    char *bare = alloc_substring(name, strcspn(name + 1, "@") + 1);
+    char *readable = bare[0] == '_' ? cplus_demangle(bare, DMGL_AUTO) : NULL;
+    struct symbol symbol = {object, function->address,
+                            alloc_format("%s%s", readable ? readable : bare, suffix),
+                            readable ? alloc_format("%s%s", bare, suffix) : NULL};
+    free(bare);
+    free(readable);
+    return symbol;
+}
+
+static uint32_t symbol_for(struct resolver *resolver, struct catalog *catalog, uint64_t object,
+                           const struct function *function)
+{
+    size_t base = catalog->symbols.count - resolver->functions.count;
+    uint64_t key[] = {object, function->address, hash_bytes(function->name, strlen(function->name))};
+    size_t symbol = base + keymap_add(&resolver->functions, key);
+    if (symbol == catalog->symbols.count)
+        VEC_PUSH(catalog->symbols, make_symbol(object, function));
+    return (uint32_t)symbol;
 }
 
 /* `next` chains the new locations of one object, and 0 ends the chain. */
 static void name_locations(struct resolver *resolver, struct catalog *catalog, const struct image *image,
                            uint32_t first, const uint32_t *next)
 {
-    size_t base = catalog->symbols.count - resolver->functions.count;
+    uint32_t *symbols = alloc_zeroed(image_function_count(image), sizeof *symbols);
     for (uint32_t at = first; at; at = next[at - resolver->done]) {
         struct location *location = &catalog->locations.at[at];
-        uint64_t function = image_find(image, location->offset);
-        if (function == SIZE_MAX)
+        size_t index = image_find(image, location->offset);
+        if (index == SIZE_MAX)
             continue;
-        location->symbol =
-            (uint32_t)base + keymap_add(&resolver->functions, (uint64_t[]){location->object, function});
+        if (!symbols[index])
+            symbols[index] = symbol_for(resolver, catalog, location->object, image_function(image, index));
+        location->symbol = symbols[index];
         resolver->changed = true;
-        if (location->symbol == catalog->symbols.count)
-            VEC_PUSH(catalog->symbols, make_symbol(location->object, image_function(image, function)));
     }
+    free(symbols);
 }
 
-/* A file that gave names before can give more only if a build ID proves it to be the same build. */
+static void trade(char **a, char **b)
+{
+    char *held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static void keep_places(struct object *object, struct finding *finding)
+{
+    object->stamp = finding->stamp;
+    trade(&object->searched, &finding->searched);
+    trade(&object->unanswered, &finding->unanswered);
+}
+
+static void keep_result(struct object *object, struct finding *finding)
+{
+    object->state = finding->state;
+    trade(&object->note, &finding->note);
+    trade(&object->gaps, &finding->gaps);
+    trade(&object->identity, &finding->identity);
+}
+
+/* An object that has names takes more only from what gave those, or from the recorded build. */
 static struct image *open_object(struct resolver *resolver, struct object *object)
 {
-    struct object before = *object;
-    bool named = before.state == OBJECT_RESOLVED;
-    object->stamp = search_stamp(object, &resolver->search);
-    if (object->stamp == before.stamp && (named || before.state == OBJECT_MISSING))
-        return NULL;
-    object->note = NULL;
-    struct image *image = search_object(object, &resolver->search);
-    if (named && (object->state != OBJECT_RESOLVED || !object->build_id)) {
-        free(object->note);
-        *object = before;
-        image_close(image);
-        return NULL;
-    }
-    resolver->changed |= !before.note || !object->note || strcmp(before.note, object->note) != 0;
-    free(before.note);
-    return image;
+    struct finding finding;
+    struct image *image = search_find(object, &resolver->search, &finding);
+    bool accepted = object->state != OBJECT_RESOLVED ||
+                    (finding.identity && (text_same(finding.identity, object->identity) ||
+                                          text_same(finding.identity, object->build_id)));
+    keep_places(object, &finding);
+    if (accepted)
+        keep_result(object, &finding);
+    finding_free(&finding);
+    resolver->changed = true;
+    if (accepted)
+        return image;
+    image_close(image);
+    return NULL;
 }
 
 static void resolve_object(struct resolver *resolver, struct catalog *catalog, size_t number, uint32_t first,
                            const uint32_t *next)
 {
     struct image **image = &resolver->images.at[number];
-    if (!*image)
-        *image = open_object(resolver, &catalog->objects.at[number]);
+    struct object *object = &catalog->objects.at[number];
+    /* A perf map grows while its process runs. */
+    bool settled = *image && object->state == OBJECT_RESOLVED && object->kind != OBJECT_JIT;
+    if (!settled && (!object->stamp || search_is_stale(object, &resolver->search))) {
+        image_close(*image);
+        *image = open_object(resolver, object);
+    }
     if (*image)
         name_locations(resolver, catalog, *image, first, next);
     if (!resolver->keeps_files) {
@@ -63,12 +112,22 @@ static void resolve_object(struct resolver *resolver, struct catalog *catalog, s
     }
 }
 
+static void prepare(struct resolver *resolver, const struct catalog *catalog, struct progress *progress)
+{
+    resolver->functions.width = 3;
+    if (!resolver->memory)
+        resolver->memory = search_memory_create();
+    resolver->search.needs = NEED_NAMES;
+    resolver->search.progress = progress;
+    resolver->search.memory = resolver->memory;
+    while (resolver->images.count < catalog->objects.count)
+        VEC_PUSH(resolver->images, NULL);
+}
+
 bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
                   struct error *error)
 {
-    resolver->functions.width = 2;
-    while (resolver->images.count < catalog->objects.count)
-        VEC_PUSH(resolver->images, NULL);
+    prepare(resolver, catalog, progress);
     uint32_t *first = alloc_zeroed(catalog->objects.count, sizeof *first);
     uint32_t *next = alloc_zeroed(catalog->locations.count - resolver->done, sizeof *next);
     for (size_t at = resolver->done; at < catalog->locations.count; at++) {
@@ -86,6 +145,7 @@ bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct pro
         ok = progress_step(progress, 1, error);
     }
     resolver->done = catalog->locations.count;
+    search_memory_trim(resolver->memory);
     free(first);
     free(next);
     return ok;
@@ -97,17 +157,32 @@ void resolver_free(struct resolver *resolver)
         image_close(*image);
     VEC_FREE(resolver->images);
     keymap_free(&resolver->functions);
+    search_memory_destroy(resolver->memory);
 }
 
-void resolve_reset(struct catalog *catalog)
+void resolve_forget(struct catalog *catalog, const bool *chosen)
 {
-    VEC_EACH (object, catalog->objects) {
-        free(object->note);
-        object->note = NULL;
-        object->state = OBJECT_UNTRIED;
-        object->stamp = 0;
+    for (size_t i = 0; i < catalog->objects.count; i++) {
+        struct finding nothing = {.state = OBJECT_UNTRIED};
+        if (chosen[i]) {
+            keep_places(&catalog->objects.at[i], &nothing);
+            keep_result(&catalog->objects.at[i], &nothing);
+        }
+        finding_free(&nothing);
     }
+    /* The symbols that stay move to the front, in their order. */
+    struct symbol *symbols = catalog->symbols.at;
+    uint32_t *moved = alloc_zeroed(catalog->symbols.count, sizeof *moved), kept = 1;
+    for (size_t i = 1; i < catalog->symbols.count; i++) {
+        struct symbol symbol = symbols[i];
+        if (chosen[symbol.object])
+            continue;
+        symbols[i] = symbols[kept];
+        symbols[kept] = symbol;
+        moved[i] = kept++;
+    }
+    catalog_drop_symbols(catalog, kept);
     VEC_EACH (location, catalog->locations)
-        location->symbol = 0;
-    catalog_drop_symbols(catalog, 1);
+        location->symbol = moved[location->symbol];
+    free(moved);
 }

@@ -12,7 +12,8 @@ struct resolver {
     bool changed;               /* the catalog differs from what it was */
     size_t done;                /* locations */
     VEC(struct image *) images; /* by object */
-    struct keymap functions;    /* (object, index), numbered as the symbols that were added */
+    struct keymap functions;    /* (object, address, name), numbered as the symbols that were added */
+    struct search_memory *memory;
 };
 
 /* Names the locations that it has not seen yet, and that have no name.
@@ -20,5 +21,5 @@ struct resolver {
 bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
                   struct error *error);
 void resolver_free(struct resolver *resolver);
-/* Forgets all that was resolved. */
-void resolve_reset(struct catalog *catalog);
+/* Forgets what was resolved of some objects. `chosen` has an entry for each. */
+void resolve_forget(struct catalog *catalog, const bool *chosen);

@@ -10,6 +10,7 @@ enum search_need {
     NEED_NAMES = 1,
     NEED_CODE = 2,
     NEED_DWARF = 4,
+    NEED_LINKED_CODE = 8, /* no code is better than code whose branches do not lead where they did */
 };
 
 /* Borrows all that it points to; any may be NULL. */
@@ -19,6 +20,8 @@ struct symbol_search {
     /* Of the recording machine. */
     const char *arch, *release; /* as uname gives them */
     const char *kernel_id;      /* the kernel's build ID */
+    const char *anchor;         /* a symbol of the kernel that was at `anchor_address` */
+    uint64_t anchor_address;
     const char *boot_id;
     const char *recording_id; /* under which our recorder kept files */
 
@@ -33,3 +36,22 @@ uint64_t search_stamp(const struct object *object, const struct symbol_search *s
 /* Sets the object's state and note, and no more. Returns its image, loaded, or NULL. An image may lack
  * symbols, or code. */
 struct image *search_object(struct object *object, const struct symbol_search *search);
+
+/* All that a search learned, as struct object keeps it. It owns its strings. */
+struct finding {
+    enum object_state state;
+    char *note, *gaps, *identity, *searched, *unanswered;
+    uint64_t stamp;
+};
+
+/* Like search_object, and leaves the object as it is. */
+struct image *search_find(const struct object *object, const struct symbol_search *search,
+                          struct finding *finding);
+void finding_free(struct finding *finding);
+/* Whether searching again could find something else than what the object keeps. Needs `memory`. */
+bool search_is_stale(const struct object *object, const struct symbol_search *search);
+
+struct search_memory *search_memory_create(void);
+/* Forgets what may change, and what is large. */
+void search_memory_trim(struct search_memory *memory);
+void search_memory_destroy(struct search_memory *memory);

@@ -1,0 +1,166 @@
+#include "decode/symbols/hunt.h"
+
+#include "base/hash.h"
+#include "decode/symbols/cache.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+uint64_t hunt_file_stamp(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == EACCES;
+    /* The times of folders and devices change for reasons of their own. */
+    if (!S_ISREG(status.st_mode))
+        return status.st_mode;
+    const uint64_t words[] = {status.st_ino,
+                              status.st_mode,
+                              status.st_uid,
+                              (uint64_t)status.st_size,
+                              (uint64_t)status.st_mtim.tv_sec,
+                              (uint64_t)status.st_mtim.tv_nsec};
+    return hash_words(words, LENGTH(words)) | UINT64_C(1) << 63;
+}
+
+bool hunt_look(struct hunt *hunt, const char *path)
+{
+    uint64_t stamp = hunt_file_stamp(path);
+    buffer_format(&hunt->searched, "%s\n", path);
+    hunt->stamp = hash_mix(hunt->stamp, stamp);
+    return stamp;
+}
+
+void hunt_refuse(struct hunt *hunt, enum object_state state, const char *path, const char *format, ...)
+{
+    if (hunt->reason)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *why = alloc_vformat(format, arguments);
+    va_end(arguments);
+    hunt->refusal = state;
+    hunt->reason = alloc_format("%s %s", path, why);
+    free(why);
+}
+
+bool hunt_done(const struct hunt *hunt)
+{
+    unsigned needs = hunt->search->needs;
+    const struct image *image = hunt->image;
+    return (image->symbols || !(needs & NEED_NAMES)) && (image->mapped || !(needs & NEED_CODE)) &&
+           (image->debug || !(needs & NEED_DWARF));
+}
+
+struct elf_file *hunt_open(struct hunt *hunt, char *path)
+{
+    struct error why;
+    struct elf_file *file = NULL;
+    if (path && hunt_look(hunt, path) &&
+        !(file = elf_file_open(path, hunt->object->kind == OBJECT_MODULE, &why)))
+        hunt_refuse(hunt, OBJECT_UNUSABLE, path, "%s", why.text);
+    free(path);
+    return file;
+}
+
+static bool runs_on(const struct elf_file *file, const char *arch)
+{
+    unsigned machine = image_machine_of_arch(arch), own = file->header.e_machine;
+    return machine == EM_NONE || own == machine || own == (machine == EM_AARCH64 ? EM_ARM : EM_386);
+}
+
+/* Without a recorded build ID, the architecture still exposes a file of this host's at the same path. */
+static bool check(struct hunt *hunt, const struct elf_file *file, enum proof proof)
+{
+    bool module = hunt->object->kind == OBJECT_MODULE, known = build_id_known(&hunt->id);
+    unsigned type = file->header.e_type;
+    if (module ? type != ET_REL : type != ET_EXEC && type != ET_DYN)
+        hunt_refuse(hunt, OBJECT_UNUSABLE, file->path, "is not a %s",
+                    module ? "kernel module" : "program or a shared library");
+    else if (known && !build_id_equal(&hunt->id, &file->id))
+        hunt_refuse(hunt, OBJECT_MISMATCHED, file->path,
+                    "was not used: its build ID (%s) differs from the %s one (%s)",
+                    build_id_known(&file->id) ? build_id_to_text(&file->id).text : "none",
+                    hunt->object->build_id ? "recorded" : "mapped file's", build_id_to_text(&hunt->id).text);
+    else if (!known && !runs_on(file, hunt->search->arch))
+        hunt_refuse(hunt, OBJECT_MISMATCHED, file->path,
+                    "was not used: it is built for another architecture than the capture");
+    else
+        return known || (proof == PROOF_PLACE && !hunt->image->files.count);
+    return false;
+}
+
+void hunt_offer(struct hunt *hunt, struct elf_file *file, enum proof proof)
+{
+    if (file && check(hunt, file, proof)) {
+        hunt->id = file->id;
+        image_adopt(hunt->image, file);
+    } else {
+        elf_file_close(file);
+    }
+}
+
+/* The file that ran is always worth having: only it has the PLT, and says for certain where its code is. */
+void hunt_try(struct hunt *hunt, char *path, enum proof proof)
+{
+    if ((hunt_done(hunt) && hunt->image->mapped) || (proof == PROOF_NONE && !build_id_known(&hunt->id)))
+        free(path);
+    else
+        hunt_offer(hunt, hunt_open(hunt, path), proof);
+}
+
+/* Old versions of perf link straight to the file. */
+static void try_cache(struct hunt *hunt, char *folder, const char *name)
+{
+    char *entry = folder ? cache_entry(folder, &hunt->id, "") : NULL;
+    struct stat status;
+    if (entry && hunt_look(hunt, entry) && stat(entry, &status) == 0) {
+        hunt_try(hunt, S_ISDIR(status.st_mode) ? alloc_format("%s/%s", entry, name) : alloc_string(entry),
+                 PROOF_NONE);
+        hunt_try(hunt, S_ISDIR(status.st_mode) ? alloc_format("%s/debug", entry) : NULL, PROOF_NONE);
+    }
+    free(entry);
+    free(folder);
+}
+
+void hunt_by_build_id(struct hunt *hunt, const char *name)
+{
+    const char *symfs = hunt->search->symfs;
+    if (!build_id_known(&hunt->id) || (hunt_done(hunt) && hunt->image->mapped))
+        return;
+    try_cache(hunt, cache_folder(), name);
+    if (symfs) {
+        char *folder = alloc_format("%s" DEBUG_FOLDER, symfs);
+        try_cache(hunt, alloc_format("%s/.debug", symfs), name);
+        try_cache(hunt, alloc_string(symfs), name);
+        hunt_try(hunt, cache_entry(symfs, &hunt->id, ".debug"), PROOF_NONE);
+        hunt_try(hunt, cache_entry(folder, &hunt->id, ".debug"), PROOF_NONE);
+        free(folder);
+    } else {
+        hunt_try(hunt, cache_entry(DEBUG_FOLDER, &hunt->id, ".debug"), PROOF_NONE);
+    }
+}
+
+static void try_download(struct hunt *hunt, bool executable)
+{
+    struct error why;
+    char *path = download_file(&hunt->memory->downloader, build_id_to_text(&hunt->id).text, executable,
+                               hunt->search->progress);
+    hunt->asked = true;
+    /* Not noted as a place: debuginfod cleans its cache, which is no reason to search again. */
+    hunt_offer(hunt, path ? elf_file_open(path, hunt->object->kind == OBJECT_MODULE, &why) : NULL,
+               PROOF_NONE);
+    free(path);
+}
+
+void hunt_download(struct hunt *hunt, bool names_lacking)
+{
+    unsigned needs = hunt->search->needs;
+    if (!build_id_known(&hunt->id) || !download_servers())
+        return;
+    names_lacking &= (needs & NEED_NAMES) && !hunt->image->symbols;
+    if (names_lacking || ((needs & NEED_DWARF) && !hunt->image->debug))
+        try_download(hunt, false);
+    if (!hunt->image->mapped && !hunt->image->code && (names_lacking || (needs & NEED_CODE)))
+        try_download(hunt, true);
+}

@@ -1,0 +1,72 @@
+/* One search for one object: what it has found, where it has looked, and why it has refused what was there.
+ * Functions that take a path as `char *` free it, and accept NULL. */
+#pragma once
+
+#include "base/buffer.h"
+#include "decode/symbols/download.h"
+#include "decode/symbols/image_state.h"
+#include "decode/symbols/kallsyms.h"
+#include "decode/symbols/search.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+struct read_kallsyms {
+    char *path, *failure;
+    struct kallsyms list;
+};
+
+struct search_memory {
+    struct downloader downloader;
+    VEC(struct read_kallsyms *) kallsyms;
+};
+
+struct hunt {
+    const struct object *object;
+    const struct symbol_search *search;
+    struct search_memory *memory;
+    struct image *image;
+    struct build_id id; /* the recorded one, or else that of the first file */
+
+    enum object_state refusal; /* of the first thing that was there and would not do; else OBJECT_MISSING */
+    char *reason;
+    char *listing; /* the text file that gave names */
+    bool asked;    /* a debuginfod server */
+    struct buffer searched;
+    uint64_t stamp;
+};
+
+/* What shows a file to be the right one, if no build ID is known. */
+enum proof {
+    PROOF_NONE,
+    PROOF_PLACE, /* the capture or the user points there */
+};
+
+/* Changes with the file, and is 0 if there is none. */
+uint64_t hunt_file_stamp(const char *path);
+/* Notes the place, and says whether anything is there. */
+bool hunt_look(struct hunt *hunt, const char *path);
+PRINTF(4, 5)
+void hunt_refuse(struct hunt *hunt, enum object_state state, const char *path, const char *format, ...);
+/* Whether the image's ELF files have all that the search needs. */
+bool hunt_done(const struct hunt *hunt);
+/* The ELF file that is there, or NULL. */
+struct elf_file *hunt_open(struct hunt *hunt, char *path);
+/* Takes over the file, which may be NULL, and gives it to the image if it is of the right build. */
+void hunt_offer(struct hunt *hunt, struct elf_file *file, enum proof proof);
+/* Both of those, unless the hunt is done and has the file that ran. */
+void hunt_try(struct hunt *hunt, char *path, enum proof proof);
+/* Tries the caches and folders of debug files, by build ID. `name` is the file's in perf's cache. */
+void hunt_by_build_id(struct hunt *hunt, const char *name);
+/* Asks debuginfod for what is still lacking. */
+void hunt_download(struct hunt *hunt, bool names_lacking);
+
+/* Each completes the image for its kind of object. */
+void hunt_program(struct hunt *hunt);
+void hunt_vdso(struct hunt *hunt);
+void hunt_kernel(struct hunt *hunt);
+void hunt_module(struct hunt *hunt);
+
+/* Parts of those: the places that the object's path leads to, and those that a file found there points to. */
+void hunt_by_path(struct hunt *hunt, const char *path);
+void hunt_debug_file(struct hunt *hunt, const char *path);
+void hunt_shared_dwarf(struct hunt *hunt);

@@ -1,0 +1,19 @@
+#include "decode/symbols/perf_map.h"
+
+#include "decode/symbols/lines.h"
+
+#include <limits.h>
+
+void perf_map_parse(struct functions *functions, const void *bytes, size_t size)
+{
+    char *text = lines_copy(bytes, size);
+    VEC_PUSH(functions->texts, text);
+    for (char *line; functions->all.count < INT_MAX && (line = lines_next(&text));) {
+        struct function function = {.rank = (int)functions->all.count, .verbatim = true};
+        if (lines_hex(&line, &function.address) && lines_hex(&line, &function.size) && *line) {
+            function.name = line;
+            VEC_PUSH(functions->all, function);
+        }
+    }
+    functions_settle_by_rank(functions);
+}
