@@ -1,0 +1,119 @@
+#include "harness.h"
+
+#include "base/file.h"
+#include "store/export.h"
+#include "store/writer.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    CATALOG_ROWS = 4,
+    BLOCKS = 2,
+    ROWS = 24,
+};
+
+_Noreturn void harness_failed(const char *file, int line, const char *what)
+{
+    fprintf(stderr, "%s:%d: failed: %s\n", file, line, what);
+    abort();
+}
+
+struct memory_file harness_file(const uint8_t *data, size_t size)
+{
+    struct memory_file file = {.fd = memfd_create("fuzz", MFD_CLOEXEC)};
+    REQUIRE(file.fd >= 0 && file_write(file.fd, data, size));
+    snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
+    return file;
+}
+
+static void add_catalog_row(struct catalog *catalog, int64_t n)
+{
+    uint64_t row = (uint64_t)n;
+    struct kind kind = KIND_UNKNOWN;
+    kind.op = n - 1;
+    kind.source = kind.events = kind.op_flags = 3 * n;
+    kind.has_events = 1;
+    VEC_PUSH(catalog->kinds, kind);
+    VEC_PUSH(catalog->origins, (struct origin){.cpu = n, .trace_id = n, .event = alloc_string("cycles")});
+    VEC_PUSH(catalog->tasks, (struct task){.pid = n, .tid = n, .comm = alloc_format("task %d", (int)n)});
+    VEC_PUSH(catalog->objects, (struct object){.path = alloc_format("[lib%d]", (int)n)});
+    VEC_PUSH(catalog->maps, (struct map){.pid = n, .start = row << 20, .length = 4096, .object = row});
+    VEC_PUSH(catalog->symbols, (struct symbol){.object = row, .name = alloc_format("alloc%d", (int)n)});
+    VEC_PUSH(catalog->locations,
+             (struct location){.offset = 4 * row, .object = (uint32_t)n, .symbol = (uint32_t)n});
+    VEC_PUSH(catalog->frames, (struct frame){.caller = row - 1, .location = row, .innermost = 1});
+}
+
+static void add_block(struct writer *writer, uint64_t position)
+{
+    struct error error;
+    struct buffer scratch = {0};
+    struct batch *batch = alloc_zeroed(1, sizeof *batch);
+    for (; batch->count < ROWS; batch->count++) {
+        size_t row = batch->count;
+        batch->present[row] = (1U << FIELD_COUNT) - 1 - (row % 3 ? 0 : 1U << FIELD_TOTAL_LAT);
+        for (size_t field = 0; field < FIELD_COUNT; field++)
+            batch->values[field][row] = (position + row / (1 + field % 5)) % CATALOG_ROWS;
+        batch->values[FIELD_SNAPSHOT][row] = 1;
+        batch->values[FIELD_TIME][row] = 1000 * position + 10 * row;
+    }
+    REQUIRE(writer_add(writer, batch, position, &scratch, &error));
+    buffer_free(&scratch);
+    free(batch);
+}
+
+static struct store *create_store(void)
+{
+    struct error error;
+    struct catalog catalog;
+    char *path = NULL;
+    close(file_scratch(&path, &error));
+    REQUIRE(path);
+    struct writer *writer = writer_open(path, NULL, &error);
+    REQUIRE(writer);
+    catalog_init(&catalog);
+    for (int64_t n = 1; n < CATALOG_ROWS; n++)
+        add_catalog_row(&catalog, n);
+    for (uint64_t position = 0; position < BLOCKS; position++)
+        add_block(writer, position);
+    REQUIRE(writer_commit(writer, &catalog, &(struct about){.id = "fuzz"}, &error));
+    struct store *store = store_open(path, 1, &error);
+    REQUIRE(store);
+    writer_close(writer);
+    catalog_free(&catalog);
+    free(path);
+    return store;
+}
+
+static void remove_store(void)
+{
+    unlink(harness_store()->path);
+}
+
+struct store *harness_store(void)
+{
+    static struct store *store;
+    if (!store) {
+        store = create_store();
+        atexit(remove_store);
+    }
+    return store;
+}
+
+bool harness_export(struct store *store, const struct query *query, enum export_format format,
+                    struct totals *totals)
+{
+    struct error error;
+    struct output output;
+    struct table *table = table_create(query, &error);
+    if (!table)
+        return false;
+    REQUIRE(output_open(&output, "/dev/null", &error));
+    table_attach(table, store);
+    bool ok = export_table(table, format, 100, &output, totals, NULL, &error);
+    output_close(&output);
+    table_destroy(table);
+    return ok;
+}

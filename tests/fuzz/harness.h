@@ -1,0 +1,24 @@
+/* What the fuzz targets share. A target aborts when a property fails, and libFuzzer keeps the input. */
+#pragma once
+
+#include "base/buffer.h"
+#include "store/export.h"
+
+#define REQUIRE(condition) ((condition) ? (void)0 : harness_failed(__FILE__, __LINE__, #condition))
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+_Noreturn void harness_failed(const char *file, int line, const char *what);
+
+/* A file in memory, which `path` opens too. The caller closes `fd`. */
+struct memory_file {
+    int fd;
+    char path[32];
+};
+
+struct memory_file harness_file(const uint8_t *data, size_t size);
+/* The one store, with a few rows in each table of its catalog, and a few small blocks. */
+struct store *harness_store(void);
+/* Exports the first rows of a query to nowhere. False if the query fails. */
+bool harness_export(struct store *store, const struct query *query, enum export_format format,
+                    struct totals *totals);
