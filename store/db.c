@@ -15,6 +15,19 @@ bool db_fail(sqlite3 *db, struct error *error)
     return FAIL(error, "%s", sqlite3_errmsg(db));
 }
 
+/* With these, a few bytes of schema could make each row as large or as slow as their author liked. */
+static bool check_schema(sqlite3 *db, struct error *error)
+{
+    sqlite3_stmt *select =
+        db_prepare(db,
+                   "SELECT 1 FROM sqlite_schema s WHERE type = 'table' AND (rootpage < 1 OR EXISTS"
+                   " (SELECT 1 FROM pragma_table_xinfo(s.name) WHERE hidden OR dflt_value NOTNULL))",
+                   error);
+    bool computes = select && sqlite3_step(select) == SQLITE_ROW;
+    return select && db_finish(select, error) &&
+           (!computes || FAIL(error, "it has a virtual table, or a column with a computed or default value"));
+}
+
 sqlite3 *db_open(const char *path, const char *vfs, struct error *error)
 {
     /* The prefix keeps a name like "file:x" or ":memory:" a file's name. */
@@ -32,7 +45,10 @@ sqlite3 *db_open(const char *path, const char *vfs, struct error *error)
     sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_busy_timeout(db, 5000);
-    return db;
+    if (vfs || check_schema(db, error))
+        return db;
+    sqlite3_close(db);
+    return NULL;
 }
 
 bool db_run(sqlite3 *db, const char *sql, struct error *error)

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -49,7 +50,8 @@ static int open_path(struct output *output, const char *path)
 bool output_open(struct output *output, const char *path, struct error *error)
 {
     bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    *output = (struct output){.name = alloc_string(standard ? "standard output" : path)};
+    *output =
+        (struct output){.name = alloc_string(standard ? "standard output" : path), .standard = standard};
     output->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_path(output, path);
     if (output->fd >= 0)
         return true;
@@ -58,9 +60,25 @@ bool output_open(struct output *output, const char *path, struct error *error)
     return false;
 }
 
+/* A closed pipe then fails the write, instead of ending the program without a word. */
+static bool write_without_signal(int fd, const void *bytes, size_t size)
+{
+    sigset_t pipe_only, before;
+    sigemptyset(&pipe_only);
+    sigaddset(&pipe_only, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_only, &before);
+    int cause = file_write(fd, bytes, size) ? 0 : errno;
+    if (cause == EPIPE)
+        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = cause;
+    return !cause;
+}
+
 bool output_write(struct output *output, const void *bytes, size_t size, struct error *error)
 {
-    return file_write(output->fd, bytes, size) || FAIL_ERRNO(error, "cannot write %s", output->name);
+    return (output->standard ? file_write : write_without_signal)(output->fd, bytes, size) ||
+           FAIL_ERRNO(error, "cannot write %s", output->name);
 }
 
 static bool give_name(struct output *output)

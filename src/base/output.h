@@ -5,6 +5,7 @@
 
 struct output {
     int fd;
+    bool standard;   /* a closed pipe ends the program with SIGPIPE, as `| head` expects */
     char *name;      /* for messages */
     char *target;    /* NULL when writing straight to a stream */
     char *temporary; /* NULL while the file has no name */

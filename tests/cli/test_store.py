@@ -116,6 +116,28 @@ class Store(Case):
             self.sql(tampering)
             self.assertIn("cannot read the store", self.refusal("report", self.store, "--cpu", 0, "--view", "samples"))
 
+    def test_a_store_cannot_make_its_reader_compute(self):
+        self.write()
+        for tampering in ("ALTER TABLE tasks ADD COLUMN more AS (zeroblob(900000000))", "ALTER TABLE facts ADD COLUMN more DEFAULT 'x'",
+                          "CREATE VIRTUAL TABLE words USING fts5(word)"):
+            self.run_program("import", "--rebuild")
+            self.sql(tampering)
+            self.assertIn("computed or default value", self.refusal("report", self.store))
+        self.run_program("import")
+        self.sql("DROP TABLE facts")
+        self.sql("CREATE VIEW facts AS WITH RECURSIVE n(id) AS (SELECT 0 UNION SELECT id + 1 FROM n) SELECT id FROM n")
+        self.assertEqual(self.samples("comm", self.store), [("five",)] * 3)
+
+    def test_a_closed_pipe_is_reported(self):
+        self.write(20_000)
+        os.mkfifo(self.folder / "fifo")
+        with subprocess.Popen(["head", "-c", "1", "fifo"], cwd=self.folder, stdout=subprocess.DEVNULL):
+            self.assertIn("cannot write fifo: Broken pipe", self.refusal("export", "--view", "samples", "-o", "fifo"))
+        reading, writing = os.pipe()
+        os.close(reading)
+        self.assertEqual(self.run_program("report", stdout=writing, status=-signal.SIGPIPE), ("", ""))
+        os.close(writing)
+
     def test_a_full_disk_leaves_no_store_and_no_export(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
