@@ -6,21 +6,43 @@
 
 #include <inttypes.h>
 
-static void describe_events(struct capture *capture, const struct decode_counts *counts)
+enum {
+    EVENTS_LISTED = 8
+};
+
+static bool is_ordinary(const struct capture *capture, size_t origin)
+{
+    return capture->origins.keys.at[origin].tag >= 2;
+}
+
+/* The units of one kind of trace count as one event, though each has a name. */
+static void describe_events(struct capture *capture)
 {
     struct names events = {0};
-    VEC_EACH (origin, capture->catalog.origins)
-        if (origin->event && !capture_has_trace(capture))
-            names_add(&events, origin->event);
-    facts_if_any(
-        capture, "events", events.texts.count > 1 ? events.texts.count : 0, "filter on event",
-        "The samples are of several events, whose weights do not add up to anything. --group-by event "
-        "lists them, "
-        "and a filter such as event=cycles picks one.");
+    size_t ordinary = 0;
+    for (size_t i = 1; i < capture->catalog.origins.count; i++) {
+        const char *event = capture->catalog.origins.at[i].event;
+        size_t known = events.texts.count;
+        if (event && names_add(&events, event) == known)
+            ordinary += is_ordinary(capture, i);
+    }
+    size_t count = ordinary + (ordinary < events.texts.count);
+    struct buffer list = {0};
+    free(names_sort(&events));
+    for (size_t i = 0; i < MIN(events.texts.count, EVENTS_LISTED); i++)
+        buffer_join(&list, ", ", names_text(&events, i));
+    if (count > 1)
+        facts_add(
+            capture, "events", count, FACT_NOTE,
+            alloc_format("The samples are of several events: %s%s. Their weights cannot be added, so views "
+                         "keep them apart; the filter event=NAME picks one.",
+                         buffer_string(&list), events.texts.count > EVENTS_LISTED ? " and more" : ""));
+    buffer_free(&list);
     names_free(&events);
-    facts_if_any(capture, "other_samples", capture_has_trace(capture) ? capture->counts.ordinary_samples : 0,
-                 FACT_WARNING,
-                 "Ordinary samples beside the trace, which this version of spescope does not show.");
+}
+
+static void describe_stacks(struct capture *capture, const struct decode_counts *counts)
+{
     facts_if_any(
         capture, "short_stacks", counts->short_stacks, FACT_WARNING,
         "Stacks that could not be unwound to their end, for want of a binary or because they are neither "
@@ -33,6 +55,8 @@ static void describe_file(struct capture *capture, const struct decode_counts *c
     const struct perf_file *file = &capture->file;
     const struct scan_counts *scan = &capture->counts;
     struct buffer text = {0};
+    if (capture->options.damage)
+        buffer_text(&text, capture->options.damage);
     if (file->unfinished ||
         (capture->noted && !file->has_features && !file->missing && !capture->options.growing))
         buffer_text(&text, "The recorder did not finish the file. ");
@@ -50,13 +74,17 @@ static void describe_file(struct capture *capture, const struct decode_counts *c
         facts_add(capture, "damaged_file", 1, FACT_WARNING, buffer_take(&text));
     }
     facts_if_any(capture, "bad_records", scan->bad_records + counts->bad_samples, FACT_WARNING,
-                 "Records too short for their kind, or with impossible contents. They are left out.");
+                 "Records too short for their kind, with impossible contents, or of an event that the file "
+                 "does not list. They are left out.");
     facts_if_any(capture, "unknown_records", scan->unknown_records, FACT_NOTE,
-                 "Records of a type that spescope does not know.");
+                 "Records of a type that spescope does not know. They are skipped.");
+    facts_if_any(capture, "unknown_features", file->features.unknown, FACT_NOTE,
+                 "Sections of the header that spescope does not know. They are skipped.");
 }
 
 void health_describe_file(struct capture *capture, const struct decode_counts *counts)
 {
     describe_file(capture, counts);
-    describe_events(capture, counts);
+    describe_events(capture);
+    describe_stacks(capture, counts);
 }

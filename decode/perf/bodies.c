@@ -29,6 +29,8 @@ struct perf_mmap perf_read_mmap(struct perf_record *record)
         map.device = bytes_u64(more);
         map.inode = bytes_u64(more + 8);
     }
+    if (more && bytes_u32(more + 24) && !(bytes_u32(more + 24) & PROT_EXEC))
+        map.executable = false;
     map.shared = more && (bytes_u32(more + 28) & MAP_SHARED);
     return map;
 }
@@ -128,6 +130,15 @@ const char *perf_record_name(uint32_t type)
         "FINISHED_INIT",
         "COMPRESSED2",
     };
+    static const char *const simpleperf[] = {
+        "SIMPLEPERF_KERNEL_SYMBOL", "SIMPLEPERF_DSO",
+        "SIMPLEPERF_SYMBOL",        "SIMPLEPERF_SPLIT",
+        "SIMPLEPERF_SPLIT_END",     "SIMPLEPERF_EVENT_ID",
+        "SIMPLEPERF_CALLCHAIN",     "SIMPLEPERF_UNWINDING_RESULT",
+        "SIMPLEPERF_TRACING_DATA",  "SIMPLEPERF_DEBUG",
+    };
+    if (type - RECORD_FIRST_SIMPLEPERF_TYPE < LENGTH(simpleperf))
+        return simpleperf[type - RECORD_FIRST_SIMPLEPERF_TYPE];
     if (type < LENGTH(kernel))
         return kernel[type];
     return type - RECORD_FIRST_USER_TYPE < LENGTH(user) ? user[type - RECORD_FIRST_USER_TYPE] : NULL;

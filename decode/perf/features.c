@@ -43,16 +43,24 @@ static void read_build_ids(struct perf_features *features, struct cursor *in)
 static void read_event_names(struct perf_features *features, struct cursor *in)
 {
     uint32_t count = cursor_u32(in), attr_size = cursor_u32(in);
-    if (features->event_names.count) /* our recorder gives them twice */
-        return;
-    while (count-- && !in->overrun) {
+    for (size_t i = 0; i < MIN(count, EVENT_LIMIT) && !in->overrun; i++) {
         cursor_take(in, attr_size);
         uint64_t ids = cursor_u32(in);
         char *name = read_string(in);
         cursor_take(in, 8 * ids);
-        if (name)
-            VEC_PUSH(features->event_names, name);
+        if (i == features->event_names.count)
+            VEC_PUSH(features->event_names, NULL);
+        if (features->event_names.at[i]) /* our recorder gives them twice */
+            free(name);
+        else
+            features->event_names.at[i] = name;
     }
+}
+
+static bool is_heard_of(uint64_t feature)
+{
+    return feature <= FEATURE_LAST_OF_PERF ||
+           (feature >= FEATURE_FIRST_OF_SIMPLEPERF && feature <= FEATURE_INIT_MAP);
 }
 
 static void read_pmus(struct perf_features *features, struct cursor *in)
@@ -60,7 +68,7 @@ static void read_pmus(struct perf_features *features, struct cursor *in)
     for (uint32_t count = cursor_u32(in); count && !in->overrun; count--) {
         uint32_t type = cursor_u32(in);
         char *name = read_string(in);
-        if (name && !perf_features_pmu(features, type))
+        if (name && features->pmus.count < PMU_LIMIT && !perf_features_pmu(features, type))
             VEC_PUSH(features->pmus, (struct perf_pmu){type, name});
         else
             free(name);
@@ -116,7 +124,12 @@ bool perf_features_read(struct perf_features *features, uint64_t feature, struct
     case FEATURE_EVENT_DESC: read_event_names(features, &content); break;
     case FEATURE_PMU_MAPPINGS: read_pmus(features, &content); break;
     case FEATURE_CMDLINE: read_command_line(features, &content); break;
-    default: return true;
+    case FEATURE_DIR_FORMAT: features->has_parts = cursor_u64(&content) == 1; break;
+    case FEATURE_META_INFO:
+        features->simpleperf = true;
+        event_types_read_meta_info(&features->event_types, &content);
+        break;
+    default: features->unknown += !is_heard_of(feature); return true;
     }
     return !content.overrun;
 }
@@ -148,6 +161,7 @@ void perf_features_free(struct perf_features *features)
     VEC_EACH (name, features->event_names)
         free(*name);
     VEC_FREE(features->event_names);
+    event_types_free(&features->event_types);
     names_free(&features->build_id_paths);
     VEC_FREE(features->build_ids);
 }

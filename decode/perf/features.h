@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/names.h"
 #include "decode/build_id.h"
+#include "decode/perf/event_types.h"
 #include "decode/perf/topology.h"
 
 struct perf_pmu {
@@ -14,10 +15,14 @@ struct perf_pmu {
 struct perf_features {
     char *hostname, *release, *arch, *cpuid; /* NULL if missing */
     bool snapshot_option;                    /* the command line seems to have had -S */
+    bool simpleperf;
+    bool has_parts;      /* its records are in the files data.N beside it */
+    uint64_t unknown;    /* features that we have not heard of */
     uint64_t wall_clock; /* nanoseconds since 1970 less those of the events' clock, or 0 */
     struct topology topology;
     VEC(struct perf_pmu) pmus;
-    VEC(char *) event_names; /* in the order of the attrs */
+    VEC(char *) event_names; /* in the order of the attrs; some may be NULL */
+    struct event_types event_types;
     struct names build_id_paths;
     VEC(struct build_id) build_ids; /* by path number */
 };

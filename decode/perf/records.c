@@ -1,6 +1,7 @@
 #include "decode/perf/records.h"
 
 #include "base/file.h"
+#include "decode/perf/events.h"
 
 #include <errno.h>
 
@@ -28,6 +29,10 @@ bool perf_records_end(struct perf_records *records, struct error *error)
 {
     free(records->window);
     records->window = NULL;
+    if (!records->again && records->file->too_many_events)
+        return FAIL(error, "has more than %d events", EVENT_LIMIT);
+    if (!records->again)
+        perf_events_name(records->file);
     errno = records->failure;
     return !records->failure || FAIL_ERRNO(error, "cannot read");
 }
@@ -66,12 +71,13 @@ static size_t id_place(uint64_t fields, const struct perf_record *record)
     return sample ? distance : record->body.left - 8 - distance;
 }
 
+/* What perf makes up itself has the id 0. A sample with any other that is not listed is of no known event. */
 static const struct perf_event_attr *find_attr(const struct perf_file *file, const struct perf_record *record)
 {
     size_t place = file->attrs.count > 1 ? id_place(file->attrs.at[0].sample_type, record) : SIZE_MAX;
-    const struct perf_event_attr *found =
-        place == SIZE_MAX ? NULL : perf_file_attr(file, bytes_u64(record->body.at + place));
-    return found ? found : file->attrs.at;
+    uint64_t id = place == SIZE_MAX ? 0 : bytes_u64(record->body.at + place);
+    const struct perf_event_attr *found = place == SIZE_MAX ? NULL : perf_file_attr(file, id);
+    return found || (id && record->type == PERF_RECORD_SAMPLE) ? found : file->attrs.at;
 }
 
 static void split_trailer(struct perf_record *record, uint64_t fields)
@@ -110,8 +116,10 @@ static void take_description(struct perf_file *file, const struct perf_record *r
         uint64_t feature = cursor_u64(&in);
         file->bad_features += in.left && !perf_features_read(&file->features, feature, in);
     } else if (record->type == RECORD_HEADER_BUILD_ID) {
-        struct cursor whole = {.at = in.at - RECORD_HEADER_SIZE, .left = record->size};
+        struct cursor whole = {.at = record->bytes, .left = record->size};
         file->bad_features += !perf_features_read(&file->features, FEATURE_BUILD_ID, whole);
+    } else {
+        perf_events_take(file, record->type, in);
     }
 }
 
@@ -120,7 +128,8 @@ static uint64_t payload_size(const struct perf_record *record)
     struct cursor in = record->body;
     if (record->type == RECORD_AUXTRACE)
         return cursor_u64(&in);
-    return record->type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&in) : 0;
+    /* Older versions of simpleperf keep the tracing data inside the record. */
+    return record->type == RECORD_HEADER_TRACING_DATA && in.left <= 8 ? cursor_u32(&in) : 0;
 }
 
 bool perf_records_next(struct perf_records *records, struct perf_record *record)
@@ -142,6 +151,7 @@ bool perf_records_next(struct perf_records *records, struct perf_record *record)
         .misc = bytes_u16(bytes + 4),
         .size = size,
         .offset = records->next,
+        .bytes = bytes,
         .body = {.at = bytes + RECORD_HEADER_SIZE, .left = size - (size_t)RECORD_HEADER_SIZE},
         .trailer = {.pid = -1, .tid = -1, .cpu = -1},
     };
@@ -149,7 +159,9 @@ bool perf_records_next(struct perf_records *records, struct perf_record *record)
         record->attr = find_attr(file, record);
     else if (!records->again)
         take_description(file, record);
-    if (record->attr && record->attr->sample_id_all && record->type != PERF_RECORD_SAMPLE)
+    if (record->type == PERF_RECORD_SAMPLE)
+        record->body.overrun = !record->attr; /* which has it counted as bad */
+    else if (record->attr && record->attr->sample_id_all)
         split_trailer(record, record->attr->sample_type);
 
     records->next += size;

@@ -16,7 +16,8 @@ struct perf_record {
     uint32_t type;
     uint16_t misc, size;
     uint64_t offset;
-    struct cursor body; /* between the header and the trailer */
+    const uint8_t *bytes; /* all `size` of them */
+    struct cursor body;   /* between the header and the trailer */
     struct perf_trailer trailer;
     const struct perf_event_attr *attr; /* of a record that the kernel wrote */
     uint64_t payload_size;              /* bytes that follow the record, outside `size` */
@@ -40,7 +41,7 @@ void perf_records_begin_again(struct perf_records *records, struct perf_file *fi
                               uint64_t end);
 /* False at the end, at damage and on failure. */
 bool perf_records_next(struct perf_records *records, struct perf_record *record);
-/* Reports a failed read. Damage is no failure. */
+/* Reports a failed read, or a file past our limits. Damage is no failure. */
 bool perf_records_end(struct perf_records *records, struct error *error);
 
 /* In a capture without times, file offsets stand in for them. */

@@ -1,7 +1,5 @@
 #include "decode/perf/sample.h"
 
-#include "decode/perf/generic.h"
-
 enum {
     BRANCH_HAS_COUNTERS = 1 << 19
 };
@@ -75,20 +73,11 @@ struct perf_sample perf_read_sample(struct perf_record *record)
     read_user_state(in, attr, &sample);
     sample.latency =
         word_if(in, type & PERF_SAMPLE_WEIGHT_TYPE) & (type & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
-    word_if(in, type & PERF_SAMPLE_DATA_SRC);
+    sample.data_source = word_if(in, type & PERF_SAMPLE_DATA_SRC);
     word_if(in, type & PERF_SAMPLE_TRANSACTION);
     if (word_if(in, type & PERF_SAMPLE_REGS_INTR))
         take_words(in, (uint64_t)__builtin_popcountll(attr->sample_regs_intr), 1);
     sample.physical = word_if(in, type & PERF_SAMPLE_PHYS_ADDR);
+    sample.cgroup = word_if(in, type & PERF_SAMPLE_CGROUP);
     return sample;
-}
-
-char *perf_event_label(const struct perf_file *file, const struct perf_event_attr *attr)
-{
-    const char *name = perf_file_event_name(file, attr);
-    for (size_t i = 0; !name && generic_event_at(i); i++)
-        if (generic_event_at(i)->type == attr->type && generic_event_at(i)->config == attr->config)
-            name = generic_event_at(i)->name;
-    return name ? alloc_string(name)
-                : alloc_format("%u:0x%llx", attr->type, (unsigned long long)attr->config);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "decode/perf/bodies.h"
+#include "decode/perf/events.h"
 
 struct perf_sample {
     struct perf_task task; /* -1 if not recorded, as is the CPU */
     int32_t cpu;
-    uint64_t ip, time, address, physical, period, latency;
+    uint64_t ip, time, address, physical, period, latency, data_source, cgroup;
     struct cursor callchain; /* u64 addresses, innermost first, and context marks */
     struct cursor registers; /* of user code: a u64 for each bit of the attr's sample_regs_user */
     bool registers_64_bit;
@@ -15,5 +16,3 @@ struct perf_sample {
 
 /* The record must have an attr. The cursors point into it. */
 struct perf_sample perf_read_sample(struct perf_record *record);
-/* What the recorder called an event, or else what perf would. The caller frees it. */
-char *perf_event_label(const struct perf_file *file, const struct perf_event_attr *attr);

@@ -1,8 +1,32 @@
 /* Ordinary samples, as rows of a batch. */
 #include "decode/sampler_state.h"
 
+#include "decode/perf/data_source.h"
 #include "decode/perf/sample.h"
 #include "decode/spe/kind.h"
+
+/* Numbering a kind takes a lock, so the answers are kept. A slot that is not in use has the kind 0. */
+struct known_kinds {
+    struct known_kind {
+        uint64_t data_source;
+        int64_t el;
+        uint32_t kind;
+    } slots[256];
+};
+
+static uint32_t number_kind(struct capture *capture, struct known_kinds *known, uint64_t data_source,
+                            int64_t el)
+{
+    if (!(data_source & (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE | PERF_MEM_OP_PFETCH | PERF_MEM_OP_EXEC)))
+        return el == ABSENT ? 0 : intern_add(&capture->kinds.keys, kind_key_of_level((unsigned)el));
+    struct known_kind *slot = &known->slots[hash_mix(data_source, (uint64_t)el) % LENGTH(known->slots)];
+    if (!slot->kind || slot->data_source != data_source || slot->el != el) {
+        struct kind kind = data_source_describe(data_source);
+        kind.el = el;
+        *slot = (struct known_kind){data_source, el, kinds_number(&capture->kinds, &kind)};
+    }
+    return slot->kind;
+}
 
 static uint32_t locate(struct sampler *sampler, uint64_t address, uint64_t time, bool kernel,
                        uint64_t *map_row)
@@ -59,7 +83,7 @@ static uint32_t set_if(struct batch *batch, size_t row, enum field field, uint64
     return present ? 1U << field : 0;
 }
 
-static void add_sample(struct sampler *sampler, const struct perf_record *record,
+static void add_sample(struct sampler *sampler, struct known_kinds *known, const struct perf_record *record,
                        const struct perf_sample *sample, uint32_t snapshot)
 {
     struct capture *capture = sampler->capture;
@@ -73,9 +97,11 @@ static void add_sample(struct sampler *sampler, const struct perf_record *record
     bool kernel = mode == PERF_RECORD_MISC_KERNEL, ours = kernel || mode == PERF_RECORD_MISC_USER;
 
     sampler_set_task(sampler, row, sample->task.tid, time);
+    if (type & PERF_SAMPLE_CGROUP)
+        batch->values[FIELD_TASK][row] = locator_task_in_cgroup(&sampler->locator, sample->cgroup);
     batch->values[FIELD_ORIGIN][row] = capture_origin_of_event(capture, record->attr, sample->cpu);
     batch->values[FIELD_WEIGHT][row] = sample->period * capture->options.every;
-    batch->values[FIELD_KIND][row] = ours ? intern_add(&capture->kinds.keys, kind_key_of_level(kernel)) : 0;
+    batch->values[FIELD_KIND][row] = number_kind(capture, known, sample->data_source, ours ? kernel : ABSENT);
     batch->values[FIELD_SNAPSHOT][row] = snapshot;
     batch->values[FIELD_MAP][row] = batch->values[FIELD_LOCATION][row] = 0;
     if ((type & PERF_SAMPLE_IP) && ours)
@@ -93,7 +119,8 @@ static void add_sample(struct sampler *sampler, const struct perf_record *record
                           set_if(batch, row, FIELD_STACK, stack, stack);
 }
 
-static bool decode_chunk(struct sampler *sampler, const struct chunk *chunk, struct error *error)
+static bool decode_chunk(struct sampler *sampler, struct known_kinds *known, const struct chunk *chunk,
+                         struct error *error)
 {
     struct perf_records records;
     struct perf_record record;
@@ -107,7 +134,7 @@ static bool decode_chunk(struct sampler *sampler, const struct chunk *chunk, str
         if (record.body.overrun)
             sampler->counts.bad_samples++;
         else if (sampler_keeps(sampler))
-            add_sample(sampler, &record, &sample, chunk->snapshot);
+            add_sample(sampler, known, &record, &sample, chunk->snapshot);
         ok = sampler->batch.count < BATCH_ROWS || sampler_flush(sampler, error);
     }
     return perf_records_end(&records, error) && ok;
@@ -116,8 +143,9 @@ static bool decode_chunk(struct sampler *sampler, const struct chunk *chunk, str
 bool perf_samples_decode(struct sampler *sampler, const struct piece *piece, struct error *error)
 {
     const struct ring *ring = &sampler->capture->rings.all.at[piece->ring];
+    struct known_kinds known = {0};
     for (size_t i = 0; i < piece->count; i++)
-        if (!decode_chunk(sampler, &ring->chunks.at[piece->first + i], error))
+        if (!decode_chunk(sampler, &known, &ring->chunks.at[piece->first + i], error))
             return false;
     return true;
 }

@@ -1,17 +1,31 @@
-/* The file that the user named, as something that can be read at any offset. */
+/* The capture that the user named, in whatever form, as one plain file that can be read at any offset. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/progress.h"
+#include "import/folder.h"
 
 struct input {
     int fd;
     const char *name;  /* for messages */
+    const char *path;  /* of the file or folder, to name a store after */
     uint64_t modified; /* in nanoseconds */
-    bool spooled;      /* copied from a pipe to a temporary file */
+    uint64_t size;     /* as it came, with its parts */
+    bool raw;          /* it need not be a perf.data */
+    bool spooled;      /* it came through a pipe, or on standard input */
+    bool unpacked;     /* `fd` is a copy in plain form */
+    struct folder folder;
+    struct buffer damage; /* sentences about what unpacking had to leave out */
 };
 
-/* `path` is "-" for standard input, and must outlive the input. */
+/* Only looks at a file, so `fd` may be compressed; a pipe is read to its end. `path` is "-" for standard
+ * input, and must outlive the input. */
+bool input_find(struct input *input, const char *path, bool raw, struct progress *progress,
+                struct error *error);
+/* Stands for what was found: its size, and a hash of places spread over it. The caller frees it. */
+char *input_content(const struct input *input);
+/* Replaces `fd` with a temporary copy in plain form, unless it has that form. Call it once. */
+bool input_unpack(struct input *input, struct progress *progress, struct error *error);
+/* Finds and unpacks. */
 bool input_open(struct input *input, const char *path, struct progress *progress, struct error *error);
 void input_close(struct input *input);
-/* Stands for what the file holds: its size, and a hash of places spread over it. The caller frees it. */
-char *input_content(const struct input *input);

@@ -14,7 +14,7 @@
 
 /* Raise it when the same capture would now decode to other samples, so that older stores are rebuilt. */
 enum {
-    DECODER_REVISION = 2
+    DECODER_REVISION = 3
 };
 
 struct loading {
@@ -75,6 +75,24 @@ static bool check_replaceable(const struct loading *loading, const char *path, s
     return true;
 }
 
+static bool import_into(struct loading *loading, struct writer *writer, struct error *error)
+{
+    struct input *input = &loading->input;
+    if (!input_unpack(input, loading->progress, error))
+        return false;
+    struct import import = {.fd = input->fd,
+                            .name = input->name,
+                            .options = loading->options->capture,
+                            .jobs = loading->options->jobs,
+                            .about = loading->wanted,
+                            .writer = writer,
+                            .progress = loading->progress};
+    import.options.damage = input->damage.count ? buffer_string(&input->damage) : NULL;
+    bool ok = import_begin(&import, error) && import_commit(&import, &loading->earlier, error);
+    import_end(&import);
+    return ok;
+}
+
 static bool build(struct loading *loading, const char *path, struct error *error)
 {
     const struct load_options *options = loading->options;
@@ -85,16 +103,7 @@ static bool build(struct loading *loading, const char *path, struct error *error
     try_reuse(loading, path); /* we may have waited for someone who built it */
     bool ok = true;
     if (!loading->loaded->store) {
-        struct import import = {.fd = loading->input.fd,
-                                .name = loading->input.name,
-                                .options = options->capture,
-                                .jobs = options->jobs,
-                                .about = loading->wanted,
-                                .writer = writer,
-                                .progress = loading->progress};
-        ok = loading->loaded->imported =
-            import_begin(&import, error) && import_commit(&import, &loading->earlier, error);
-        import_end(&import);
+        ok = loading->loaded->imported = import_into(loading, writer, error);
         ok = ok && (loading->loaded->store = store_open(path, options->jobs, error));
     }
     writer_close(writer);
@@ -147,11 +156,12 @@ static bool load_from_capture(struct loading *loading, struct error *error)
     const struct load_options *options = loading->options;
     if (loading->input.spooled && !options->store)
         return build_temporary(loading, error);
-    char *path = options->store ? alloc_string(options->store) : alloc_format("%s.spescope", options->file);
+    char *path =
+        options->store ? alloc_string(options->store) : alloc_format("%s.spescope", loading->input.path);
     try_reuse(loading, path);
     if (!loading->loaded->store && !options->store && !can_write_beside(path)) {
         free(path);
-        path = cache_path(options->file);
+        path = cache_path(loading->input.path);
         if (!path || !file_make_parents(path) || !can_write_beside(path)) {
             free(path);
             return build_temporary(loading, error);
@@ -166,11 +176,13 @@ static bool load_from_capture(struct loading *loading, struct error *error)
 static void describe_capture(struct loading *loading)
 {
     const struct capture_options *options = &loading->options->capture;
+    loading->wanted.kcore_dir = alloc_optional(loading->input.folder.kcore_dir);
     loading->wanted.content = input_content(&loading->input);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     loading->wanted.id = alloc_format("%llx-%lx-%x", (long long)now.tv_sec, now.tv_nsec, getpid());
-    loading->wanted.capture = alloc_string(text_basename(loading->input.name));
+    loading->wanted.capture =
+        alloc_string(text_basename(loading->input.folder.path ? loading->input.path : loading->input.name));
     loading->wanted.fingerprint =
         alloc_format("%s modified=%" PRIu64 " raw_spe=%d midr=0x%" PRIx64 " every=%" PRIu64 " decoder=%d",
                      loading->wanted.content, loading->input.modified, options->raw_spe, options->midr,
@@ -186,7 +198,8 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
     bool ok = symbols_choose(&options->symbols, &loading.wanted, error);
     if (ok && identity != STORE_FOREIGN && identity != STORE_ABSENT) {
         ok = open_given_store(&loading, error);
-    } else if (ok && (ok = input_open(&loading.input, options->file, progress, error))) {
+    } else if (ok &&
+               (ok = input_find(&loading.input, options->file, options->capture.raw_spe, progress, error))) {
         describe_capture(&loading);
         ok = load_from_capture(&loading, error);
     }

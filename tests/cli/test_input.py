@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import random
 import subprocess
 from pathlib import Path
@@ -27,7 +28,8 @@ class Input(Case):
         _, good = self.write()
         for content, cause in [
             (b"", "is empty"), (b"hello\n" * 50, "not a perf.data"), (b"2ELIFREP" + bytes(200), "big-endian"),
-            (good[:50], "ends inside its header"), (gzip.compress(good), "gzip"),
+            (good[:50], "ends inside its header"), (gzip.compress(gzip.compress(good)), "compressed twice"),
+            (lzma.compress(good), "xz"), (gzip.compress(good)[:12], "cut-off gzip"), (gzip.compress(b"SQLite format 3\0"), "a store opens only"),
             (good.replace(pack("<3Q", 4, 2, 4), pack("<3Q", 4, 3, 4)), "newer than this version"),
         ]:
             self.capture.write_bytes(content)
