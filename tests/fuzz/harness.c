@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -26,6 +27,25 @@ struct memory_file harness_file(const uint8_t *data, size_t size)
     REQUIRE(file.fd >= 0 && file_write(file.fd, data, size));
     snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
     return file;
+}
+
+static void remove_folder(void)
+{
+    rmdir(harness_empty_folder());
+}
+
+const char *harness_empty_folder(void)
+{
+    static char *path;
+    struct error error;
+    if (!path) {
+        close(file_scratch(&path, &error));
+        REQUIRE(path && unlink(path) == 0 && mkdir(path, 0700) == 0);
+        setenv("HOME", path, 1);
+        unsetenv("DEBUGINFOD_URLS");
+        atexit(remove_folder);
+    }
+    return path;
 }
 
 static void add_catalog_row(struct catalog *catalog, int64_t n)

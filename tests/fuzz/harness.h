@@ -17,6 +17,8 @@ struct memory_file {
 };
 
 struct memory_file harness_file(const uint8_t *data, size_t size);
+/* It is made the home folder too, and no server is asked for what it lacks. */
+const char *harness_empty_folder(void);
 /* The one store, with a few rows in each table of its catalog, and a few small blocks. */
 struct store *harness_store(void);
 /* Exports the first rows of a query to nowhere. False if the query fails. */

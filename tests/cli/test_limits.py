@@ -1,0 +1,121 @@
+"""What docs/inputs.md promises to read, and that a small file cannot take the memory or the disk."""
+
+import gzip
+import os
+import shlex
+import subprocess
+from struct import pack
+
+from support import forms
+from support.case import PROGRAM, Case
+from support.ordinary import SampleWriter
+from support.perfdata import NEOVERSE_N1, Task, Writer
+from support.spe import Record
+
+MEGABYTE = 1 << 20
+
+
+class Limits(Case):
+    def peak_memory(self, *arguments):
+        process = subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        self.assertEqual(process.returncode, 0)
+        return usage.ru_maxrss * 1024
+
+    def test_4096_cpus(self):
+        with Writer(self.capture, [NEOVERSE_N1] * 4096, info_version=1) as out:
+            out.name(Task(5, 5), "five")
+            for cpu in [*range(4096), 65535, 65536]:
+                out.trace(cpu, [Record(0x1000, cpu, 5)])
+        self.assert_same(self.samples("cpu"), [(str(cpu),) for cpu in [*range(4096), 65535]])
+        self.assertEqual(self.health()["bad_records"], 1)
+
+    def test_a_million_threads(self):
+        threads, record = range(1, 1_000_001), bytes(Record(0x1000, 1, 0x55555555))
+        before, after = record.split(b"UUUU")
+        with Writer(self.capture, timed=False) as out:
+            out.file.writelines(pack("<IHHii8siiQ", 3, 0, 40, 1, tid, b"worker", 1, tid, 1) for tid in threads)
+            out.trace(0, (before + pack("<I", tid) + after for tid in threads))
+        self.assertEqual(self.samples("pid,tid,comm", "--tid", "1,1000000"), [("1", "1", "worker"), ("1", "1000000", "worker")])
+        self.assertEqual((self.health()["samples"], self.health()["unattributed"]), (1_000_000, 0))
+
+    def test_a_capture_is_not_held_in_memory(self):
+        padding, record = 1024 * MEGABYTE, bytes(Record(0x1000, 1, 5)).ljust(64, b"\0")
+        with Writer(self.capture) as out:
+            out.name(Task(5, 5), "five")
+            out.record(71, pack("<QQQIiiI", padding + 128, 0, 0, 0, -1, 0, 0))
+            out.file.write(record)
+            out.file.seek(padding, os.SEEK_CUR)
+            out.file.write(record)
+        self.assertLess(self.peak_memory("import"), padding // 2)
+        self.assertEqual(self.health()["samples"], 2)
+
+    def test_too_many_events_are_refused(self):
+        attr = pack("<II56x", 0, 64)
+        self.capture.write_bytes(b"PERFILE2" + pack("<Q", 16) + forms.record(64, attr) * 16385)
+        self.assertIn("has more than 16384 events", self.refusal("report"))
+        table = (attr + bytes(16)) * 16385
+        self.capture.write_bytes(b"PERFILE2" + pack("<6Q48x", 104, 80, 104, len(table), 104 + len(table), 0) + table)
+        self.assertIn("has more than 16384 events", self.refusal("report"))
+
+    def test_no_count_in_a_feature_is_believed(self):
+        with SampleWriter(self.capture) as out:
+            out.sample(Task(5, 5), 1)
+        for number in 2, 3, 11, 12, 14, 16, 22, 129:
+            file = forms.PerfData(self.capture.read_bytes())
+            file.features[number] = pack("<3Q", 1, 1, 2**64 - 1) if number == 22 else b"\xff" * 24
+            (self.folder / "counts").write_bytes(bytes(file))
+            health = self.health("counts")
+            self.assertEqual((health["samples"], health["damaged_file"]), (1, 1), number)
+
+    def bomb(self, unit, megabytes):
+        """The start of a capture, and records that unpack to so many megabytes more."""
+        with SampleWriter(self.capture, pipe=True) as out:
+            out.name(Task(5, 5), "five")
+        return self.capture.read_bytes(), [forms.zstd(unit * (8 * MEGABYTE // len(unit)))] * (megabytes // 8)
+
+    def test_a_small_file_cannot_unpack_without_end(self):
+        start, frames = self.bomb(forms.record(68, b""), 8192)
+        self.env["SPESCOPE_UNPACK_MB"] = "20"
+        for content in (forms.zstd(start) + b"".join(frames), start + b"".join(forms.record(81, frame) for frame in frames),
+                        gzip.compress(start + bytes(30 * MEGABYTE), 1)):
+            self.capture.write_bytes(content)
+            for command in "report", "dump":
+                self.assertIn("unpacks to more than 20 MB", self.refusal(command))
+        self.assertEqual([path for path in self.folder.rglob("*") if path.is_file()], [self.capture])
+
+    def test_only_samples_and_trace_may_be_packed_very_tightly(self):
+        start, frames = self.bomb(forms.record(68, b""), 96)
+        self.capture.write_bytes(forms.zstd(start) + b"".join(frames))
+        self.assertRegex(self.refusal("report"), r"unpacks to more than 6\d MB.*SPESCOPE_UNPACK_MB")
+        start, frames = self.bomb(forms.record(9, bytes(32760)), 80)
+        self.capture.write_bytes(forms.zstd(start) + b"".join(frames))
+        self.assertEqual(self.health()["samples"], 80 * 32)
+
+    def test_an_endless_stream_of_something_else_is_refused(self):
+        with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+            self.assertIn("not a perf.data", self.refusal("report", "-", stdin=endless.stdout))
+
+    def on_a_small_disk(self, script):
+        """Runs a script in which small/ is a file system of a megabyte that no other process sees."""
+        (self.folder / "small").mkdir(exist_ok=True)
+        mount = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none small && eval "$0"']
+        if subprocess.run([*mount, "true"], cwd=self.folder, capture_output=True).returncode:
+            self.skipTest("this user may not mount a private tmpfs")
+        done = subprocess.run([*mount, f"{shlex.quote(PROGRAM)} {script}; echo status $?; ls -A small"], cwd=self.folder, env=self.env,
+                              capture_output=True, text=True, timeout=120)
+        self.assertEqual(done.stdout, "status 1\n")
+        return done.stderr
+
+    def test_a_disk_that_really_fills_is_reported_and_left_clean(self):
+        trace = b"".join(bytes(Record(0x1000, n, 5, vaddr=n * 0x9E3779B97F4B % 2**48)) for n in range(20_000))
+        with Writer(self.capture) as out:
+            out.name(Task(5, 5), "five")
+            for chunk in range(12):
+                out.trace(chunk % 4, [trace])
+        self.assertIn("No space left", self.on_a_small_disk("import --store small/store"))
+        self.assertIn("No space left", self.on_a_small_disk("export --view samples -o small/out.csv"))
+        self.capture.write_bytes(gzip.compress(self.capture.read_bytes(), 1))
+        self.env["TMPDIR"] = "small"
+        self.assertIn("would fill the disk; set TMPDIR", self.on_a_small_disk("import"))
