@@ -6,6 +6,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <lzma.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -52,7 +53,9 @@ static struct elf_file *create(const char *path, int fd)
 
 static bool begin(struct elf_file *file, bool packed)
 {
-    size_t size = (size_t)MAX(lseek(file->fd, 0, SEEK_END), 0);
+    struct stat status = {0};
+    fstat(file->fd, &status);
+    size_t size = (size_t)status.st_size;
     file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
     if (packed && elf_kind(file->elf) == ELF_K_NONE) {
         elf_end(file->elf);

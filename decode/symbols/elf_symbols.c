@@ -45,7 +45,10 @@ static void add_symbol(const struct walk *walk, const struct placement *section,
         address - section->address >= section->size)
         return;
     uint64_t size = symbol->st_size ? symbol->st_size : section->address + section->size - address;
-    int rank = functions_rank(name, symbol->st_size, binding == STB_WEAK, binding == STB_GLOBAL);
+    /* An indirect function shares its address with the routine that chooses its variant, and names its stub.
+     */
+    int rank = functions_rank(name, symbol->st_size, binding == STB_WEAK,
+                              binding == STB_GLOBAL || type == STT_GNU_IFUNC);
     VEC_PUSH(functions->all, (struct function){address, size, name, rank, false});
 }
 

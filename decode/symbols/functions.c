@@ -13,21 +13,15 @@ enum {
     RANK_SIZED = 1 << 10,
     RANK_NOT_WEAK = 1 << 9,
     RANK_GLOBAL = 1 << 8,
-    RANK_PLAIN = 255, /* less one for each leading underscore, and for being kept for compatibility */
+    RANK_PLAIN = 255, /* less one for each leading underscore */
 };
-
-/* An old version of a symbol, as cfree is of free, or the door by which 32-bit programs make a system call.
- */
-static bool is_for_compatibility(const char *name)
-{
-    const char *version = strchr(name, '@');
-    return (version && version[1] != '@') || strncmp(name, "__ia32_", 7) == 0;
-}
 
 int functions_rank(const char *name, bool sized, bool weak, bool global)
 {
+    /* On x86-64 a system call often has one entry for programs of both widths, under two names. */
+    bool for_compatibility = name[0] == '_' && strncmp(name, "__ia32_", 7) == 0;
     return (sized ? RANK_SIZED : 0) + (weak ? 0 : RANK_NOT_WEAK) + (global ? RANK_GLOBAL : 0) + RANK_PLAIN -
-           (int)MIN(strspn(name, "_") + is_for_compatibility(name), RANK_PLAIN);
+           (int)MIN(strspn(name, "_") + for_compatibility, RANK_PLAIN);
 }
 
 static int best_first(const void *left, const void *right)

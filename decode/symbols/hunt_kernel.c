@@ -84,7 +84,9 @@ static bool find_slide(struct hunt *hunt, const struct found_kallsyms *found, ui
 {
     const struct symbol_search *search = hunt->search;
     const struct elf_file *file = hunt->image->symbols ? hunt->image->symbols : hunt->image->mapped;
-    const char *anchor = search->anchor ? search->anchor : "_stext";
+    const char *anchor = search->anchor                                          ? search->anchor
+                         : found->list && kallsyms_address(found->list, "_text") ? "_text"
+                                                                                 : "_stext";
     uint64_t linked = linked_address(hunt->image, anchor);
     uint64_t loaded = search->anchor ? search->anchor_address
                       : found->list  ? kallsyms_address(found->list, anchor)

@@ -4,32 +4,11 @@ import os
 import shutil
 
 from support.binaries import Binary, cross
-from support.case import PROGRAM, Case, pick
-from support.perfdata import Task, Writer
-from support.spe import Record
-
-BASE = 0xAAAA00000000
-RECORDED = "/opt/app/lib/libwork.so"
+from support.case import PROGRAM, pick
+from support.naming import RECORDED, NamingCase
 
 
-class Symbols(Case):
-    def write(self, path, offsets, build_id=b"", in_map=False, base=BASE, file_offset=0):
-        with Writer(self.capture) as out:
-            out.name(Task(1, 1), "app")
-            out.map(1, base + file_offset, 1 << 20, path, offset=file_offset, build_id=build_id if in_map else b"")
-            if build_id and not in_map:
-                out.build_ids[str(path)] = build_id
-            out.trace(0, (Record(base + offset, n, 1) for n, offset in enumerate(offsets)))
-
-    def names(self, *arguments):
-        return [name for name, in self.samples("symbol", *arguments)]
-
-    def library(self, path, name="work"):
-        return Binary.of_functions(self.folder / path, [name])
-
-    def notes(self, *arguments):
-        return "\n".join(map(" ".join, pick(self.report("--view", "health", *arguments), "item", "count", "detail")))
-
+class Symbols(NamingCase):
     def test_demangling(self):
         names = {
             "_ZN2ns6Widget4drawEi": "ns::Widget::draw",
@@ -105,6 +84,7 @@ class Symbols(Case):
         image = other.read_bytes()
         other.write_bytes(image[:18] + b"\x3e\x00" + image[20:])
         for path, reason in ((self.folder / "fifo", "not a regular file"), (self.folder / "text", "not an ELF file"),
+                             ("/dev/null", "not a regular file"), (self.folder, "not a regular file"),
                              (other, "another architecture"), (PROGRAM + ".missing", "No such file")):
             self.write(path, [0x1000])
             self.assertEqual(self.names(), ["[unknown]"])

@@ -1,0 +1,102 @@
+"""Names for code that has no file: what a JIT compiler made, and the vDSO."""
+
+import os
+import random
+from pathlib import Path
+from struct import pack
+
+from support.binaries import Binary
+from support.naming import BASE, UNKNOWN, NamingCase
+from support.perfdata import Task, Writer
+from support.spe import Record
+
+
+class Generated(NamingCase):
+    def setUp(self):
+        super().setUp()
+        self.pid = 2**22 + os.getpid()  # no process has it, so its file in /tmp is ours
+        self.map_name = f"perf-{self.pid}.map"
+
+    def record(self, offsets, path="//anon", more=lambda out: None, **map_options):
+        with Writer(self.capture) as out:
+            out.name(Task(self.pid, self.pid), "runtime")
+            out.map(self.pid, BASE, 1 << 20, path, offset=0x7000, **map_options)
+            more(out)
+            out.trace(0, (Record(BASE + offset, n, self.pid) for n, offset in enumerate(offsets)))
+
+    def test_spellings(self):
+        self.put(f"\ufeff{BASE:x} 10 JS:*run /app/@scope/a b.js:3\r\n\r\n"
+                 f"  0x{BASE + 0x10:X}\t0X10   _Z3fooi@12  \n"
+                 f"not a line\n{BASE + 0x20:x} 0 empty\n{BASE + 0x20:x} 10\n1{BASE:016x} 100 overflow\n"
+                 f"{BASE + 0x30:016x} ffffffffffffffff Lcom/a/B;::c", f"root/tmp/{self.map_name}")
+        self.record([0xC, 0x10, 0x20, 0x40])
+        self.assertEqual(self.samples("symbol,dso", "--symfs", "root"), [
+            (name, self.map_name) for name in ("JS:*run /app/@scope/a b.js:3", "_Z3fooi@12", UNKNOWN, "Lcom/a/B;::c")])
+
+    def test_the_later_line_counts(self):
+        rng = random.Random(1)
+        lines = [(4 * rng.randrange(1000), 4 * rng.choice((0, 1, 3, 9, 60))) for _ in range(150)]
+        self.put("".join(f"{BASE + start:x} {size:x} f{n}\n" for n, (start, size) in enumerate(lines)), f"tmp/{self.map_name}")
+        owners = {at: f"f{n}" for n, (start, size) in enumerate(lines) for at in range(start, start + size)}
+        self.record(range(0, 4400, 4))
+        self.assert_same(self.names("--symfs", "tmp"), [owners.get(at, UNKNOWN) for at in range(0, 4400, 4)])
+
+    def test_a_map_in_tmp_that_appears_and_grows(self):
+        path = Path("/tmp") / self.map_name
+        self.addCleanup(path.unlink, missing_ok=True)
+        self.record([0, 0x10])
+        self.assertRegex(self.notes(), f"unresolved_object 2 {path} .*generated at run time.*--symfs")
+        os.mkfifo(path)
+        self.assertIn("not a regular file", self.notes())
+        path.unlink()
+        path.write_text(f"{BASE:x} 10 first\n")
+        self.assertEqual(self.names(), ["first", UNKNOWN])
+        path.write_text(f"{BASE:x} 10 first\n{BASE + 0x10:x} 10 second\n")
+        self.assertEqual(self.names(self.store), ["first", "second"])
+
+    def test_which_memory_holds_generated_code(self):
+        self.put(f"{BASE:x} 10 made\n", f"tmp/{self.map_name}")
+        for path, data, name in (("/memfd:doublemapper (deleted)", False, "made"), ("/dev/zero (deleted)", False, "made"),
+                                 ("[anon:code]", False, "made"), ("//anon", True, UNKNOWN)):
+            self.record([0], path, data=data)
+            self.assertEqual(self.names("--symfs", "tmp"), [name], path)
+
+    def test_the_copy_that_the_recorder_kept(self):
+        self.put(f"{BASE:x} 10 kept\n", self.cache / "[jit]/abc" / self.map_name)
+        for recording, name in (b"abc", "kept"), (b"abd", UNKNOWN):
+            self.record([0], more=lambda out: out.record(68, b"SPESCOPE" + pack("<Q40s40s", 5, b"1", recording)))
+            self.assertEqual(self.names(), [name])
+
+    def test_a_file_as_perf_inject_writes_it(self):
+        """It has no segments, and its map starts at the code."""
+        name = "JS:~run /app/@scope/a.js:1"
+        made = Binary.of_functions(self.folder / "jitted-1-2.so", [name.replace("@", "#")])
+        start, content = made["JS:~run"], bytearray(made.path.read_bytes().replace(b"/#scope", b"/@scope"))
+        content[56:58] = bytes(2)
+        made.path.write_bytes(content)
+        self.write(made.path, [start + 60], file_offset=start)
+        self.assertEqual(self.names(), [name])
+
+
+class Vdso(NamingCase):
+    def test_from_the_cache_or_a_folder(self):
+        vdso = self.library("made.so", "__kernel_clock_gettime")
+        self.write("[vdso]", [vdso["__kernel_clock_gettime"]], vdso.build_id)
+        self.assertRegex(self.notes(), r"unresolved_object 1 \[vdso\].*vdso.so.*--symfs")
+        self.put(vdso.path, "tmp/vdso.so")
+        self.assertEqual(self.names("--symfs", "tmp"), ["__kernel_clock_gettime"])
+        self.keep(vdso.path, vdso.build_id, "vdso")
+        self.assertEqual(self.names("--symfs", ""), ["__kernel_clock_gettime"])
+        self.write("[vdso]", [vdso["__kernel_clock_gettime"]], vdso.build_id, base=0xF7000000)
+        self.assertEqual(self.samples("symbol,dso"), [(UNKNOWN, "[vdso32]")])
+
+    def test_this_machine_has_the_recorded_one_only_if_the_build_id_says_so(self):
+        line = next(line for line in Path("/proc/self/maps").read_text().splitlines() if line.endswith("[vdso]"))
+        start, end = (int(word, 16) for word in line.split()[0].split("-"))
+        with open("/proc/self/mem", "rb") as memory:
+            memory.seek(start)
+            (self.folder / "own.so").write_bytes(memory.read(end - start))
+        own = Binary(self.folder / "own.so")
+        for build_id, name in (own.build_id, "gettimeofday"), (b"", UNKNOWN), (b"\1" * 20, UNKNOWN):
+            self.write("[vdso]", [own["__kernel_gettimeofday" if os.uname().machine == "aarch64" else "gettimeofday"]], build_id)
+            self.assertIn(name, self.names()[0])
