@@ -138,8 +138,19 @@ def themes() -> Seeds:
     yield b"\xef\xbb\xbftext = 0x20 on 255 bold # why\r\nbar=default\r"
 
 
+def kallsyms() -> Seeds:
+    yield (b"ffff800008000000 T _text\nffff800008010000 t f\nffff800008010000 W alias\nffff800008020000 D data\n"
+           b"ffff800001000000 t g\t[ext4]\nffff800001000040 T h\t[ext4]\nffff800002000000 t bpf_prog_0\t[bpf]\n")
+    yield b"c0008000 T _stext\r\nc0008100 t $x\r\n00000000 A absolute\r\n         U undefined\r\nc0009000 T _etext"
+
+
+def perf_maps() -> Seeds:
+    yield b"0x7f00 1c a b\r\n\n7f10 0x100 Lcom/x;::y\n7f20 8 inner\nnot a line\nfffffffffffffff0 10 last"
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
     "container": containers, "spe": spe_streams, "block": blocks, "filter": filters, "theme": themes,
+    "kallsyms": kallsyms, "perf_map": perf_maps,
 }
 
 
