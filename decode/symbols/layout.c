@@ -82,7 +82,7 @@ void layout_addresses(const struct elf_file *file, struct stretches *addresses)
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
             VEC_PUSH(addresses->all, (struct stretch){segment.p_offset, segment.p_filesz, segment.p_vaddr});
-    /* The files that perf inject --jit writes have no segment, or one that stops short of their code. */
+    /* A file that perf inject --jit wrote may have no segment. */
     GElf_Shdr text;
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &text);)

@@ -34,14 +34,16 @@ static uint32_t symbol_for(struct resolver *resolver, struct catalog *catalog, u
     return (uint32_t)symbol;
 }
 
-/* `next` chains the new locations of one object, and 0 ends the chain. */
-static void name_locations(struct resolver *resolver, struct catalog *catalog, const struct image *image,
+/* `next` chains the new locations of one object, and 0 ends the chain. Returns whether all got names. */
+static bool name_locations(struct resolver *resolver, struct catalog *catalog, const struct image *image,
                            uint32_t first, const uint32_t *next)
 {
+    bool complete = true;
     uint32_t *symbols = alloc_zeroed(image_function_count(image), sizeof *symbols);
     for (uint32_t at = first; at; at = next[at - resolver->done]) {
         struct location *location = &catalog->locations.at[at];
         size_t index = image_find(image, location->offset);
+        complete &= index != SIZE_MAX;
         if (index == SIZE_MAX)
             continue;
         if (!symbols[index])
@@ -50,6 +52,7 @@ static void name_locations(struct resolver *resolver, struct catalog *catalog, c
         resolver->changed = true;
     }
     free(symbols);
+    return complete;
 }
 
 static void trade(char **a, char **b)
@@ -104,11 +107,16 @@ static void resolve_object(struct resolver *resolver, struct catalog *catalog, s
         image_close(*image);
         *image = open_object(resolver, object);
     }
-    if (*image)
-        name_locations(resolver, catalog, *image, first, next);
-    if (!resolver->keeps_files) {
-        image_close(*image);
-        *image = NULL;
+    bool complete = *image && name_locations(resolver, catalog, *image, first, next);
+    if (resolver->keeps_files)
+        return;
+    image_close(*image);
+    *image = NULL;
+    /* With every location named, nobody will ask; and perf inject makes objects by the thousand. */
+    if (complete) {
+        free(object->searched);
+        free(object->gaps);
+        object->searched = object->gaps = NULL;
     }
 }
 
