@@ -76,6 +76,10 @@ static void describe_file(struct capture *capture, const struct decode_counts *c
     facts_if_any(capture, "bad_records", scan->bad_records + counts->bad_samples, FACT_WARNING,
                  "Records too short for their kind, with impossible contents, or of an event that the file "
                  "does not list. They are left out.");
+    facts_if_any(
+        capture, "deep_forks", capture->history.spaces.too_deep, FACT_WARNING,
+        "Processes that descend from more than 1024 forks without an exec. What was mapped before the "
+        "last 1024 is not known in them, so their code may read [unknown].");
     facts_if_any(capture, "unknown_records", scan->unknown_records, FACT_NOTE,
                  "Records of a type that spescope does not know. They are skipped.");
     facts_if_any(capture, "unknown_features", file->features.unknown, FACT_NOTE,

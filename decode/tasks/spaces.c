@@ -7,25 +7,33 @@ void spaces_init(struct spaces *spaces)
         spaces_create(spaces, SPACE_EMPTY, 0);
 }
 
+static void free_index(struct space *space)
+{
+    VEC_FREE(space->edges);
+    free(space->lists);
+    free(space->listed);
+}
+
 void spaces_free(struct spaces *spaces)
 {
     VEC_EACH (space, spaces->all) {
         VEC_FREE(space->mappings);
-        VEC_FREE(space->changes);
+        free_index(space);
     }
     VEC_FREE(spaces->all);
 }
 
 uint32_t spaces_create(struct spaces *spaces, uint32_t parent, uint64_t time)
 {
-    VEC_PUSH(spaces->all, (struct space){.parent = parent, .born = time});
+    uint32_t ancestors = parent == SPACE_EMPTY ? 0 : spaces->all.at[parent].ancestors + 1;
+    spaces->too_deep += ancestors > SPACE_ANCESTOR_LIMIT;
+    VEC_PUSH(spaces->all, (struct space){.parent = parent, .ancestors = ancestors, .born = time});
     return (uint32_t)spaces->all.count - 1;
 }
 
 void spaces_map(struct spaces *spaces, uint32_t space, struct mapping mapping)
 {
     VEC_PUSH(spaces->all.at[space].mappings, mapping);
-    VEC_PUSH(spaces->all.at[space].changes, mapping.time);
     spaces->all.at[space].unsorted = true;
 }
 
@@ -33,9 +41,9 @@ size_t spaces_changes(const struct spaces *spaces, uint32_t space, uint64_t time
 {
     const struct space *in = &spaces->all.at[space];
     size_t low = 0;
-    for (size_t high = in->changes.count; low < high;) {
+    for (size_t high = in->mappings.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (in->changes.at[middle] <= time)
+        if (in->mappings.at[middle].time <= time)
             low = middle + 1;
         else
             high = middle;
@@ -43,85 +51,133 @@ size_t spaces_changes(const struct spaces *spaces, uint32_t space, uint64_t time
     return low;
 }
 
-static int by_start(const void *a, const void *b)
+static int by_time(const void *left, const void *right)
 {
-    return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
+    const struct mapping *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->map, b->map);
 }
 
-static uint64_t mark_subtree(struct mapping *mappings, size_t count)
+static int by_address(const void *a, const void *b)
 {
-    if (!count)
-        return 0;
-    struct mapping *root = &mappings[count / 2];
-    uint64_t below = mark_subtree(mappings, count / 2), above = mark_subtree(root + 1, (count - 1) / 2);
-    root->subtree_last = MAX(root->last, MAX(below, above));
-    return root->subtree_last;
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void find_edges(struct space *space)
+{
+    VEC_PUSH(space->edges, 0);
+    VEC_EACH (mapping, space->mappings) {
+        VEC_PUSH(space->edges, mapping->start);
+        VEC_PUSH(space->edges, mapping->last + 1); /* or 0 again */
+    }
+    VEC_SORT(space->edges, by_address);
+    size_t kept = 1;
+    for (size_t i = 1; i < space->edges.count; i++)
+        if (space->edges.at[i] != space->edges.at[kept - 1])
+            space->edges.at[kept++] = space->edges.at[i];
+    space->edges.count = kept;
+}
+
+static size_t stretch_of(const struct space *space, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t count = space->edges.count; count > 1; count -= count / 2)
+        low += space->edges.at[low + count / 2] <= address ? count / 2 : 0;
+    return low;
+}
+
+/* Before there is room for the lists, it counts. Then it fills each from its end. */
+static void enlist(struct space *space, size_t node, size_t mapping)
+{
+    if (space->listed)
+        space->listed[--space->lists[node]] = (uint32_t)mapping;
+    else
+        space->lists[node]++;
+}
+
+static void enlist_all(struct space *space)
+{
+    for (size_t i = space->mappings.count; i--;) {
+        size_t low = space->edges.count + stretch_of(space, space->mappings.at[i].start);
+        size_t high = space->edges.count + stretch_of(space, space->mappings.at[i].last) + 1;
+        for (; low < high; low /= 2, high /= 2) {
+            if (low % 2)
+                enlist(space, low++, i);
+            if (high % 2)
+                enlist(space, --high, i);
+        }
+    }
+}
+
+static void index_space(struct space *space)
+{
+    free_index(space);
+    VEC_SORT(space->mappings, by_time);
+    find_edges(space);
+    size_t nodes = 2 * space->edges.count;
+    space->lists = alloc_zeroed(nodes + 1, sizeof *space->lists);
+    space->listed = NULL;
+    enlist_all(space);
+    for (size_t node = 1; node <= nodes; node++)
+        space->lists[node] += space->lists[node - 1];
+    space->listed = alloc_resize(NULL, space->lists[nodes], sizeof *space->listed);
+    enlist_all(space);
+    space->unsorted = false;
 }
 
 void spaces_index(struct spaces *spaces)
 {
-    VEC_EACH (space, spaces->all) {
-        if (!space->unsorted)
-            continue;
-        VEC_SORT(space->mappings, by_start);
-        mark_subtree(space->mappings.at, space->mappings.count);
-        space->unsorted = false;
-    }
+    VEC_EACH (space, spaces->all)
+        if (space->unsorted)
+            index_space(space);
 }
 
-struct search {
-    uint64_t address, time;
-    struct map_span span;
-};
-
-static void consider(struct search *search, const struct mapping *mapping)
+/* The first place in a node's list whose mapping is later than `time`. */
+static size_t first_later(const struct space *space, size_t node, uint64_t time)
 {
-    struct map_span *span = &search->span;
-    span->start = MAX(span->start, mapping->start);
-    span->last = MIN(span->last, mapping->last);
-    if (mapping->time > search->time) {
-        span->until = MIN(span->until, mapping->time - 1);
-    } else if (mapping->time > span->from || (mapping->time == span->from && mapping->map > span->map)) {
-        span->from = mapping->time;
-        span->map = mapping->map;
-    }
-}
-
-/* Every mapping that is passed over narrows the span to our side of it. */
-static void search_subtree(struct search *search, const struct mapping *mappings, size_t count)
-{
-    struct map_span *span = &search->span;
-    for (; count; count /= 2) {
-        const struct mapping *root = &mappings[count / 2];
-        if (root->subtree_last < search->address) {
-            span->start = MAX(span->start, root->subtree_last + 1);
-            return;
-        }
-        if (root->start > search->address) {
-            span->last = MIN(span->last, root->start - 1);
-            continue;
-        }
-        if (root->last < search->address)
-            span->start = MAX(span->start, root->last + 1);
+    size_t low = space->lists[node];
+    for (size_t high = space->lists[node + 1]; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (space->mappings.at[space->listed[middle]].time <= time)
+            low = middle + 1;
         else
-            consider(search, root);
-        search_subtree(search, root + 1, (count - 1) / 2);
+            high = middle;
+    }
+    return low;
+}
+
+static void search(const struct space *space, uint64_t address, uint64_t time, struct map_span *span)
+{
+    if (!space->edges.count)
+        return;
+    size_t stretch = stretch_of(space, address), latest = 0;
+    span->start = MAX(span->start, space->edges.at[stretch]);
+    if (stretch + 1 < space->edges.count)
+        span->last = MIN(span->last, space->edges.at[stretch + 1] - 1);
+    for (size_t node = space->edges.count + stretch; node; node /= 2) {
+        size_t later = first_later(space, node, time);
+        if (later < space->lists[node + 1])
+            span->until = MIN(span->until, space->mappings.at[space->listed[later]].time - 1);
+        if (later > space->lists[node])
+            latest = MAX(latest, (size_t)space->listed[later - 1] + 1);
+    }
+    if (latest) {
+        span->from = space->mappings.at[latest - 1].time;
+        span->map = space->mappings.at[latest - 1].map;
     }
 }
 
 struct map_span spaces_find(const struct spaces *spaces, uint32_t space, uint64_t address, uint64_t time)
 {
     const struct space *in = &spaces->all.at[space];
-    struct search search = {address, time, {.last = UINT64_MAX, .until = UINT64_MAX}};
-    search_subtree(&search, in->mappings.at, in->mappings.count);
-    uint64_t from = search.span.from, until = search.span.until;
-    while (!search.span.map && in->parent != SPACE_EMPTY) {
-        search.time = in->born;
+    struct map_span span = {.last = UINT64_MAX, .until = UINT64_MAX};
+    search(in, address, time, &span);
+    uint64_t from = span.from, until = span.until;
+    for (size_t steps = 0; !span.map && in->parent != SPACE_EMPTY && steps < SPACE_ANCESTOR_LIMIT; steps++) {
+        search(&spaces->all.at[in->parent], address, in->born, &span);
         in = &spaces->all.at[in->parent];
-        search_subtree(&search, in->mappings.at, in->mappings.count);
     }
     /* What a parent did after the fork does not touch the child. */
-    search.span.from = from;
-    search.span.until = until;
-    return search.span;
+    span.from = from;
+    span.until = until;
+    return span;
 }

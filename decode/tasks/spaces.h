@@ -12,23 +12,35 @@ enum {
     SPACE_KERNEL,
 };
 
+/* How many forks a search looks back through, so that a long chain of them cannot take quadratic time. */
+enum {
+    SPACE_ANCESTOR_LIMIT = 1024
+};
+
 struct mapping {
     uint64_t start, last; /* inclusive, so that a map may end with the address space */
     uint64_t time;
-    uint64_t subtree_last;
     uint32_t map; /* in the catalog; of two at one time, the higher is the later */
 };
 
 struct space {
     uint32_t parent; /* SPACE_EMPTY for none */
+    uint32_t ancestors;
     uint64_t born;
     bool unsorted;
-    VEC(uint64_t) changes;        /* the times of its mappings, in order */
-    VEC(struct mapping) mappings; /* by start; searched as a binary tree rooted in the middle */
+    VEC(struct mapping) mappings; /* by time */
+
+    /* A segment tree, so that a search is quick however often an address was mapped. The edges of mappings
+     * cut the space into stretches. Stretch n is node `edges.count + n`, and a node's parent is half its
+     * number. Each mapping is listed under the fewest nodes that make up its addresses. */
+    VEC(uint64_t) edges; /* where each stretch starts */
+    size_t *lists;       /* where each node's list starts in `listed`, and the last one ends */
+    uint32_t *listed;    /* places in `mappings`, rising within a list */
 };
 
 struct spaces {
     VEC(struct space) all;
+    uint64_t too_deep; /* spaces with more ancestors than the limit */
 };
 
 /* An answer, with the addresses and times (inclusive) over which it stays the same. */

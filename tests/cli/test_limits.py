@@ -51,6 +51,16 @@ class Limits(Case):
         self.assertLess(self.peak_memory("import"), padding // 2)
         self.assertEqual(self.health()["samples"], 2)
 
+    def test_maps_are_inherited_through_1024_forks(self):
+        with SampleWriter(self.capture) as out:
+            out.name(Task(1, 1), "first")
+            out.map(1, 0x1000, 0x1000, "/first")
+            for pid in range(2, 1027):
+                out.fork(Task(pid, pid), Task(pid - 1, pid - 1), pid)
+            for pid in 1025, 1026:
+                out.sample(Task(pid, pid), 2 * pid)
+        self.assertEqual((self.samples("dso"), self.health()["deep_forks"]), ([("first",), ("[unknown]",)], 1))
+
     def test_too_many_events_are_refused(self):
         attr = pack("<II56x", 0, 64)
         self.capture.write_bytes(b"PERFILE2" + pack("<Q", 16) + forms.record(64, attr) * 16385)
