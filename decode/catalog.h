@@ -44,6 +44,7 @@ struct map {
     uint64_t object;
     int64_t space;
     int64_t shared;        /* 1 if writes to it reach other processes */
+    int64_t executable;    /* 1 or 0 */
     int64_t device, inode; /* of its file */
 };
 

@@ -72,6 +72,7 @@ static void add_map(struct capture *capture, const struct perf_mmap *mmap, uint6
                                                  mmap->file_offset,
                                                  object,
                                                  .shared = mmap->shared,
+                                                 .executable = mmap->executable || mmap->task.pid == -1,
                                                  .device = mmap->inode ? (int64_t)mmap->device : ABSENT,
                                                  .inode = mmap->inode ? (int64_t)mmap->inode : ABSENT});
     history_add(&capture->history, event);

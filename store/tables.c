@@ -46,7 +46,7 @@ static const struct mirror kinds = {"kinds", sizeof(struct kind), {
 static const struct mirror maps = {"maps", sizeof(struct map), {
     MEMBER(map, pid, OPTIONAL), MEMBER(map, time, WORD), MEMBER(map, start, WORD), MEMBER(map, length, WORD),
     MEMBER(map, file_offset, WORD), MEMBER(map, object, WORD), MEMBER(map, space, WORD), MEMBER(map, shared, WORD),
-    MEMBER(map, device, OPTIONAL), MEMBER(map, inode, OPTIONAL)}};
+    MEMBER(map, device, OPTIONAL), MEMBER(map, inode, OPTIONAL), MEMBER(map, executable, WORD)}};
 static const struct mirror lineages = {"spaces", sizeof(struct lineage), {
     MEMBER(lineage, parent, WORD), MEMBER(lineage, born, WORD)}};
 static const struct mirror memory_ranges = {"memory_ranges", sizeof(struct memory_range), {

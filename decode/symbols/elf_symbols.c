@@ -9,6 +9,7 @@ struct walk {
     GElf_Shdr header;
     Elf_Data *data;
     int index;
+    unsigned seen; /* a bit for each type of table: a file has only one of each */
     GElf_Sym symbol;
 };
 
@@ -18,8 +19,9 @@ static bool next_symbol(struct walk *walk)
         walk->table = elf_nextscn(walk->file->elf, walk->table);
         if (!walk->table || !gelf_getshdr(walk->table, &walk->header))
             return false;
-        bool symbols = walk->header.sh_type == SHT_SYMTAB || walk->header.sh_type == SHT_DYNSYM;
-        walk->data = symbols ? elf_getdata(walk->table, NULL) : NULL;
+        unsigned type = walk->header.sh_type == SHT_SYMTAB ? 1 : walk->header.sh_type == SHT_DYNSYM ? 2 : 0;
+        walk->data = type & ~walk->seen ? elf_getdata(walk->table, NULL) : NULL;
+        walk->seen |= type;
         walk->index = 0;
     }
     return true;

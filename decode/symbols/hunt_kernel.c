@@ -109,7 +109,7 @@ void hunt_kernel(struct hunt *hunt)
     if (refused && !search->kallsyms)
         return;
     struct found_kallsyms found = {0};
-    if (!image->symbols || !search->anchor)
+    if (!image->symbols || !search->anchor || search->kallsyms)
         found = hunt_kallsyms(hunt, "");
     try_kcore(hunt, 0, NULL);
     hunt_download(hunt, !found.list);

@@ -101,7 +101,9 @@ uint64_t kallsyms_address(const struct kallsyms *list, const char *name)
 
 static bool is_function_of(const struct kallsym *symbol, const char *module)
 {
-    return symbol->size && (module ? strcmp(symbol->module, module) == 0 : symbol->module[0] != '\0');
+    if (!module)
+        return symbol->size && symbol->module[0];
+    return symbol->size && symbol->module[0] == module[0] && strcmp(symbol->module, module) == 0;
 }
 
 uint64_t kallsyms_first(const struct kallsyms *list, const char *module)

@@ -7,6 +7,7 @@ from pathlib import Path
 from struct import pack
 
 from support.binaries import Binary, cross
+from support.forms import write_folder
 from support.naming import UNKNOWN, NamingCase
 from support.perfdata import NOBODY, Writer, c_string, counted_string
 from support.spe import Record
@@ -118,6 +119,12 @@ class Kernel(KernelCase):
             self.assertEqual(self.names(), [UNKNOWN] * 2)
             self.keep(source, KERNEL_ID, name)
             self.assertEqual(self.names(), list(CORE.values()))
+
+    def test_a_kcore_folder(self):
+        self.record([*CORE, MODULE + 8])
+        write_folder(self.folder / "folder", self.capture.read_bytes())
+        self.put(kallsyms(), "folder/kcore_dir/kallsyms")
+        self.assertEqual(self.names("folder"), [*CORE.values(), "net_send"])
 
     def test_spellings_of_kallsyms(self):
         self.record([*CORE, MODULE + 8])
