@@ -93,6 +93,9 @@ static void plan(struct capture *capture)
                              : capture->rounds < 2 ? 0
                                                    : capture_time_after_round(capture, capture->rounds - 2));
     rings_plan(&capture->rings, growing ? MAX(capture->rounds, 1) - 1 : UINT32_MAX);
+    struct symbol_search search = mappings_search(capture);
+    search.arch = capture->format ? capture->format->arch : NULL;
+    code_prepare(&capture->code, &capture->catalog, search);
     capture->generation++;
 }
 
@@ -101,6 +104,7 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
 {
     *capture = (struct capture){.options = options, .machine.forced_midr = options.midr};
     mappings_init(&capture->mappings);
+    code_init(&capture->code);
     rings_init(&capture->rings);
     history_init(&capture->history);
     numbering_init(&capture->numbering);
@@ -140,6 +144,32 @@ uint64_t capture_wall_clock(const struct capture *capture)
     return capture_has_trace(capture) && !capture->clocks_agree ? 0 : capture->file.features.wall_clock;
 }
 
+const struct perf_event_attr *capture_attr_of_pmu(const struct capture *capture, uint64_t type)
+{
+    VEC_EACH (attr, capture->file.attrs)
+        if (attr->type == type)
+            return attr;
+    return NULL;
+}
+
+struct origin capture_describe_pmu(const struct capture *capture, uint64_t type, const char *name,
+                                   int32_t cpu)
+{
+    const struct perf_event_attr *attr = capture_attr_of_pmu(capture, type);
+    bool named = attr && perf_file_event_name(&capture->file, attr);
+    return (struct origin){cpu, ABSENT, named ? perf_event_label(&capture->file, attr) : alloc_string(name),
+                           alloc_string(name), .latency_limit = ABSENT};
+}
+
+const struct cpu_schedule *capture_schedule(const struct capture *capture, const struct ring *ring,
+                                            int32_t cpu)
+{
+    const struct cpu_schedule *schedule = schedule_cpu(&capture->schedule, cpu);
+    /* A CPU-wide event starts once, so without switches ITRACE_START names only the first of many tasks. */
+    bool starts_once = !capture->tracks_switches && ring->tid == -1;
+    return schedule && (schedule->has_switches || !starts_once) ? schedule : NULL;
+}
+
 char *capture_format(const struct capture *capture)
 {
     if (capture_has_trace(capture))
@@ -166,7 +196,7 @@ static struct origin describe_origin(const struct capture *capture, struct inter
     return (struct origin){.cpu = (int64_t)key.word,
                            ABSENT,
                            perf_event_label(&capture->file, attr),
-                           alloc_optional(perf_features_pmu(&capture->file.features, attr->type)),
+                           alloc_optional(perf_event_pmu(&capture->file, attr)),
                            .latency_limit = ABSENT};
 }
 
@@ -178,6 +208,7 @@ bool capture_publish(struct capture *capture, struct error *error)
                     "holds more than %d distinct code addresses, call paths, threads or kinds of sample",
                     INTERN_LIMIT);
     numbering_publish(&capture->numbering, &capture->history, &capture->catalog);
+    code_publish(&capture->code, &capture->catalog);
     kinds_publish(&capture->kinds, &capture->catalog);
     for (size_t i = capture->catalog.origins.count; i < capture->origins.keys.count; i++)
         VEC_PUSH(capture->catalog.origins, describe_origin(capture, capture->origins.keys.at[i]));
@@ -190,10 +221,11 @@ bool capture_publish(struct capture *capture, struct error *error)
 void capture_close(struct capture *capture)
 {
     if (capture->hardware)
-        capture->format->close(capture);
+        capture->format->free_hardware(capture->hardware);
     perf_file_close(&capture->file);
     notes_free(&capture->notes);
     machine_free(&capture->machine);
+    code_free(&capture->code);
     rings_free(&capture->rings);
     history_free(&capture->history);
     schedule_free(&capture->schedule);

@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "decode/clock.h"
+#include "decode/flow/code.h"
 #include "decode/formats.h"
 #include "decode/kinds.h"
 #include "decode/mappings.h"
@@ -29,6 +30,7 @@ struct scan_counts {
     uint64_t lost_records, lost_samples;
     uint64_t bad_records, unknown_records, ordinary_samples;
     uint64_t streamed_runs, overwriting_runs;
+    uint64_t streamed_bytes;
     const char *damage; /* why the scan ended early */
     uint64_t damage_at;
 };
@@ -47,6 +49,7 @@ struct capture {
     struct history history;
     struct schedule schedule;
     struct mappings mappings;
+    struct code code;
     struct numbering numbering;
     struct kinds kinds;
     struct catalog catalog;
@@ -77,6 +80,14 @@ void capture_close(struct capture *capture);
 const char *capture_arch(const struct capture *capture);
 /* What to add to a sample's time for nanoseconds since 1970, or 0 if that is not known. */
 uint64_t capture_wall_clock(const struct capture *capture);
+/* The first event of a PMU, or NULL. */
+const struct perf_event_attr *capture_attr_of_pmu(const struct capture *capture, uint64_t type);
+/* An origin of a PMU's trace. `name` is the PMU's usual one. */
+struct origin capture_describe_pmu(const struct capture *capture, uint64_t type, const char *name,
+                                   int32_t cpu);
+/* A CPU's schedule, if it can speak for the trace in a ring; else NULL. */
+const struct cpu_schedule *capture_schedule(const struct capture *capture, const struct ring *ring,
+                                            int32_t cpu);
 /* What the samples are, in a few words. The caller frees it. */
 char *capture_format(const struct capture *capture);
 

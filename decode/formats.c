@@ -6,9 +6,9 @@
 
 static const struct trace_format *const formats[] = {
     [AUX_NONE] = NAMED("an unknown kind of"),
-    [AUX_INTEL_PT] = NAMED("Intel PT"),
+    [AUX_INTEL_PT] = &pt_format,
     [2] = NAMED("Intel BTS"),
-    [AUX_CORESIGHT] = NAMED("CoreSight"),
+    [AUX_CORESIGHT] = &coresight_format,
     [AUX_ARM_SPE] = &spe_format,
     [5] = NAMED("s390 sampling"),
     [6] = NAMED("HiSilicon PTT"),

@@ -34,8 +34,8 @@ struct trace_format {
                    const struct decode_counts *all);
     /* Lists the packets of a chunk. */
     bool (*list)(struct dump *dump, const struct chunk *chunk, struct error *error);
-    /* Frees capture->hardware. Optional. */
-    void (*close)(struct capture *capture);
+    /* For a format that sets capture->hardware. */
+    void (*free_hardware)(void *hardware);
 };
 
 extern const struct trace_format spe_format, coresight_format, pt_format;

@@ -5,13 +5,18 @@
 
 #include <inttypes.h>
 
-void health_describe_samples(struct capture *capture, const struct decode_counts *counts, struct buffer *text)
+void health_mention_thinning(const struct capture *capture, const struct decode_counts *counts,
+                             struct buffer *text)
 {
     if (counts->records && capture->options.every > 1)
         buffer_format(text,
                       " --every kept 1 in %" PRIu64 " of the %" PRIu64 " records, on top of the hardware's "
                       "own sampling; weights are scaled to match, and other counts are not.",
                       capture->options.every, counts->records);
+}
+
+void health_describe_samples(struct capture *capture, const struct decode_counts *counts, struct buffer *text)
+{
     if (capture->format && capture->counts.ordinary_samples)
         buffer_text(text, " Ordinary samples lie beside the trace; see 'events'.");
     facts_add(capture, "samples", counts->samples, FACT_NOTE, buffer_take(text));
@@ -109,6 +114,7 @@ static void describe_ordinary(struct capture *capture, const struct decode_count
     if (capture->noted & NOTED_NO_TRACE_PMU)
         buffer_text(&text, " The machine had no trace PMU, so there are no latencies or data sources; "
                            "'spescope doctor' says why.");
+    health_mention_thinning(capture, counts, &text);
     health_describe_samples(capture, counts, &text);
     health_describe_sampling(capture, counts);
     facts_add(capture, "saturated", 0, FACT_NOTE, alloc_string(NONE_SATURATED));

@@ -12,6 +12,9 @@ void health_describe(struct capture *capture, const struct decode_counts *by_rin
 
 /* The parts that formats share. */
 
+/* What --every did, for a format that samples. */
+void health_mention_thinning(const struct capture *capture, const struct decode_counts *counts,
+                             struct buffer *text);
 /* The first facts. `text` says what a sample is, and is used up. */
 void health_describe_samples(struct capture *capture, const struct decode_counts *counts,
                              struct buffer *text);

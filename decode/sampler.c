@@ -1,3 +1,4 @@
+#include "decode/flow/flow.h"
 #include "decode/sampler_state.h"
 
 struct sampler *sampler_create(struct capture *capture)
@@ -9,8 +10,10 @@ struct sampler *sampler_create(struct capture *capture)
 
 void sampler_destroy(struct sampler *sampler)
 {
-    if (sampler)
-        unwinder_destroy(sampler->unwinder);
+    if (!sampler)
+        return;
+    unwinder_destroy(sampler->unwinder);
+    flow_destroy(sampler->flow);
     free(sampler);
 }
 
@@ -42,18 +45,9 @@ bool sampler_decode(struct sampler *sampler, const struct piece *piece, uint64_t
 
 void decode_counts_add(struct decode_counts *sum, const struct decode_counts *more)
 {
-    sum->records += more->records;
-    sum->samples += more->samples;
-    sum->bad_packets += more->bad_packets;
-    sum->fragments += more->fragments;
-    sum->duplicates += more->duplicates;
-    sum->bad_samples += more->bad_samples;
-    sum->by_context += more->by_context;
-    sum->no_thread += more->no_thread;
-    sum->no_process += more->no_process;
-    sum->untimed += more->untimed;
-    sum->short_stacks += more->short_stacks;
-    sum->at_12_bits += more->at_12_bits;
-    sum->at_16_bits += more->at_16_bits;
+    uint64_t *to = (uint64_t *)sum;
+    const uint64_t *from = (const uint64_t *)more;
+    for (size_t i = 0; i < offsetof(struct decode_counts, longest) / sizeof *to; i++)
+        to[i] += from[i];
     sum->longest = MAX(sum->longest, more->longest);
 }

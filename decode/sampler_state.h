@@ -25,7 +25,8 @@ struct sampler {
     uint32_t origin;
     struct spe_trace trace;
 
-    struct unwinder *unwinder; /* made when first needed */
+    struct unwinder *unwinder; /* these two are made when first needed */
+    struct flow *flow;
 };
 
 bool sampler_flush(struct sampler *sampler, struct error *error);

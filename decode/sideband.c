@@ -92,6 +92,7 @@ static void take_aux(struct capture *capture, struct perf_record *record)
     capture->counts.partial += (aux.flags & PERF_AUX_FLAG_PARTIAL) != 0;
     if (aux.flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
         add_gap(capture, record);
+    capture->counts.streamed_bytes += overwrites ? 0 : aux.size;
     if (aux.size)
         ++*(overwrites ? &capture->counts.overwriting_runs : &capture->counts.streamed_runs);
     /* An overwriting ring that reuses its positions cannot say by them which run holds a byte. */

@@ -3,16 +3,12 @@
 void attribution_begin(struct attribution *attribution, const struct capture *capture,
                        const struct ring *ring)
 {
-    const struct cpu_schedule *schedule = schedule_cpu(&capture->schedule, ring->cpu);
-    /* A CPU-wide event starts once, so without switches ITRACE_START names only the first of many tasks. */
-    if (schedule && !schedule->has_switches && !capture->tracks_switches && ring->tid == -1)
-        schedule = NULL;
     /* On a CPU's ring the tid is merely the first target: good only if there was no other. */
     bool owned = ring->cpu == -1 || history_only_thread(&capture->history, ring->tid);
     *attribution = (struct attribution){
         .capture = capture,
         .ring = ring,
-        .schedule = schedule,
+        .schedule = capture_schedule(capture, ring, ring->cpu),
         .ring_tid = owned ? ring->tid : TID_UNKNOWN,
         .contexts = capture->noted & NOTED_FOREIGN_TIDS ? 0 : 1U << SPE_CONTEXT_EL1 | 1U << SPE_CONTEXT_EL2,
         .turn = {.from = UINT64_MAX},

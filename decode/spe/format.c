@@ -33,6 +33,7 @@ static void describe_samples(struct capture *capture, const struct decode_counts
     if (counts->records && attr && !attr->freq && attr->sample_period)
         buffer_format(&text, " The hardware was asked for one operation in %" PRIu64 ".",
                       (uint64_t)attr->sample_period);
+    health_mention_thinning(capture, counts, &text);
     health_describe_samples(capture, counts, &text);
 }
 

@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "decode/health.h"
 
 /* A block's position is its piece's number, then its own within the piece. */
@@ -161,4 +162,15 @@ void import_end(struct import *import)
     VEC_FREE(import->by_ring);
     resolver_free(&import->resolver);
     capture_close(&import->capture);
+}
+
+bool import_code_changed(const struct store *store, const struct about *wanted)
+{
+    if (!code_was_needed(&store->catalog))
+        return false;
+    if (!text_same(store->about.symfs, wanted->symfs) || !text_same(store->about.vmlinux, wanted->vmlinux))
+        return true;
+    struct about about = *wanted;
+    about_borrow_machine(&about, about_symbol_search(&store->about));
+    return code_has_arrived(&store->catalog, about_symbol_search(&about));
 }

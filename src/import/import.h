@@ -31,3 +31,6 @@ struct store *import_peek(struct import *import);
 /* `earlier` are the snapshots of a store that this one replaces. */
 bool import_commit(struct import *import, const struct snapshots *earlier, struct error *error);
 void import_end(struct import *import);
+
+/* Instruction trace is decoded with the programs. Whether a store of it would now come out otherwise. */
+bool import_code_changed(const struct store *store, const struct about *wanted);

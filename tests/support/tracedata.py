@@ -52,10 +52,11 @@ class CoreSightWriter(TraceWriter):
     """`ids` has the trace ID that the header gives each CPU, and `config` is TRCCONFIGR."""
 
     def __init__(self, path: Path, ids: Mapping[int, int], *, version: int = 1, ete: bool = False,
-                 config: int = etm.CONTEXT_ID, snapshot: bool = False, **options: Any) -> None:
+                 config: int = etm.CONTEXT_ID, snapshot: bool = False, speculation: int = 0, **options: Any) -> None:
         words = [3, version, FIRST_PMU << 32 | len(ids), snapshot]
         for cpu, trace_id in ids.items():
             values = [config, trace_id, *(etm.ETE_REGISTERS if ete else etm.ETM4_REGISTERS), *[1] * (version > 1)]
+            values[5] = speculation  # TRCIDR8
             words += [0x0101010101010101 * (0x50 if ete else 0x40), cpu, *[len(values)] * (version > 0), *values]
         asked = [(etm.CONTEXT_ID, 14), (etm.CONTEXT_IN_VMID, 15), (etm.TIMESTAMPS, 28), (etm.RETURN_STACK, 29)]
         super().__init__(path, "cs_etm", "aarch64", sum(1 << bit for flag, bit in asked if config & flag),
@@ -71,4 +72,5 @@ class PtWriter(TraceWriter):
         words = [1, FIRST_PMU, 20, NS_PER_TICK << 20, EPOCH_NS, 1, pt.TSC, pt.NO_RETURN_COMPRESSION,
                  3 if options.get("switches") else 0, snapshot, per_cpu, pt.MTC, pt.MTC_PERIOD, pt.TICKS_PER_CRYSTAL, 1,
                  pt.CYC, 20, 0]
+        options.setdefault("clock", pack("<3Q", *words[2:5]))  # the TSC is not a short counter
         super().__init__(path, "intel_pt", "x86_64", config, pack(f"<{len(words)}Q", *words), cpus, **options)

@@ -1,0 +1,22 @@
+/* OpenCSD's ETMv4 decoder trusts the order of packets, and some orders that only damage makes crash it or
+ * hang it. It shows each packet to a monitor before it acts on it, and there the gate disarms those. */
+#pragma once
+
+#include <opencsd/c_api/opencsd_c_api.h>
+#include <stdbool.h>
+
+/* Zero it whenever the decoder is reset. */
+struct etm_gate {
+    bool has_address;    /* there has been one since trace began or went on again */
+    bool in_exception;   /* its address must come next */
+    uint32_t open_atoms; /* speculative ones, since the last packet that is neither an atom nor an address */
+};
+
+/* False if the packet cannot be right. It has then been made one that the decoder ignores. */
+bool etm_gate_admit(struct etm_gate *gate, ocsd_etmv4_i_pkt *packet, uint32_t speculation_depth);
+
+static inline bool etm_is_address(ocsd_etmv4_i_pkt_type type)
+{
+    return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
+           type != ETE_PKT_I_TS_MARKER;
+}

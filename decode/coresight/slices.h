@@ -1,0 +1,30 @@
+/* Cuts a piece of a CoreSight ring into its hardware runs, and those into the bytes of each trace unit. A run
+ * can be decoded only from its start, so a piece has the runs that begin in it. */
+#pragma once
+
+#include "decode/coresight/tracers.h"
+#include "decode/flow/context.h"
+
+/* Bytes of one trace unit, in order. */
+struct slice_part {
+    uint8_t slot;          /* the ID in their frames; 0 for trace without frames */
+    struct tracer *tracer; /* NULL if the capture does not say whose they are */
+    struct flow_source source;
+    bool repeated; /* an earlier snapshot had them */
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t file_offset; /* of the first of them, or of its frame */
+};
+
+struct slice_reader {
+    const struct capture *capture;
+    size_t window; /* how many bytes to take apart at a time: a multiple of 16 */
+    void *context;
+    bool (*take)(void *context, const struct slice_part *part);
+    /* What follows does not continue what came before, for any unit. */
+    void (*restart)(void *context);
+    uint64_t unowned; /* adds up the bytes before the first ID of a run */
+};
+
+/* Fails without an error if `take` does. */
+bool slices_read(struct slice_reader *reader, const struct piece *piece, struct error *error);

@@ -1,0 +1,90 @@
+#include "decode/flow/code.h"
+
+/* The code_stamp of a file that was there. That of a missing one is its search_stamp, made odd. */
+enum {
+    STAMP_FOUND = 2
+};
+
+void code_init(struct code *code)
+{
+    *code = (struct code){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void code_free(struct code *code)
+{
+    VEC_EACH (file, code->files) {
+        image_close(file->image);
+        free(file->note);
+    }
+    VEC_FREE(code->files);
+}
+
+void code_prepare(struct code *code, const struct catalog *catalog, struct symbol_search search)
+{
+    code->search = search;
+    while (code->files.count < catalog->objects.count)
+        VEC_PUSH(code->files, (struct code_file){0});
+}
+
+/* The catalog's own state and note are about names, and stay as they are. */
+static struct image *seek(struct object object, struct symbol_search search, char **note)
+{
+    object.note = NULL;
+    search.needs = NEED_CODE | NEED_NAMES;
+    struct image *image = search_object(&object, &search);
+    *note = object.note;
+    return image;
+}
+
+const struct image *code_image(struct code *code, const struct catalog *catalog, uint32_t object)
+{
+    struct code_file *file = &code->files.at[object];
+    if (!object || file->sought)
+        return file->image;
+    pthread_mutex_lock(&code->lock);
+    if (!file->sought) {
+        file->stamp = search_stamp(&catalog->objects.at[object], &code->search);
+        file->image = seek(catalog->objects.at[object], code->search, &file->note);
+        file->sought = true;
+    }
+    pthread_mutex_unlock(&code->lock);
+    return file->image;
+}
+
+void code_publish(const struct code *code, struct catalog *catalog)
+{
+    for (size_t object = 0; object < code->files.count; object++) {
+        const struct code_file *file = &code->files.at[object];
+        if (file->sought)
+            catalog->objects.at[object].code_stamp = file->gave_code ? STAMP_FOUND : file->stamp | 1;
+    }
+}
+
+bool code_was_needed(const struct catalog *catalog)
+{
+    VEC_EACH (object, catalog->objects)
+        if (object->code_stamp)
+            return true;
+    return false;
+}
+
+static bool is_at_hand(const struct object *object, struct symbol_search search)
+{
+    char *note;
+    struct image *image = seek(*object, search, &note);
+    bool found = image && image_elf(image);
+    image_close(image);
+    free(note);
+    return found;
+}
+
+/* Once a program has been rebuilt or removed, the store is the only record of what it did. */
+bool code_has_arrived(const struct catalog *catalog, struct symbol_search search)
+{
+    bool changed = false;
+    VEC_EACH (object, catalog->objects)
+        changed |= (object->code_stamp & 1) && object->code_stamp != (search_stamp(object, &search) | 1);
+    VEC_EACH (object, catalog->objects)
+        changed = changed && (object->code_stamp != STAMP_FOUND || is_at_hand(object, search));
+    return changed;
+}

@@ -1,0 +1,37 @@
+/* The program code that instruction trace is decoded with: each file opened once for all threads, and a
+ * tally of what was wanted and not there. */
+#pragma once
+
+#include "decode/symbols/search.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct code_file {
+    _Atomic bool sought, gave_code;
+    struct image *image; /* or NULL */
+    char *note;          /* the file that was found, or why none was */
+    uint64_t stamp;
+    _Atomic uint64_t misses; /* times that the trace led here, and there was no code */
+};
+
+struct code {
+    pthread_mutex_t lock;
+    struct symbol_search search;
+    VEC(struct code_file) files; /* by object */
+};
+
+void code_init(struct code *code);
+void code_free(struct code *code);
+/* Call before decoding, whenever the catalog has grown. What the search points to must last until the next.
+ */
+void code_prepare(struct code *code, const struct catalog *catalog, struct symbol_search search);
+/* NULL if the object has no file, or that is not at hand. Any thread may call it. */
+const struct image *code_image(struct code *code, const struct catalog *catalog, uint32_t object);
+/* Sets the objects' code_stamp. No thread may be decoding. */
+void code_publish(const struct code *code, struct catalog *catalog);
+
+/* Whether a finished catalog was decoded with, or for want of, any file. */
+bool code_was_needed(const struct catalog *catalog);
+/* Whether decoding again might fill a gap, and would open no new one. */
+bool code_has_arrived(const struct catalog *catalog, struct symbol_search search);

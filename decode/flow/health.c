@@ -1,0 +1,164 @@
+#include "decode/flow/health.h"
+
+#include "decode/facts.h"
+#include "decode/health.h"
+
+#include <inttypes.h>
+
+static void describe_ranges(struct capture *capture, const struct decode_counts *counts)
+{
+    struct buffer text = {0};
+    if (counts->records)
+        buffer_text(&text, "One sample is a range of instructions that ran in a row within one function. Its "
+                           "weight counts them.");
+    else if (counts->trace_bytes)
+        buffer_format(&text,
+                      "No instruction could be decoded from the %" PRIu64
+                      " bytes of trace; the items below say why.",
+                      counts->trace_bytes);
+    else
+        buffer_text(&text, "The capture holds no trace.");
+    if (counts->records && capture->options.every > 1)
+        buffer_format(&text,
+                      " --every kept 1 in %" PRIu64 " of the %" PRIu64
+                      " ranges and scaled their weights, which "
+                      "are therefore estimates.",
+                      capture->options.every, counts->records);
+    health_describe_samples(capture, counts, &text);
+    facts_add(capture, "instructions", counts->instructions, FACT_NOTE,
+              alloc_string("Instructions that were decoded. Those in gaps are not counted, nor guessed at."));
+}
+
+struct wanted {
+    uint64_t misses;
+    char *detail;
+};
+
+static int most_first(const void *left, const void *right)
+{
+    const struct wanted *a = left, *b = right;
+    return a->misses != b->misses ? COMPARE(b->misses, a->misses) : strcmp(a->detail, b->detail);
+}
+
+static char *describe_file(const struct object *object, const struct code_file *file, struct buffer *names)
+{
+    if (!object->path)
+        return alloc_string(
+            "Outside every map: the capture does not say what code was at these addresses, or which "
+            "process ran it.");
+    struct buffer text = {0};
+    buffer_join(names, ", ", object->path);
+    buffer_text(&text, object->path);
+    if (object->build_id)
+        buffer_format(&text, " (build ID %s)", object->build_id);
+    if (object->kind == OBJECT_JIT)
+        buffer_text(&text, ": code made at run time is not in the capture, so it cannot be followed.");
+    else if (object->kind == OBJECT_KERNEL)
+        buffer_text(
+            &text,
+            ": the kernel's code is not at hand. Name it with --vmlinux, record with perf record --kcore, "
+            "or trace only user code (//u).");
+    else if (file->image)
+        buffer_format(
+            &text,
+            ": no code at these addresses was found. Name a folder with the file that ran with --symfs.");
+    else
+        buffer_format(&text, ": %s", file->note ? file->note : "not found.");
+    return buffer_take(&text);
+}
+
+static void describe_missing_code(struct capture *capture)
+{
+    VEC(struct wanted) files = {0};
+    struct buffer names = {0};
+    uint64_t total = 0;
+    for (size_t object = 0; object < capture->code.files.count; object++) {
+        const struct code_file *file = &capture->code.files.at[object];
+        total += file->misses;
+        if (file->misses)
+            VEC_PUSH(files, (struct wanted){file->misses, describe_file(&capture->catalog.objects.at[object],
+                                                                        file, &names)});
+    }
+    facts_add(capture, "missing_code", total, "supply the files with --symfs",
+              total ? alloc_format("Times that the trace led into code that is not at hand%s%s%s. What ran "
+                                   "from there to the next "
+                                   "address in known code is left out. The capture is decoded again once the "
+                                   "files are supplied.",
+                                   names.count ? " (" : "", buffer_string(&names), names.count ? ")" : "")
+                    : alloc_string("All the code that the trace led to was at hand."));
+    VEC_SORT(files, most_first);
+    VEC_EACH (file, files)
+        facts_add(capture, "missing_file", file->misses, FACT_NOTE, file->detail);
+    VEC_FREE(files);
+    buffer_free(&names);
+}
+
+static void describe_damage(struct capture *capture, const struct decode_counts *counts)
+{
+    facts_if_any(capture, "blind_returns", counts->blind_returns, FACT_WARNING,
+                 "Returns that the trace gives no address for, because it expects their calls to have been "
+                 "followed; but "
+                 "those lay before a gap. What ran up to the next address is left out.");
+    facts_always(capture, "bad_packets", counts->bad_packets, FACT_WARNING, "Every packet was understood.",
+                 "Packets that made no sense. The trace up to the next synchronization point is left out. "
+                 "'spescope dump' "
+                 "shows them.");
+    facts_always(
+        capture, "mismatches", counts->mismatches, FACT_WARNING, "The trace never contradicted the code.",
+        "Times that the trace contradicted the code, so decoding skipped ahead. The trace is damaged, or the "
+        "code that ran is not the code in the file, as with a kernel that patches itself.");
+    facts_if_any(capture, "unsynced", counts->unsynced_bytes, FACT_NOTE,
+                 "Bytes of trace that could not be decoded for want of a synchronization point before them: "
+                 "at the start "
+                 "of a snapshot, and after a loss or damage.");
+}
+
+static uint64_t bytes_not_in_file(const struct capture *capture)
+{
+    uint64_t promised = capture->options.growing ? 0 : capture->counts.streamed_bytes;
+    VEC_EACH (ring, capture->rings.all)
+        VEC_EACH (chunk, ring->chunks)
+            promised -= ring->index == RING_OF_SAMPLES ? 0 : MIN(promised, chunk->size);
+    return promised;
+}
+
+static void describe_losses(struct capture *capture, const struct decode_counts *counts)
+{
+    const struct scan_counts *scan = &capture->counts;
+    facts_always(capture, "overflows", counts->overflows, "trace less code", "The trace unit kept up.",
+                 "Times that the hardware made trace faster than it could write it, and dropped some. Trace "
+                 "less: only "
+                 "user code (//u), or a range of addresses.");
+    facts_always(capture, "truncated", scan->truncated, "use a larger -m,SIZE",
+                 "The trace buffer never filled up.",
+                 "Times that the trace buffer filled up and trace was lost, so counts are too low. Record "
+                 "with a larger "
+                 "buffer (-m,64M), or take snapshots (-S).");
+    facts_always(capture, "partial", scan->partial, FACT_WARNING, "The hardware reported no gaps.",
+                 "Stretches of trace that the kernel flagged as having gaps, so counts are too low.");
+    facts_if_any(capture, "missing_trace", bytes_not_in_file(capture), FACT_WARNING,
+                 "Bytes of trace that the kernel announced, and that are not in the file. The recorder "
+                 "dropped them, or "
+                 "did not finish.");
+    facts_always(
+        capture, "duplicates", counts->duplicates, FACT_NOTE, "No trace came twice.",
+        "Bytes of trace that a later snapshot of the ring held again. They are counted once, in the first.");
+    health_describe_lost(capture);
+}
+
+void flow_describe_health(struct capture *capture, const struct decode_counts *counts,
+                          struct flow_advice advice)
+{
+    describe_ranges(capture, counts);
+    describe_missing_code(capture);
+    health_describe_tasks(capture, counts, advice.threads);
+    if (counts->untimed)
+        facts_add(
+            capture, "untimed", counts->untimed, FACT_NOTE,
+            alloc_format(
+                "Samples without a time on the capture's clock. Maps are those at the end of each sample's "
+                "stretch of trace, which can be wrong where an address was used for other code before. %s",
+                advice.times));
+    describe_damage(capture, counts);
+    describe_losses(capture, counts);
+}
