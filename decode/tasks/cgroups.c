@@ -14,7 +14,7 @@ static uint32_t number_of(struct cgroups *cgroups, uint64_t id)
 }
 
 static void take_sighting(struct history *history, uint32_t number, const struct perf_record *record,
-                          uint64_t seen_elsewhere)
+                          uint64_t unsure_from)
 {
     struct history_event event = {.change = HISTORY_CGROUP,
                                   .pid = record->trailer.pid,
@@ -22,11 +22,11 @@ static void take_sighting(struct history *history, uint32_t number, const struct
                                   .cgroup = number,
                                   .time = perf_record_time(record)};
     history_add(history, event);
-    if (!seen_elsewhere || seen_elsewhere >= event.time)
+    if (!unsure_from || unsure_from >= event.time)
         return;
     event.change = HISTORY_MOVING;
     event.until = event.time;
-    event.time = seen_elsewhere;
+    event.time = unsure_from;
     history_add(history, event);
 }
 
@@ -38,9 +38,9 @@ void cgroups_take(struct history *history, struct perf_record *record)
         return;
     if (!record->body.at[0]) {
         cursor_u64(&record->body);
-        uint64_t seen_elsewhere = cursor_u64(&record->body);
+        uint64_t unsure_from = cursor_u64(&record->body);
         if (!record->body.overrun)
-            take_sighting(history, number, record, seen_elsewhere);
+            take_sighting(history, number, record, unsure_from);
     } else if (number && !cgroups->paths.at[number - 1]) {
         cgroups->paths.at[number - 1] = perf_read_text(record);
     }

@@ -99,9 +99,12 @@ bool options_check_target(const struct request *request, struct error *error)
 {
     bool tasks = request->pids.ids.count || request->tids.ids.count;
     if (!tasks && !request->command && !request_is_cpu_wide(request))
-        return FAIL(error, "say what to record: -- COMMAND, -p PID, -t TID, -C CPUS or -a");
+        return FAIL(error, "say what to record: -- COMMAND, -p PID, -t TID, -C CPUS, -G CGROUP or -a");
     if ((request->all_cpus && tasks) || (request->pids.ids.count && request->tids.ids.count))
         return FAIL(error, "give only one of -a, -p and -t");
+    if (request->cgroup && (tasks || request->per_thread))
+        return FAIL(error,
+                    "-G records a control group on the CPUs, so it does not go with -p, -t or --per-thread");
     if (request->per_thread && (request->all_cpus || request->cpus.ids.count))
         return FAIL(error, "--per-thread follows threads, so it does not go with -a or -C");
     return !(request->period && request->frequency) || FAIL(error, "give -c or -F, not both");

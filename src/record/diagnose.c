@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 
+#define NOT_ARM "this is not an Arm machine; record on the server, and open the capture here"
+
 const char *diagnose_no_spe(const struct host *host)
 {
     if (!host->arm64)
-        return "this is not an Arm machine; record on the server, and open the capture here";
+        return NOT_ARM;
     if (host->virtual_machine)
         return "this is a virtual machine, and hypervisors do not pass SPE on; use a bare-metal instance";
     if (!host->module_loaded)
@@ -17,6 +19,51 @@ const char *diagnose_no_spe(const struct host *host)
     return "the driver found no unit: the CPU lacks SPE, firmware does not describe it, this is a virtual "
            "machine, or "
            "KPTI is on (boot with kpti=off); 'dmesg | grep -i spe' may say which";
+}
+
+static const char *no_coresight(const struct host *host)
+{
+    if (host->coresight.name && !host->coresight.cpus.ids.count)
+        return "no CPU has a tracer; run 'sudo modprobe coresight-etm4x', and check that firmware describes "
+               "them";
+    if (host->coresight.name) {
+        char *sinks = pmu_list(&host->coresight, "sinks");
+        bool any = *sinks;
+        free(sinks);
+        return any ? NULL
+                   : "the tracers have no sink to write to; run 'sudo modprobe -a coresight-tmc "
+                     "coresight-trbe'";
+    }
+    if (!host->arm64)
+        return NOT_ARM;
+    return host->virtual_machine
+               ? "this is a virtual machine, and hypervisors do not pass it on; use a bare-metal instance"
+               : "its drivers are not loaded; run 'sudo modprobe -a coresight-etm4x coresight-tmc "
+                 "coresight-trbe' "
+                 "(the kernel needs CONFIG_CORESIGHT)";
+}
+
+static const char *no_pt(const struct host *host)
+{
+    if (host->pt.name)
+        return NULL;
+    if (!host->intel)
+        return "this is not an Intel CPU";
+    return host->virtual_machine
+               ? "this is a virtual machine whose hypervisor does not pass it on; use a bare-metal instance"
+               : "the CPU lacks it (it came with Broadwell), or firmware or a hypervisor hides it";
+}
+
+const char *diagnose_lack(const struct host *host, enum aux_kind kind)
+{
+    if (kind == AUX_ARM_SPE)
+        return host->pmus.count ? NULL : diagnose_no_spe(host);
+    return kind == AUX_CORESIGHT ? no_coresight(host) : no_pt(host);
+}
+
+const char *diagnose_format_name(enum aux_kind kind)
+{
+    return kind == AUX_ARM_SPE ? "Arm SPE" : kind == AUX_CORESIGHT ? "CoreSight" : "Intel PT";
 }
 
 static void explain_rights(const struct host *host, const struct refusal *refusal, struct buffer *out)
@@ -30,7 +77,7 @@ static void explain_rights(const struct host *host, const struct refusal *refusa
                       host->paranoid, needed, needed);
     else if (!host->capable)
         buffer_format(out, "not permitted: %s; run as root",
-                      refusal->trace
+                      refusal->trace == AUX_ARM_SPE
                           ? "physical addresses and counters need CAP_PERFMON, as does another user's task"
                           : "another user's task needs CAP_PERFMON");
     else
@@ -42,6 +89,17 @@ static void explain_rights(const struct host *host, const struct refusal *refusa
 
 static void explain_open(const struct host *host, const struct refusal *refusal, struct buffer *out)
 {
+    if (refusal->cgroup && (refusal->code == EBADF || refusal->code == ENOENT)) {
+        buffer_text(out, "the control group has gone, or the kernel lacks CONFIG_CGROUP_PERF; or this "
+                         "machine does not have that event");
+        return;
+    }
+    if (refusal->trace && refusal->code == EINVAL) {
+        buffer_text(out,
+                    "the hardware does not take one of the options asked for; its caps/ folder in " PMU_FOLDER
+                    " says what it can do");
+        return;
+    }
     switch (refusal->code) {
     case EACCES:
     case EPERM: explain_rights(host, refusal, out); break;
@@ -79,6 +137,10 @@ void diagnose_refusal(const struct host *host, const char *event, const struct r
     else if (refusal->step == REFUSED_MAP && refusal->code == EPERM)
         buffer_text(&why, "even the smallest rings are over the limit on locked memory; raise 'ulimit -l' or "
                           "kernel.perf_event_mlock_kb, or stop other recordings");
+    else if (refusal->step == REFUSED_MAP && refusal->trace == AUX_CORESIGHT)
+        buffer_text(&why, "no CPU has a path to the sink, or it is in use, or has no memory for a ring; name "
+                          "another, as in "
+                          "-e cs_etm/@SINK/ ('spescope doctor' lists them), or try a smaller -m");
     else
         buffer_format(&why, "cannot set up its ring: %s; try another size with -m", strerror(refusal->code));
     error_format(error, "cannot record %s: %s", event, buffer_string(&why));

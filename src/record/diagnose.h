@@ -11,12 +11,16 @@ struct refusal {
         REFUSED_JOIN,
     } step;
     int code; /* errno */
-    bool cpu_wide, kernel, trace;
+    bool cpu_wide, kernel, cgroup;
+    enum aux_kind trace;
     int cpu, tid;
 };
 
 /* Why the machine has no SPE unit. */
 const char *diagnose_no_spe(const struct host *host);
+/* Why the machine cannot record a format; NULL if it has what that takes. */
+const char *diagnose_lack(const struct host *host, enum aux_kind kind);
+const char *diagnose_format_name(enum aux_kind kind);
 void diagnose_refusal(const struct host *host, const char *event, const struct refusal *refusal,
                       struct error *error);
 /* Fails if two units claim one CPU. */

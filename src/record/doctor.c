@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "decode/spe/source.h"
-#include "record/events.h"
+#include "record/etm.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -79,7 +79,7 @@ static void try_request(const struct host *host, const char *label, const struct
     struct buffer text = {0};
     if (plan_make(&plan, host, request, &error) && events_open(&events, &plan, getpid(), &error)) {
         buffer_format(&text, "yes: %s, in rings of %" PRIu64 " KiB",
-                      plan.traces ? "SPE" : plan.events.at[0].name,
+                      plan.traces == AUX_ARM_SPE ? "SPE" : plan.events.at[0].name,
                       (plan.traces ? plan.aux_bytes : plan.data_bytes) >> 10);
         buffer_text(&text, plan.shrunk ? " ('ulimit -l' allows no more)" : "");
         buffer_text(&text, plan.no_kernel
@@ -92,6 +92,31 @@ static void try_request(const struct host *host, const char *label, const struct
     buffer_free(&text);
     events_close(&events);
     plan_free(&plan);
+}
+
+static void describe_tracers(const struct pmu *pmu, struct buffer *out)
+{
+    struct buffer text = {0};
+    char *sinks = pmu_list(pmu, "sinks");
+    buffer_text(&text, "CPUs ");
+    list_cpus(&pmu->cpus, &text);
+    buffer_format(&text, "; %s; sinks %s", etm_name(pmu, pmu->cpus.ids.at[0]), sinks);
+    line(out, pmu->name, buffer_string(&text));
+    free(sinks);
+    buffer_free(&text);
+}
+
+static void try_format(const struct host *host, enum aux_kind kind, const char *event, struct buffer *out)
+{
+    const char *lack = diagnose_lack(host, kind);
+    if (!lack && kind == AUX_CORESIGHT)
+        describe_tracers(&host->coresight, out);
+    char *text = lack ? alloc_format("no: %s", lack) : NULL;
+    if (text)
+        line(out, diagnose_format_name(kind), text);
+    else
+        try_request(host, diagnose_format_name(kind), &(struct request){.event = event}, out);
+    free(text);
 }
 
 void doctor_report(struct buffer *out)
@@ -108,6 +133,10 @@ void doctor_report(struct buffer *out)
     try_request(&host, "A command, or -p", &(struct request){0}, out);
     try_request(&host, "All CPUs (-a)", &(struct request){.all_cpus = true}, out);
     try_request(&host, "Call stacks (-g)", &(struct request){.call_graph = CALL_GRAPH_FRAME_POINTERS}, out);
+    try_request(&host, "A cgroup (-G)",
+                &(struct request){.cgroup = host.cgroups.mount ? host.cgroups.mount : "/"}, out);
+    try_format(&host, AUX_CORESIGHT, "cs_etm//", out);
+    try_format(&host, AUX_INTEL_PT, "intel_pt//", out);
     if (host.own_pid_namespace)
         line(out, "PID namespace", "threads are told apart by switch records, and those outside have no pid");
     host_free(&host);

@@ -5,21 +5,44 @@ struct drained_ring {
     bool stalled; /* the kernel may have stopped its events for lack of room */
 };
 
-void drain_begin(struct drain *drain, const struct events *events, struct recording *recording)
+void drain_begin(struct drain *drain, struct recording *recording, struct keeper *keeper)
 {
-    *drain =
-        (struct drain){.events = events, .recording = recording, .in_flight = events->plan->request->flight};
+    const struct events *events = recording->events;
+    const struct buffer *first = &recording->records;
+    *drain = (struct drain){.events = events,
+                            .recording = recording,
+                            .keeper = keeper,
+                            .sightings.tids.width = 1,
+                            .in_flight = events->plan->request->flight};
     drain->rings = alloc_zeroed(events->rings.count, sizeof *drain->rings);
+    for (size_t at = 0; at < first->count; at += wire_size(first->at + at)) {
+        keeper_take(keeper, first->at + at);
+        sightings_take(&drain->sightings, first->at + at);
+    }
+    sightings_end_round(&drain->sightings, &drain->records);
     if (drain->in_flight)
-        flight_begin(&drain->flight, events, &recording->records);
+        flight_begin(&drain->flight, events, first);
 }
 
 void drain_free(struct drain *drain)
 {
+    sightings_free(&drain->sightings);
     flight_free(&drain->flight);
     buffer_free(&drain->records);
     free(drain->rings);
     *drain = (struct drain){0};
+}
+
+static void pass_on(struct drain *drain, size_t ring, const char *bytes)
+{
+    uint32_t type = wire_read(bytes).type;
+    /* A loss is never folded away: it may have left the folded state wrong. A trace ID comes only once. */
+    if (type == RECORD_HEADER_BUILD_ID)
+        buffer_add(&drain->recording->description->build_ids, bytes, wire_size(bytes));
+    else if (drain->in_flight && type != PERF_RECORD_LOST && type != PERF_RECORD_AUX_OUTPUT_HW_ID)
+        flight_take(&drain->flight, ring, bytes);
+    else
+        buffer_add(&drain->recording->records, bytes, wire_size(bytes));
 }
 
 static void take_record(struct drain *drain, size_t ring, const char *bytes)
@@ -28,14 +51,31 @@ static void take_record(struct drain *drain, size_t ring, const char *bytes)
     bool loss = record.type == PERF_RECORD_LOST;
     uint64_t flags = record.type == PERF_RECORD_AUX ? perf_read_aux(&record).flags : 0;
     drain->lost += loss ? perf_read_lost(&record) : 0;
-    drain->collisions += (flags & PERF_AUX_FLAG_COLLISION) != 0;
-    drain->truncated += (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
+    /* From CoreSight, a collision means that its buffer wrapped round. */
+    uint64_t collision = drain->events->plan->traces == AUX_ARM_SPE ? flags & PERF_AUX_FLAG_COLLISION : 0;
+    drain->collisions += collision != 0;
+    drain->truncated += (flags & ~collision & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION)) != 0;
     drain->rings[ring].stalled |= loss || (flags & PERF_AUX_FLAG_TRUNCATED);
-    /* A loss is never folded away: it may have left the folded state wrong. */
-    if (drain->in_flight && !loss)
-        flight_take(&drain->flight, ring, bytes);
-    else
-        buffer_add(&drain->recording->records, bytes, record.size);
+    const struct plan *plan = drain->events->plan;
+    if (record.type == PERF_RECORD_AUX_OUTPUT_HW_ID && plan->traces == AUX_CORESIGHT)
+        recording_take_trace_id(drain->recording, record.trailer.cpu, record.body.at[0]);
+    keeper_take(drain->keeper, bytes);
+    if (plan->traces && plan_has_cgroups(plan))
+        sightings_take(&drain->sightings, bytes);
+    if (!plan->traces || record.type != PERF_RECORD_SAMPLE)
+        pass_on(drain, ring, bytes);
+}
+
+/* The records that we make of the kernel's. */
+static void take_news(struct drain *drain, bool wait)
+{
+    drain->records.count = 0;
+    keeper_exchange(drain->keeper, wait, &drain->records);
+    sightings_end_round(&drain->sightings, &drain->records);
+    for (size_t at = 0; at < drain->records.count; at += wire_size(drain->records.at + at))
+        pass_on(drain, 0, drain->records.at + at);
+    if (!drain->in_flight)
+        recording_add_build_ids(drain->recording);
 }
 
 static bool take_trace(struct drain *drain, size_t index, struct error *error)
@@ -65,6 +105,7 @@ static bool take_all(struct drain *drain, struct error *error)
         for (size_t at = 0; at < drain->records.count; at += wire_size(drain->records.at + at))
             take_record(drain, i, drain->records.at + at);
     }
+    take_news(drain, false);
     bool ok = true;
     for (size_t i = 0; !drain->in_flight && i < events->rings.count; i++)
         ok = ok && take_trace(drain, i, error);
@@ -73,20 +114,38 @@ static bool take_all(struct drain *drain, struct error *error)
     return ok;
 }
 
-bool drain_round(struct drain *drain, bool flush, struct error *error)
+static void pause_all(const struct drain *drain, bool paused)
 {
-    struct recording *recording = drain->recording;
-    if (!take_all(drain, error))
-        return false;
+    VEC_EACH (ring, drain->events->rings)
+        (paused ? events_disable : events_enable)(drain->events, ring);
+}
+
+/* Enabling alone does not revive an event that was scheduled onto a full ring. A CoreSight sink hands over
+ * its trace only when all of its CPUs have stopped. PT is never flushed: that would cut instructions out of
+ * it, and it fills a ring soon enough. */
+static void restart_events(struct drain *drain, bool flush)
+{
+    enum aux_kind kind = drain->events->plan->traces;
+    if (flush && kind == AUX_CORESIGHT) {
+        pause_all(drain, true);
+        pause_all(drain, false);
+    }
     for (size_t i = 0; i < drain->events->rings.count; i++) {
         const struct event_ring *ring = &drain->events->rings.at[i];
-        /* Enabling alone does not revive an event that was scheduled onto a full ring. */
-        if (ring->aux && (drain->rings[i].stalled || (flush && !drain->in_flight))) {
+        if (ring->aux && (drain->rings[i].stalled || (flush && kind == AUX_ARM_SPE))) {
             events_disable(drain->events, ring);
             events_enable(drain->events, ring);
         }
         drain->rings[i].stalled = false;
     }
+}
+
+bool drain_round(struct drain *drain, bool flush, struct error *error)
+{
+    struct recording *recording = drain->recording;
+    if (!take_all(drain, error))
+        return false;
+    restart_events(drain, flush && !drain->in_flight);
     bool fresh = recording->records.count || recording->size != recording->committed;
     if (!fresh && !drain->owes_round)
         return true;
@@ -95,10 +154,14 @@ bool drain_round(struct drain *drain, bool flush, struct error *error)
     return recording_commit(recording, error);
 }
 
-static void pause_all(const struct drain *drain, bool paused)
+/* The clocks drift apart, and a flight recorder may have waited for days. */
+static bool write_flight(struct drain *drain, struct error *error)
 {
-    VEC_EACH (ring, drain->events->rings)
-        (paused ? events_disable : events_enable)(drain->events, ring);
+    struct recording *recording = drain->recording;
+    if (wall_measure(&recording->description->moment))
+        description_note_feature(recording->description, FEATURE_CLOCK_DATA, &recording->records);
+    recording_add_build_ids(recording);
+    return flight_write(&drain->flight, recording, error);
 }
 
 static bool take_snapshot(struct drain *drain, bool resume, struct error *error)
@@ -109,7 +172,9 @@ static bool take_snapshot(struct drain *drain, bool resume, struct error *error)
         flight_copy_rings(&drain->flight);
     if (resume)
         pause_all(drain, false);
-    ok = ok && (!drain->in_flight || flight_write(&drain->flight, drain->recording, error));
+    else
+        take_news(drain, true);
+    ok = ok && (!drain->in_flight || write_flight(drain, error));
     drain->snapshots++;
     recording_end_round(drain->recording, true);
     return ok;
@@ -126,6 +191,10 @@ bool drain_finish(struct drain *drain, struct error *error)
     /* A flight recorder that was never asked for a snapshot would leave nothing at all. */
     bool ok =
         drain->in_flight && !drain->snapshots ? take_snapshot(drain, false, error) : take_all(drain, error);
+    ok = ok && recording_commit(drain->recording, error);
+    take_news(drain, true);
+    if (drain->in_flight)
+        folded_names_write(&drain->flight.fold.names, &drain->recording->records);
     recording_end_round(drain->recording, false);
     return ok && recording_finish(drain->recording, error);
 }

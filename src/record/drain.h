@@ -2,10 +2,14 @@
 #pragma once
 
 #include "record/flight.h"
+#include "record/keeper.h"
+#include "record/sightings.h"
 
 struct drain {
     const struct events *events;
     struct recording *recording;
+    struct keeper *keeper;
+    struct sightings sightings;
     bool in_flight;
     struct flight flight;
     struct drained_ring *rings;
@@ -15,7 +19,7 @@ struct drain {
 };
 
 /* The recording's pending records must be its first: the preamble, and what existed. */
-void drain_begin(struct drain *drain, const struct events *events, struct recording *recording);
+void drain_begin(struct drain *drain, struct recording *recording, struct keeper *keeper);
 /* A zeroed one may be freed, and so may one that has been. */
 void drain_free(struct drain *drain);
 /* With `flush`, the hardware is made to hand over what it has, for the next round. */

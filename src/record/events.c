@@ -1,6 +1,9 @@
 #include "record/events.h"
 
+#include "record/targets.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -52,16 +55,20 @@ static bool open_tap(struct events *events, size_t index, int cpu, int tid, bool
 {
     const struct planned_event *event = &events->plan->events.at[index];
     union wide_attr wide = event->wide;
-    bool follows_sampler = events->taps.count && VEC_LAST(events->taps).event != index &&
+    bool follows_sampler = events->taps.count && events_tap_samples(events, &VEC_LAST(events->taps)) &&
                            VEC_LAST(events->taps).cpu == cpu && VEC_LAST(events->taps).tid == tid;
     wide.attr.context_switch &= follows_sampler;
+    /* Tasks are tracked outside the group too: one may map its code first, and then move in. */
+    bool in_cgroup = events->cgroup && !event->tracks;
     *refusal = (struct refusal){.cpu_wide = tid == -1,
                                 .kernel = !wide.attr.exclude_kernel,
-                                .trace = event->pmu,
+                                .cgroup = in_cgroup,
+                                .trace = event->pmu ? event->pmu->kind : AUX_NONE,
                                 .cpu = cpu,
                                 .tid = tid};
     struct tap tap = {.event = index, .cpu = cpu, .tid = tid};
-    tap.fd = (int)syscall(SYS_perf_event_open, &wide, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    tap.fd = (int)syscall(SYS_perf_event_open, &wide, in_cgroup ? events->cgroup_fd : tid, cpu, -1,
+                          PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
     if (tap.fd < 0)
         return refuse(refusal, REFUSED_OPEN);
     ioctl(tap.fd, PERF_EVENT_IOC_ID, &tap.id);
@@ -83,7 +90,7 @@ static bool open_place(struct events *events, int cpu, int tid, size_t first_rin
 {
     const struct plan *plan = events->plan;
     for (size_t index = 0; index < plan->events.count; index++) {
-        bool tracks = index + 1 == plan->events.count;
+        bool tracks = plan->events.at[index].tracks;
         if (!tracks && !samples_here(plan, &plan->events.at[index], cpu, tid))
             continue;
         if (!open_tap(events, index, cpu, tid, events->rings.count == first_ring || (cpu < 0 && !tracks),
@@ -110,51 +117,6 @@ static bool open_all(struct events *events, struct refusal *refusal)
     return ok;
 }
 
-/* The folder of any thread lists all those of its process. */
-static bool add_family(struct id_list *threads, int id, const char *kind, struct error *error)
-{
-    struct id_list family = {0};
-    char *folder = alloc_format("/proc/%d/task", id);
-    host_list_numbers(folder, &family);
-    free(folder);
-    VEC_EACH (tid, family.ids)
-        if (!id_list_has(threads, *tid))
-            VEC_PUSH(threads->ids, *tid);
-    bool found = family.ids.count;
-    VEC_FREE(family.ids);
-    return found || FAIL(error, "there is no %s %d", kind, id);
-}
-
-/* Those to be sampled come first, since a CPU's ring belongs to the first event that is opened on it. */
-static bool list_threads(const struct request *request, int launched, struct id_list *threads,
-                         struct error *error)
-{
-    bool ok = true;
-    *threads = (struct id_list){0};
-    VEC_EACH (tid, request->tids.ids)
-        VEC_PUSH(threads->ids, *tid);
-    VEC_EACH (tid, request->tids.ids)
-        ok = ok && add_family(threads, *tid, "thread", error);
-    VEC_EACH (pid, request->pids.ids)
-        ok = ok && add_family(threads, *pid, "process", error);
-    if (!threads->ids.count)
-        VEC_PUSH(threads->ids, request_is_cpu_wide(request) ? -1 : launched);
-    return ok;
-}
-
-/* A thread born while we attach may or may not have inherited our events; there is no telling. */
-static bool has_newcomers(const struct events *events, int launched)
-{
-    struct id_list now;
-    struct error gone;
-    bool found = false;
-    list_threads(events->plan->request, launched, &now, &gone);
-    VEC_EACH (tid, now.ids)
-        found |= !id_list_has(&events->threads, *tid);
-    VEC_FREE(now.ids);
-    return found;
-}
-
 static bool check_coverage(const struct events *events, struct error *error)
 {
     const struct plan *plan = events->plan;
@@ -162,37 +124,32 @@ static bool check_coverage(const struct events *events, struct error *error)
         if (!id_list_has(&plan->host->online, *cpu))
             return FAIL(error, "there is no CPU %d online", *cpu);
     VEC_EACH (tap, events->taps)
-        if (tap->event + 1 < plan->events.count)
+        if (events_tap_samples(events, tap))
             return true;
-    return FAIL(error, events->taps.count
-                           ? "none of those CPUs has SPE; 'spescope doctor' lists those that do"
-                           : "the threads have ended");
+    if (!events->taps.count)
+        return FAIL(error, "the threads have ended");
+    return FAIL(error, "none of those CPUs has %s; 'spescope doctor' lists those that do",
+                plan->traces == AUX_ARM_SPE ? "SPE" : "a tracer");
 }
 
-bool events_open(struct events *events, struct plan *plan, int launched, struct error *error)
+static struct clock read_clock(const volatile struct perf_event_mmap_page *page)
 {
-    enum {
-        ATTACH_ATTEMPTS = 5
-    };
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    *events = (struct events){.plan = plan};
-    for (int attempts = 1; list_threads(plan->request, launched, &events->threads, error);) {
-        struct refusal refusal;
-        bool opened = open_all(events, &refusal);
-        if (opened && (!has_newcomers(events, launched) || attempts++ == ATTACH_ATTEMPTS))
-            return check_coverage(events, error);
-        events_close(events);
-        if (!opened && !plan_retreat(plan, &refusal)) {
-            diagnose_refusal(plan->host, plan->events.at[0].name, &refusal, error);
-            break;
-        }
-    }
-    return false;
+    struct clock clock;
+    uint32_t sequence;
+    do {
+        sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
+        bool is_short = page->cap_user_time_short;
+        clock = (struct clock){.known = page->cap_user_time_zero,
+                               .shift = page->time_shift,
+                               .mult = page->time_mult,
+                               .zero = page->time_zero,
+                               .cycles = is_short ? page->time_cycles : 0,
+                               .mask = is_short ? page->time_mask : UINT64_MAX};
+    } while ((sequence & 1) || __atomic_load_n(&page->lock, __ATOMIC_SEQ_CST) != sequence);
+    return clock;
 }
 
-void events_close(struct events *events)
+static void close_taps(struct events *events)
 {
     VEC_EACH (ring, events->rings) {
         if (ring->aux)
@@ -207,11 +164,55 @@ void events_close(struct events *events)
     VEC_FREE(events->threads.ids);
 }
 
+bool events_open(struct events *events, struct plan *plan, int launched, struct error *error)
+{
+    enum {
+        ATTACH_ATTEMPTS = 5
+    };
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    *events = (struct events){.plan = plan};
+    if (plan->request->cgroup &&
+        (events->cgroup_fd =
+             hierarchy_open(&plan->host->cgroups, plan->request->cgroup, &events->cgroup, error)) < 0)
+        return false;
+    for (int attempts = 1; targets_list(plan->request, launched, &events->threads, error);) {
+        struct refusal refusal;
+        bool opened = open_all(events, &refusal);
+        if (opened && (!targets_have_grown(plan->request, launched, &events->threads) ||
+                       attempts++ == ATTACH_ATTEMPTS)) {
+            events->clock = events->rings.count ? read_clock(events->rings.at[0].control) : events->clock;
+            return check_coverage(events, error);
+        }
+        close_taps(events);
+        if (!opened && !plan_retreat(plan, &refusal)) {
+            diagnose_refusal(plan->host, plan->events.at[0].name, &refusal, error);
+            break;
+        }
+    }
+    return false;
+}
+
+void events_close(struct events *events)
+{
+    close_taps(events);
+    if (events->cgroup)
+        close(events->cgroup_fd);
+    free(events->cgroup);
+    events->cgroup = NULL;
+}
+
+bool events_cgroup_is_gone(const struct events *events)
+{
+    return events->cgroup && faccessat(events->cgroup_fd, "cgroup.procs", F_OK, 0) != 0 && errno == ENOENT;
+}
+
 static void control(const struct events *events, size_t first, size_t count, bool tracking,
                     unsigned long command)
 {
     for (const struct tap *tap = events->taps.at + first; count--; tap++)
-        if ((tap->event + 1 == events->plan->events.count) == tracking)
+        if (events_tap_samples(events, tap) != tracking)
             ioctl(tap->fd, command, 0);
 }
 

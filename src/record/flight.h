@@ -4,18 +4,17 @@
 #pragma once
 
 #include "record/backlog.h"
-#include "record/recording.h"
+#include "record/flight_ring.h"
 
 struct flight {
     const struct events *events;
-    struct clock clock;
     struct flight_ring *rings;
     /* Apart, so that a storm of switches costs no task its name and its maps. */
     struct backlog tasks, passing; /* the second has switches, or else ordinary samples */
     size_t limit;                  /* for each */
     struct fold fold;
     uint64_t latest, latest_before; /* times seen, now and at the end of the last round */
-    uint64_t left_out;              /* records of trace that were older than the tasks' backlog */
+    uint64_t left_out;              /* pieces of trace that were older than the tasks' backlog */
 };
 
 /* `written` are the records that the file begins with. */

@@ -1,20 +1,18 @@
 #include "record/fold.h"
 
+#include "record/fold_maps.h"
+
 struct folded_thread {
     int32_t tid;
     char name[16];
-};
-
-struct folded_map {
-    struct perf_mmap map;
-    char *path;
+    uint64_t cgroup;
 };
 
 struct folded_process {
     int32_t pid;
     bool unwritten;
     VEC(struct folded_thread) threads;
-    VEC(struct folded_map) maps;
+    struct folded_maps maps;
 };
 
 /* Of the records that are not in the file. */
@@ -25,9 +23,7 @@ struct folded_turns {
 
 static void clear_process(struct folded_process *process)
 {
-    VEC_EACH (map, process->maps)
-        free(map->path);
-    VEC_FREE(process->maps);
+    folded_maps_free(&process->maps);
     VEC_FREE(process->threads);
 }
 
@@ -80,9 +76,8 @@ static void take_fork(struct fold *fold, struct perf_fork fork, bool written)
     born.tid = fork.task.tid;
     if (parent != child && fork.task.pid == fork.task.tid) {
         clear_process(child);
-        for (size_t i = 0; parent && i < parent->maps.count; i++)
-            VEC_PUSH(child->maps,
-                     (struct folded_map){parent->maps.at[i].map, alloc_string(parent->maps.at[i].path)});
+        if (parent)
+            child->maps = folded_maps_copy(&parent->maps);
     }
     *reach_thread(child, born.tid) = born;
 }
@@ -105,26 +100,32 @@ static void take_comm(struct fold *fold, struct perf_record *record, bool writte
 {
     struct perf_task task = perf_read_task(record);
     struct folded_process *process = reach_process(fold, task.pid, written);
+    uint64_t cgroup = reach_thread(process, task.tid)->cgroup;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
         clear_process(process);
     struct folded_thread *thread = reach_thread(process, task.tid);
-    *thread = (struct folded_thread){.tid = task.tid};
+    *thread = (struct folded_thread){.tid = task.tid, .cgroup = cgroup};
     memcpy(thread->name, record->body.at, MIN(record->body.left, sizeof thread->name - 1));
 }
 
 static void take_mmap(struct fold *fold, struct perf_record *record, bool written)
 {
-    struct perf_mmap map = perf_read_mmap(record);
-    struct folded_process *process = reach_process(fold, map.task.pid, written);
-    size_t kept = 0;
-    VEC_EACH (old, process->maps) {
-        if (old->map.start >= map.start && old->map.start - map.start + old->map.length <= map.length)
-            free(old->path);
-        else
-            process->maps.at[kept++] = *old;
-    }
-    process->maps.count = kept;
-    VEC_PUSH(process->maps, (struct folded_map){map, perf_read_text(record)});
+    struct wire_map map = wire_read_map(record);
+    if (map.mmap.task.pid > 0)
+        folded_maps_add(&reach_process(fold, map.mmap.task.pid, written)->maps,
+                        (struct folded_map){map, perf_read_text(record)});
+}
+
+/* It can come after its thread's EXIT, and must not bring the thread back. */
+static void take_sighting(struct fold *fold, struct perf_record *record, bool written)
+{
+    struct folded_process *process = find_process(fold, record->trailer.pid);
+    if (!process)
+        return;
+    process->unwritten |= !written;
+    VEC_EACH (thread, process->threads)
+        if (thread->tid == record->trailer.tid)
+            thread->cgroup = bytes_u64(record->body.at);
 }
 
 static void take_turn(struct fold *fold, const void *bytes, const struct perf_trailer *trailer)
@@ -146,8 +147,12 @@ void fold_take(struct fold *fold, const void *bytes, bool written)
     case PERF_RECORD_COMM: take_comm(fold, &record, written); break;
     case PERF_RECORD_MMAP2: take_mmap(fold, &record, written); break;
     default:
-        if (fold_is_turn(record.type) && !written)
+        if (wire_is_sighting(&record))
+            take_sighting(fold, &record, written);
+        else if (fold_is_turn(record.type) && !written)
             take_turn(fold, bytes, &record.trailer);
+        else if ((record.type == PERF_RECORD_CGROUP || record.type == PERF_RECORD_KSYMBOL) && !written)
+            folded_names_take(&fold->names, bytes);
     }
 }
 
@@ -171,15 +176,18 @@ static void write_process(const struct folded_process *process, uint64_t time, s
             wire_fork(out, (struct perf_task){process->pid, thread->tid}, time);
         if (thread->name[0])
             wire_comm(out, (struct perf_task){process->pid, thread->tid}, thread->name, time);
+        if (thread->cgroup)
+            wire_sighting(out, (struct perf_task){process->pid, thread->tid}, thread->cgroup, time, 0);
     }
-    VEC_EACH (map, process->maps) {
-        map->map.task = (struct perf_task){process->pid, process->pid};
+    VEC_EACH (map, process->maps.all) {
+        map->map.mmap.task = (struct perf_task){process->pid, process->pid};
         wire_mmap(out, &map->map, map->path, time);
     }
 }
 
 void fold_write(struct fold *fold, uint64_t time, struct buffer *out)
 {
+    folded_names_write(&fold->names, out);
     VEC_EACH (process, fold->processes) {
         if (process->unwritten && process->pid > 0)
             write_process(process, time, out);
@@ -197,4 +205,5 @@ void fold_free(struct fold *fold)
         buffer_free(&turns->last);
     VEC_FREE(fold->processes);
     VEC_FREE(fold->turns);
+    buffer_free(&fold->names.records);
 }

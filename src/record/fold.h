@@ -2,11 +2,12 @@
  * to each CPU. Its size follows the machine's state, however long the stream. Zeroed, it is empty. */
 #pragma once
 
-#include "record/wire.h"
+#include "record/fold_names.h"
 
 struct fold {
     VEC(struct folded_process) processes; /* by pid */
     VEC(struct folded_turns) turns;       /* by CPU */
+    struct folded_names names;
 };
 
 /* Whether records of this type say who is running on a CPU. */

@@ -55,7 +55,7 @@ static size_t signal_descendants(struct ward *ward, int signal_number)
     struct id_list all = {0}, chosen = {0};
     reap(ward);
     if (proc_is_ours())
-        host_list_numbers("/proc", &all);
+        host_list_numbers("/proc", "", &all);
     else if (!ward->ended)
         VEC_PUSH(chosen.ids, ward->command);
     VEC_EACH (pid, all.ids)

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
@@ -12,8 +13,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define DEVICES "/sys/bus/event_source/devices"
+#define MODEL_BITS 0xFF0FFFF0U
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
+#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFBU
 
 char *host_read(const char *format, ...)
 {
@@ -30,39 +32,80 @@ char *host_read(const char *format, ...)
     return ok ? alloc_substring(line, strcspn(line, "\n")) : NULL;
 }
 
-static uint64_t take_number(char *text)
+uint64_t host_number(const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    char *path = alloc_vformat(format, arguments), *text = host_read("%s", path);
+    va_end(arguments);
     uint64_t number = 0;
     bool ok = text && text_to_number(text, &number);
     free(text);
+    free(path);
     return ok ? number : 0;
 }
 
-uint64_t host_number(const char *path)
+char *host_find(const char *label, const char *format, ...)
 {
-    return take_number(host_read("%s", path));
+    va_list arguments;
+    va_start(arguments, format);
+    char *path = alloc_vformat(format, arguments), line[PATH_MAX + 256];
+    va_end(arguments);
+    FILE *file = fopen(path, "re");
+    free(path);
+    const char *found = NULL;
+    while (file && !found && fgets(line, sizeof line, file))
+        found = strstr(line, label);
+    if (file)
+        fclose(file);
+    return found ? alloc_substring(found + strlen(label), strcspn(found + strlen(label), "\n")) : NULL;
 }
 
 uint64_t host_midr(int cpu)
 {
-    return take_number(host_read("/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu));
+    return host_number("/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu);
 }
 
-void host_list_numbers(const char *folder, struct id_list *list)
+bool host_cpus_are_alike(const struct host *host)
+{
+    uint64_t first = host_midr(host->online.ids.at[0]);
+    VEC_EACH (cpu, host->online.ids)
+        if ((host_midr(*cpu) ^ first) & MODEL_BITS)
+            return false;
+    return true;
+}
+
+void host_list_numbers(const char *folder, const char *prefix, struct id_list *list)
 {
     DIR *entries = opendir(folder);
     if (!entries)
         return;
     for (const struct dirent *entry; (entry = readdir(entries));)
-        if (isdigit((uint8_t)entry->d_name[0]))
-            VEC_PUSH(list->ids, (int)strtol(entry->d_name, NULL, 10));
+        if (text_starts_with(entry->d_name, prefix) && isdigit((uint8_t)entry->d_name[strlen(prefix)]))
+            VEC_PUSH(list->ids, (int)strtol(entry->d_name + strlen(prefix), NULL, 10));
     closedir(entries);
 }
 
-static void take_list(struct id_list *list, char *text)
+void host_read_list(const char *path, struct id_list *list)
 {
+    char *text = host_read("%s", path);
     id_list_parse(list, text ? text : "");
     free(text);
+}
+
+int host_open_dummy(struct perf_event_attr attr)
+{
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.size = PERF_ATTR_SIZE_VER7;
+    attr.config = PERF_COUNT_SW_DUMMY;
+    attr.exclude_kernel = attr.exclude_hv = true;
+    return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool kernel_knows(struct perf_event_attr attr)
+{
+    int fd = host_open_dummy(attr);
+    return fd >= 0 ? close(fd) == 0 : errno != EINVAL;
 }
 
 static bool take_mention(char *text, const char *word)
@@ -80,16 +123,19 @@ static int is_spe(const struct dirent *entry)
 static void find_pmus(struct host *host)
 {
     struct dirent **entries = NULL;
-    for (int i = 0, count = scandir(DEVICES, &entries, is_spe, versionsort); i < count; i++) {
-        const char *name = entries[i]->d_name;
-        struct pmu pmu = {.name = alloc_string(name),
-                          .type = (uint32_t)take_number(host_read(DEVICES "/%s/type", name))};
-        pmu.min_interval = take_number(host_read(DEVICES "/%s/caps/min_interval", name));
-        take_list(&pmu.cpus, host_read(DEVICES "/%s/cpumask", name));
-        VEC_PUSH(host->pmus, pmu);
+    for (int i = 0, count = scandir(PMU_FOLDER, &entries, is_spe, versionsort); i < count; i++) {
+        VEC_PUSH(host->pmus, pmu_find(entries[i]->d_name, AUX_ARM_SPE, &host->online));
         free(entries[i]);
     }
     free(entries);
+    host->coresight = pmu_find("cs_etm", AUX_CORESIGHT, &host->online);
+    host->pt = pmu_find("intel_pt", AUX_INTEL_PT, &host->online);
+}
+
+static bool is_in_own_namespace(const char *link, uint64_t initial)
+{
+    struct stat namespace;
+    return stat(link, &namespace) == 0 && namespace.st_ino != initial;
 }
 
 static bool is_virtual(void)
@@ -114,82 +160,38 @@ static bool is_capable(void)
 void host_inspect(struct host *host)
 {
     struct utsname system = {0};
-    struct stat namespace;
     uname(&system);
     char *paranoid = host_read("/proc/sys/kernel/perf_event_paranoid");
     *host = (struct host){
         .paranoid = paranoid ? (int)strtol(paranoid, NULL, 10) : INT_MAX,
         .arm64 = strcmp(system.machine, "aarch64") == 0,
+        .intel = take_mention(host_read("/sys/devices/system/cpu/modalias"), "x86,ven0000"),
         .virtual_machine = is_virtual(),
         .module_loaded = access("/sys/bus/platform/drivers/arm_spe_pmu", F_OK) == 0,
         .kpti = take_mention(host_read("/sys/devices/system/cpu/vulnerabilities/meltdown"), "PTI"),
         .capable = is_capable(),
-        .own_pid_namespace =
-            stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE,
+        .own_pid_namespace = is_in_own_namespace("/proc/self/ns/pid", INITIAL_PID_NAMESPACE),
+        .own_cgroup_namespace = is_in_own_namespace("/proc/self/ns/cgroup", INITIAL_CGROUP_NAMESPACE),
+        .reports_build_ids = kernel_knows((struct perf_event_attr){.build_id = true}),
+        .reports_cgroups = kernel_knows((struct perf_event_attr){.sample_type = PERF_SAMPLE_CGROUP}),
+        .reports_ksymbols = kernel_knows((struct perf_event_attr){.ksymbol = true}),
+        .cgroups = hierarchy_find(),
         .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
     };
     free(paranoid);
-    find_pmus(host);
-    take_list(&host->online, host_read("/sys/devices/system/cpu/online"));
+    host_read_list("/sys/devices/system/cpu/online", &host->online);
     for (long cpu = 0, count = host->online.ids.count ? 0 : sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
         VEC_PUSH(host->online.ids, (int)cpu);
+    find_pmus(host);
 }
 
 void host_free(struct host *host)
 {
-    VEC_EACH (pmu, host->pmus) {
-        free(pmu->name);
-        VEC_FREE(pmu->cpus.ids);
-    }
+    VEC_EACH (pmu, host->pmus)
+        pmu_free(pmu);
+    pmu_free(&host->coresight);
+    pmu_free(&host->pt);
+    hierarchy_free(&host->cgroups);
     VEC_FREE(host->pmus);
     VEC_FREE(host->online.ids);
-}
-
-static bool fail_with_options(const struct pmu *pmu, const char *name, struct error *error)
-{
-    struct dirent **entries = NULL;
-    struct buffer names = {0};
-    char *folder = alloc_format(DEVICES "/%s/format", pmu->name);
-    for (int i = 0, count = scandir(folder, &entries, NULL, alphasort); i < count; i++) {
-        if (entries[i]->d_name[0] != '.')
-            buffer_join(&names, ", ", entries[i]->d_name);
-        free(entries[i]);
-    }
-    error_format(error, "%s has no option '%s'; it has: %s", pmu->name, name, buffer_string(&names));
-    buffer_free(&names);
-    free(entries);
-    free(folder);
-    return false;
-}
-
-/* The words after config2 are newer than the headers that we may be built with. */
-static size_t config_offset(const char *format)
-{
-    static const size_t offsets[] = {8, 56, 64, 128, 136};
-    size_t index = isdigit((uint8_t)format[6]) ? (size_t)(format[6] - '0') : 0;
-    return index < LENGTH(offsets) ? offsets[index] : 0;
-}
-
-bool pmu_set_option(const struct pmu *pmu, const char *name, uint64_t value, struct perf_event_attr *attr,
-                    struct error *error)
-{
-    char *format = host_read(DEVICES "/%s/format/%s", pmu->name, name);
-    if (!format)
-        return fail_with_options(pmu, name, error);
-    struct id_list bits = {0};
-    const char *list = strchr(format, ':');
-    size_t offset = text_starts_with(format, "config") ? config_offset(format) : 0;
-    bool ok = (offset && list && id_list_parse(&bits, list + 1)) ||
-              FAIL(error, "%s: cannot make sense of '%s'", name, format);
-    if (ok && bits.ids.count < 64 && value >> bits.ids.count)
-        ok = FAIL(error, "%s can be at most %llu", name, (1ULL << bits.ids.count) - 1);
-    for (size_t i = 0; ok && i < MIN(bits.ids.count, 64); i++) {
-        uint8_t *byte = (uint8_t *)attr + offset + bits.ids.at[i] % 64 / 8;
-        *byte = (uint8_t)((*byte & ~(1U << bits.ids.at[i] % 8)) | (value >> i & 1) << bits.ids.at[i] % 8);
-    }
-    if (ok && value)
-        attr->size = (uint32_t)MAX(attr->size, offset + 8);
-    VEC_FREE(bits.ids);
-    free(format);
-    return ok;
 }

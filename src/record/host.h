@@ -1,25 +1,19 @@
 /* What this machine offers for recording, as /sys and /proc tell it. */
 #pragma once
 
-#include "base/error.h"
-#include "record/request.h"
-
-#include <linux/perf_event.h>
-
-struct pmu {
-    char *name;
-    uint32_t type;
-    struct id_list cpus;
-    uint64_t min_interval;
-};
+#include "record/hierarchy.h"
+#include "record/pmu.h"
 
 struct host {
-    VEC(struct pmu) pmus; /* the SPE units, by name */
+    VEC(struct pmu) pmus;     /* the SPE units, by name */
+    struct pmu coresight, pt; /* without a name if there is none */
+    struct hierarchy cgroups;
     struct id_list online;
     int paranoid; /* INT_MAX if the kernel has no perf events */
-    bool arm64, virtual_machine, module_loaded, kpti;
+    bool arm64, intel, virtual_machine, module_loaded, kpti;
     bool capable; /* has CAP_PERFMON or CAP_SYS_ADMIN */
-    bool own_pid_namespace;
+    bool own_pid_namespace, own_cgroup_namespace;
+    bool reports_build_ids, reports_cgroups, reports_ksymbols; /* an older kernel may not */
     uint64_t page_bytes;
 };
 
@@ -28,11 +22,14 @@ void host_free(struct host *host);
 /* The file's first line, for the caller to free; NULL if it cannot be read. */
 PRINTF(1, 2) char *host_read(const char *format, ...);
 /* 0 if it cannot be read. */
-uint64_t host_number(const char *path);
+PRINTF(1, 2) uint64_t host_number(const char *format, ...);
+/* What follows `label` on the first line of a file that has it, for the caller to free; or NULL. */
+PRINTF(2, 3) char *host_find(const char *label, const char *format, ...);
 uint64_t host_midr(int cpu);
-/* Appends the entries of a folder that are numbers, such as the threads in /proc/PID/task. */
-void host_list_numbers(const char *folder, struct id_list *list);
-
-/* Sets an option where the PMU's format/ folder says that it goes. */
-bool pmu_set_option(const struct pmu *pmu, const char *name, uint64_t value, struct perf_event_attr *attr,
-                    struct error *error);
+bool host_cpus_are_alike(const struct host *host);
+/* Appends the entries of a folder that are a prefix and a number, such as the threads in /proc/PID/task. */
+void host_list_numbers(const char *folder, const char *prefix, struct id_list *list);
+/* Appends the numbers of a file that reads like "0-3,8". */
+void host_read_list(const char *path, struct id_list *list);
+/* Opens an event that counts nothing, on the calling thread. */
+int host_open_dummy(struct perf_event_attr attr);

@@ -1,33 +1,11 @@
-#include "record/plan.h"
+#include "record/plan_parts.h"
 
 #include "base/text.h"
-#include "decode/perf/generic.h"
 
 #include <errno.h>
 
-#if defined(__x86_64__)
-#define USER_REGISTERS 0xFF0FFFU /* all but the segment registers */
-#elif defined(__aarch64__)
-#define USER_REGISTERS 0x1FFFFFFFFU
-#else
-#define USER_REGISTERS 0
-#endif
-
 enum {
-    /* At 4 billion operations a second, 4 MB of trace a second for each busy CPU; a quarter of that
-     * system-wide. */
-    TASK_PERIOD = 1 << 16,
-    CPU_WIDE_PERIOD = 1 << 18,
-    FREQUENCY = 2000,
-    DWARF_FREQUENCY = 500,
-    STACK_BYTES = 8192,
-    LEAST_CLOCK_PERIOD = 10000, /* nanoseconds */
-};
-
-/* An event as perf spells it: NAME, NAME:MODIFIERS or NAME/TERMS/MODIFIERS. */
-struct spelling {
-    char *name, *terms;
-    const char *modifiers;
+    SIGHTING_NANOSECONDS = 5000000
 };
 
 static bool read_spelling(const char *text, struct spelling *spelling, struct error *error)
@@ -44,7 +22,7 @@ static bool read_spelling(const char *text, struct spelling *spelling, struct er
                 text);
 }
 
-static struct perf_event_attr common_attr(const struct plan *plan, const char *modifiers)
+struct perf_event_attr plan_common_attr(const struct plan *plan, const char *modifiers)
 {
     const struct request *request = plan->request;
     bool by_task = !request_is_cpu_wide(request),
@@ -65,8 +43,22 @@ static struct perf_event_attr common_attr(const struct plan *plan, const char *m
     };
 }
 
+static bool set_sink(const struct pmu *pmu, const char *sink, struct perf_event_attr *attr,
+                     struct error *error)
+{
+    uint64_t hash = pmu_read_hex(pmu, "sinks/%s", sink);
+    if (hash)
+        return pmu_set_option(pmu, "sinkid", hash, attr, error);
+    char *sinks = pmu_list(pmu, "sinks");
+    error_format(error, "CoreSight has no sink '%s'; it has: %s", sink, sinks);
+    free(sinks);
+    return false;
+}
+
 static bool set_term(const struct pmu *pmu, char *term, struct perf_event_attr *attr, struct error *error)
 {
+    if (term[0] == '@' && pmu && pmu->kind == AUX_CORESIGHT)
+        return set_sink(pmu, term + 1, attr, error);
     char *equals = strchr(term, '=');
     uint64_t value = 1;
     if (equals)
@@ -82,8 +74,8 @@ static bool set_term(const struct pmu *pmu, char *term, struct perf_event_attr *
 }
 
 /* The kernel would quietly raise a period below the least, and the file would then hold a wrong one. */
-static bool set_terms(struct plan *plan, const struct pmu *pmu, const char *terms, uint64_t least_period,
-                      struct perf_event_attr *attr, struct error *error)
+bool plan_set_terms(struct plan *plan, const struct pmu *pmu, const char *terms, uint64_t least_period,
+                    struct perf_event_attr *attr, struct error *error)
 {
     bool ok = true;
     for (char *term; ok && (term = text_list_next(&terms)); free(term))
@@ -93,114 +85,57 @@ static bool set_terms(struct plan *plan, const struct pmu *pmu, const char *term
     return ok;
 }
 
-static bool plan_unit(struct plan *plan, const struct pmu *pmu, const struct spelling *spelling,
-                      struct error *error)
+static struct perf_event_attr *add_tracker(struct plan *plan)
 {
-    const struct request *request = plan->request;
-    struct planned_event event = {.wide.bytes = {0}, .pmu = pmu};
-    struct perf_event_attr *attr = &event.wide.attr;
-    struct error optional;
-    *attr = common_attr(plan, spelling->modifiers);
-    attr->type = pmu->type;
-    attr->sample_type |= PERF_SAMPLE_DATA_SRC;
-    attr->sample_period = request->period                ? request->period
-                          : request_is_cpu_wide(request) ? CPU_WIDE_PERIOD
-                                                         : TASK_PERIOD;
-    attr->aux_watermark = (uint32_t)(plan->aux_bytes / 4);
-    pmu_set_option(pmu, "ts_enable", 1, attr, &optional);
-    pmu_set_option(pmu, "jitter", 1, attr, &optional);
-    if (!request->event && !plan->no_physical && pmu_set_option(pmu, "pa_enable", 1, attr, &optional))
-        attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
-    bool ok = set_terms(plan, pmu, spelling->terms, pmu->min_interval, attr, error);
-    event.name = alloc_format("%s/%s/%s", pmu->name, spelling->terms,
-                              *spelling->modifiers || !plan->no_kernel ? spelling->modifiers : "u");
-    VEC_PUSH(plan->events, event);
-    return ok;
+    VEC_PUSH(plan->events,
+             (struct planned_event){.wide.bytes = {0}, .tracks = true, .name = alloc_string("dummy:u")});
+    struct perf_event_attr *attr = &VEC_LAST(plan->events).wide.attr;
+    *attr = plan_common_attr(plan, "u");
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_DUMMY;
+    attr->sample_period = 1;
+    attr->inherit = !request_is_cpu_wide(plan->request) && !plan->request->per_thread;
+    return attr;
 }
 
-static bool plan_trace(struct plan *plan, const struct spelling *spelling, struct error *error)
+/* Only a sample can say which control group a thread is in, so beside trace the trackers take a few. */
+static void make_witness(struct perf_event_attr *attr, uint64_t config, uint64_t period, bool kernel)
 {
-    const struct host *host = plan->host;
-    bool all = strcmp(spelling->name, "arm_spe") == 0;
-    if (!host->pmus.count)
-        return FAIL(error, "there is no Arm SPE here: %s", diagnose_no_spe(host));
-    if (plan->request->call_graph || plan->request->frequency)
-        return FAIL(error,
-                    "SPE has neither call stacks nor a frequency; leave out -g and -F, or use -e cycles");
-    if (all && !diagnose_masks(host, error))
-        return false;
-    VEC_EACH (pmu, host->pmus)
-        if ((all || strcmp(pmu->name, spelling->name) == 0) && !plan_unit(plan, pmu, spelling, error))
-            return false;
-    return plan->events.count ||
-           FAIL(error, "there is no PMU called %s; 'spescope doctor' lists them", spelling->name);
-}
-
-static void plan_stacks(const struct request *request, struct perf_event_attr *attr)
-{
-    attr->sample_type |= request->call_graph ? PERF_SAMPLE_CALLCHAIN : 0;
-    if (request->call_graph != CALL_GRAPH_DWARF)
-        return;
-    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->exclude_callchain_user = true;
-    attr->sample_regs_user = USER_REGISTERS;
-    attr->sample_stack_user = request->stack_bytes ? request->stack_bytes : STACK_BYTES;
-}
-
-static bool plan_sampling(struct plan *plan, const struct spelling *spelling, struct error *error)
-{
-    const struct request *request = plan->request;
-    const struct generic_event *generic = NULL;
-    struct buffer names = {0};
-    for (size_t i = 0; generic_event_at(i); i++) {
-        buffer_join(&names, ", ", generic_event_at(i)->name);
-        generic = strcmp(generic_event_at(i)->name, spelling->name) == 0 ? generic_event_at(i) : generic;
-    }
-    bool ok = generic || FAIL(error, "-e %s: not an event; there are: arm_spe//, %s", request->event,
-                              buffer_string(&names));
-    buffer_free(&names);
-    if (!ok)
-        return false;
-    struct planned_event event = {.wide.bytes = {0}};
-    struct perf_event_attr *attr = &event.wide.attr;
-    bool faults = strstr(generic->name, "faults");
-    uint64_t usual = request->call_graph == CALL_GRAPH_DWARF ? DWARF_FREQUENCY : FREQUENCY;
-    uint64_t allowed = host_number("/proc/sys/kernel/perf_event_max_sample_rate");
-    *attr = common_attr(plan, spelling->modifiers);
-    attr->type = generic->type;
-    attr->config = generic->config;
-    attr->freq = !request->period && (request->frequency || !faults);
-    attr->sample_period = !attr->freq          ? MAX(request->period, 1)
-                          : request->frequency ? request->frequency
-                                               : MIN(usual, allowed ? allowed : usual);
-    ok = set_terms(plan, NULL, spelling->terms, strstr(generic->name, "clock") ? LEAST_CLOCK_PERIOD : 1, attr,
-                   error);
-    /* With a fixed period this field would make a software event ignore it. */
-    attr->sample_type |= (attr->freq ? PERF_SAMPLE_PERIOD : 0) | (faults ? PERF_SAMPLE_ADDR : 0);
-    plan_stacks(request, attr);
-    event.name = alloc_format("%s%s", generic->name,
-                              attr->exclude_kernel ? ":u"
-                              : attr->exclude_user ? ":k"
-                                                   : "");
-    VEC_PUSH(plan->events, event);
-    return ok;
+    attr->config = config;
+    attr->sample_period = period;
+    attr->sample_type |= PERF_SAMPLE_CGROUP;
+    attr->exclude_kernel = !kernel;
+    attr->exclude_idle = true;
 }
 
 static void plan_tracking(struct plan *plan)
 {
-    struct planned_event event = {.wide.bytes = {0}, .name = alloc_string("dummy:u")};
-    struct perf_event_attr *attr = &event.wide.attr;
-    *attr = common_attr(plan, "u");
-    attr->type = PERF_TYPE_SOFTWARE;
-    attr->config = PERF_COUNT_SW_DUMMY;
-    attr->sample_period = 1;
+    const struct request *request = plan->request;
+    const struct perf_event_attr sampler = plan->events.at[0].wide.attr;
+    bool witnesses = plan->traces && plan_has_cgroups(plan);
+    struct perf_event_attr *attr = add_tracker(plan);
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+    /* Data maps explain data addresses, and perf finds unwind tables through them. */
     attr->mmap_data =
-        plan->request->call_graph == CALL_GRAPH_DWARF; /* perf finds unwind tables through these */
-    attr->inherit = !request_is_cpu_wide(plan->request) && !plan->request->per_thread;
-    attr->build_id = !plan->no_build_ids;
-    attr->context_switch = plan->traces && !plan->request->per_thread;
-    VEC_PUSH(plan->events, event);
+        plan->traces == AUX_ARM_SPE || (sampler.sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER));
+    attr->build_id = plan->host->reports_build_ids;
+    attr->ksymbol = plan->host->reports_ksymbols && !sampler.exclude_kernel;
+    /* The kernel's paths start at the top of the tree, and ours at the top of our namespace. */
+    attr->cgroup = plan_has_cgroups(plan) && !plan->host->own_cgroup_namespace;
+    attr->context_switch = plan->traces && !request->per_thread;
+    if (witnesses)
+        make_witness(attr, PERF_COUNT_SW_CPU_CLOCK, SIGHTING_NANOSECONDS, !sampler.exclude_kernel);
+    /* A CPU's timer would seldom catch a thread that runs in short bursts. */
+    if (witnesses && request_is_cpu_wide(request) && !plan->no_kernel)
+        make_witness(add_tracker(plan), PERF_COUNT_SW_CONTEXT_SWITCHES, 1, true);
+}
+
+static enum aux_kind kind_of(const char *name)
+{
+    return text_starts_with(name, "arm_spe") ? AUX_ARM_SPE
+           : strcmp(name, "cs_etm") == 0     ? AUX_CORESIGHT
+           : strcmp(name, "intel_pt") == 0   ? AUX_INTEL_PT
+                                             : AUX_NONE;
 }
 
 static bool plan_events(struct plan *plan, struct error *error)
@@ -212,9 +147,10 @@ static bool plan_events(struct plan *plan, struct error *error)
     struct spelling spelling;
     plan_free(plan);
     bool ok = read_spelling(request->event ? request->event : usual, &spelling, error);
-    plan->traces = text_starts_with(spelling.name, "arm_spe");
+    plan->traces = kind_of(spelling.name);
     ok = ok && (plan->traces ? plan_trace : plan_sampling)(plan, &spelling, error);
-    plan_tracking(plan);
+    if (ok)
+        plan_tracking(plan);
     free(spelling.name);
     free(spelling.terms);
     return ok;
@@ -264,10 +200,10 @@ bool plan_retreat(struct plan *plan, const struct refusal *refusal)
     bool lacking = opening && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL);
     bool chose = !plan->request->event;
     struct error cannot_fail;
-    bool helps = give_up(&plan->no_physical, denied && chose && plan->traces) ||
+    bool helps = give_up(&plan->no_physical,
+                         denied && (plan->events.at[0].wide.attr.sample_type & PERF_SAMPLE_PHYS_ADDR)) ||
                  give_up(&plan->no_kernel, denied) ||
                  give_up(&plan->no_cycles, lacking && chose && !plan->traces) ||
-                 give_up(&plan->no_build_ids, opening && code == EINVAL) ||
                  (refusal->step == REFUSED_MAP && (code == EPERM || code == ENOMEM) && shrink(plan));
     return helps && plan_events(plan, &cannot_fail);
 }
@@ -275,8 +211,12 @@ bool plan_retreat(struct plan *plan, const struct refusal *refusal)
 void plan_remarks(const struct plan *plan, struct buffer *out)
 {
     const char *name = plan->events.at[0].name;
+    const char *tracer = plan->host->pt.name ? plan->host->pt.name : plan->host->coresight.name;
     if (plan_fell_back(plan))
         buffer_format(out, "No trace PMU here, so sampling %s instead ('spescope doctor' says why). ", name);
+    else if (!plan->request->event && !plan->host->pmus.count)
+        buffer_format(out, "No SPE here, so sampling %s instead; -e %s// traces every instruction. ", name,
+                      tracer);
     else if (!plan->request->event && !plan->traces)
         buffer_format(out, "SPE has no call stacks and no frequency, so sampling %s instead. ", name);
     if (plan->no_kernel && plan->events.at[0].wide.attr.exclude_kernel)

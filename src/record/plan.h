@@ -12,19 +12,20 @@ union wide_attr {
 struct planned_event {
     union wide_attr wide;
     const struct pmu *pmu; /* NULL unless it traces */
+    bool tracks;           /* it reports tasks and maps, and what it samples is only for the recorder */
     char *name;
 };
 
 struct plan {
     const struct host *host;
     const struct request *request;
-    VEC(struct planned_event) events; /* those that sample, then the one that tracks tasks and maps */
-    bool traces;
+    VEC(struct planned_event) events; /* those that sample, then those that track */
+    enum aux_kind traces;
     uint64_t data_bytes, aux_bytes;
     uint64_t raised_period; /* what a period that was too short became, or 0 */
 
     /* What has been given up. */
-    bool no_physical, no_kernel, no_build_ids, no_cycles, shrunk;
+    bool no_physical, no_kernel, no_cycles, shrunk;
 };
 
 /* Borrows the host and the request. Free the plan even if this fails. */
@@ -39,5 +40,24 @@ void plan_free(struct plan *plan);
 /* Whether ordinary sampling stands in for trace that the machine cannot give. */
 static inline bool plan_fell_back(const struct plan *plan)
 {
-    return !plan->request->event && !plan->host->pmus.count;
+    return !plan->request->event && !plan->host->pmus.count && !plan->host->coresight.name &&
+           !plan->host->pt.name;
+}
+
+static inline bool plan_has_cgroups(const struct plan *plan)
+{
+    return plan->host->reports_cgroups && plan->host->cgroups.mount;
+}
+
+static inline bool plan_has_kernel(const struct plan *plan)
+{
+    return !plan->events.at[0].wide.attr.exclude_kernel;
+}
+
+static inline bool plan_has_data_maps(const struct plan *plan)
+{
+    VEC_EACH (event, plan->events)
+        if (event->wide.attr.mmap_data)
+            return true;
+    return false;
 }

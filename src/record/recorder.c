@@ -28,6 +28,8 @@ struct recorder {
     struct host host;
     struct plan plan;
     struct events events;
+    struct description description;
+    struct keeper *keeper;
     struct recording recording;
     struct drain drain;
     struct command_process command;
@@ -47,7 +49,8 @@ struct recorder {
 static void publish_status(struct recorder *recorder)
 {
     struct recorder_status *status = &recorder->status;
-    double held = recorder->request->flight ? flight_seconds_held(&recorder->drain.flight) : -1;
+    bool shown = recorder->request->flight && recorder->request->watched;
+    double held = shown ? flight_seconds_held(&recorder->drain.flight) : -1;
     pthread_mutex_lock(&recorder->lock);
     status->seconds = stopwatch_now() - recorder->started;
     status->seconds_held = held < 0 ? status->seconds : held;
@@ -88,6 +91,8 @@ static bool is_over(struct recorder *recorder, struct error *outcome)
         error_format(outcome, "Recording was stopped.");
     else if (duration && stopwatch_now() - recorder->started >= (double)duration / 1e9)
         error_format(outcome, "The time is up.");
+    else if (events_cgroup_is_gone(&recorder->events))
+        error_format(outcome, "The control group was removed.");
     else if (!recorder->living && !recorder->command.pid)
         error_format(outcome, "The tasks have ended.");
     else
@@ -132,6 +137,10 @@ static void *run(void *argument)
     if (!command_stop(&recorder->command))
         error_format(&outcome, "%s Part of the command could not be stopped, and is still running.",
                      outcome.text);
+    struct error unkept;
+    if (!keeper_close(recorder->keeper, &unkept)) /* after the command, whose last act may be a JIT map */
+        error_format(&outcome, "%s %s.", outcome.text, unkept.text);
+    recorder->keeper = NULL;
     if (!recording_has_its_name(&recorder->recording))
         error_format(&outcome, "%s Something has moved or removed %s.", outcome.text,
                      recorder->request->output);
@@ -186,11 +195,11 @@ static bool begin(struct recorder *recorder, struct error *error)
     bool waits_for_exec = recorder->plan.events.at[0].wide.attr.enable_on_exec,
          ok = watch(recorder, recorder->doorbell, false, error);
     VEC_EACH (tap, events->taps)
-        ok = ok && watch(recorder, tap->fd, tap->event + 1 < recorder->plan.events.count, error);
+        ok = ok && watch(recorder, tap->fd, events_tap_samples(events, tap), error);
     if (!waits_for_exec)
         events_enable_tracking(events);
     existing_describe(events, &recorder->recording.records);
-    drain_begin(&recorder->drain, events, &recorder->recording);
+    drain_begin(&recorder->drain, &recorder->recording, recorder->keeper);
     for (size_t i = 0; !waits_for_exec && i < events->rings.count; i++)
         events_enable(events, &events->rings.at[i]);
     recorder->started = stopwatch_now();
@@ -205,10 +214,11 @@ struct recorder *recorder_start(const struct request *request, struct error *err
     recorder->poller = epoll_create1(EPOLL_CLOEXEC);
     recorder->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     host_inspect(&recorder->host);
+    description_begin(&recorder->description, &recorder->events);
     if (plan_make(&recorder->plan, &recorder->host, request, error) && prepare_command(recorder, error) &&
         events_open(&recorder->events, &recorder->plan, recorder->command.pid, error) &&
-        recording_create(&recorder->recording, request->output, &recorder->events, error) &&
-        begin(recorder, error)) {
+        recording_create(&recorder->recording, request->output, &recorder->description, error) &&
+        (recorder->keeper = keeper_start(&recorder->description, error)) && begin(recorder, error)) {
         struct buffer remarks = {0};
         plan_remarks(&recorder->plan, &remarks);
         recorder->remarks = buffer_take(&remarks);
@@ -263,7 +273,9 @@ struct recorder_status recorder_close(struct recorder *recorder)
     drain_free(&recorder->drain);
     events_close(&recorder->events);
     command_stop(&recorder->command);
+    keeper_close(recorder->keeper, &(struct error){0});
     recording_close(&recorder->recording);
+    description_free(&recorder->description);
     plan_free(&recorder->plan);
     host_free(&recorder->host);
     close(recorder->poller);

@@ -1,7 +1,6 @@
 #include "record/recording.h"
 
 #include "base/file.h"
-#include "decode/perf/notes.h"
 #include "decode/spe/packet.h"
 #include "record/preamble.h"
 #include "record/wire.h"
@@ -45,15 +44,15 @@ static void add_header(struct recording *recording)
 {
     const struct events *events = recording->events;
     struct buffer *out = &recording->records, ids = {0};
-    uint64_t entry = preamble_attr_size(events) + 16, table = entry * events->plan->events.count;
+    uint64_t entry = description_attr_size(events) + 16, table = entry * events->plan->events.count;
     recording->data_start = FILE_HEADER_SIZE + table + 8 * events->taps.count;
     buffer_text(out, "PERFILE2");
     buffer_add(out, (uint64_t[12]){FILE_HEADER_SIZE, entry, FILE_HEADER_SIZE, table, recording->data_start},
                FILE_HEADER_SIZE - 8);
     for (size_t event = 0; event < events->plan->events.count; event++) {
-        preamble_attr(events, event, out);
+        description_attr(events, event, out);
         wire_u64(out, FILE_HEADER_SIZE + table + ids.count);
-        wire_u64(out, 8 * preamble_ids(events, event, &ids));
+        wire_u64(out, 8 * description_ids(events, event, &ids));
     }
     buffer_add(out, ids.at, ids.count);
     buffer_free(&ids);
@@ -73,10 +72,11 @@ bool recording_has_its_name(const struct recording *recording)
     return file_is_named(recording->fd, recording->path);
 }
 
-bool recording_create(struct recording *recording, const char *path, const struct events *events,
+bool recording_create(struct recording *recording, const char *path, struct description *description,
                       struct error *error)
 {
-    *recording = (struct recording){.events = events, .path = path, .fd = -1};
+    *recording =
+        (struct recording){.events = description->events, .description = description, .path = path, .fd = -1};
     struct stat status;
     if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return FAIL(error, "cannot record to %s: it must be a regular file", path);
@@ -89,7 +89,10 @@ bool recording_create(struct recording *recording, const char *path, const struc
     flock(recording->fd, LOCK_EX);
     add_header(recording);
     bool ok = flush(recording, error);
-    preamble_records(events, &recording->records);
+    preamble_records(description, &recording->records);
+    recording->info_at = recording->size + recording->records.count;
+    if (recording->events->plan->traces)
+        aux_info_write(recording->events, NULL, &recording->records);
     return ok;
 }
 
@@ -139,21 +142,48 @@ bool recording_add_trace(struct recording *recording, size_t ring, uint64_t posi
     buffer_add(out, (uint64_t[]){size + filler, position, recording->traces.count}, 24);
     buffer_add(out, (int32_t[]){(int32_t)ring, owner->tid, owner->cpu, 0}, 16);
     wire_end(out, record);
-    if (owner->cpu < 0)
+    bool edited = owner->cpu < 0 && recording->events->plan->traces == AUX_ARM_SPE;
+    if (edited)
         add_without_contexts(out, parts, position);
     bool ok = flush(recording, error);
-    for (size_t i = 0; owner->cpu >= 0 && i < 2; i++)
+    for (size_t i = 0; !edited && i < 2; i++)
         ok = ok && append(recording, parts[i].iov_base, parts[i].iov_len, error);
     buffer_add(out, &(uint64_t){0}, filler);
     return ok;
 }
 
+void recording_add_build_ids(struct recording *recording)
+{
+    const struct buffer *all = &recording->description->build_ids;
+    if (all->count > recording->build_ids_written)
+        buffer_add(&recording->records, all->at + recording->build_ids_written,
+                   all->count - recording->build_ids_written);
+    recording->build_ids_written = all->count;
+}
+
+void recording_take_trace_id(struct recording *recording, int cpu, uint8_t id)
+{
+    while (cpu >= 0 && recording->trace_ids.by_cpu.count <= (size_t)cpu)
+        VEC_PUSH(recording->trace_ids.by_cpu, 0);
+    if (cpu >= 0)
+        recording->trace_ids.by_cpu.at[cpu] = id;
+}
+
+static bool rewrite_info(const struct recording *recording, struct error *error)
+{
+    struct buffer info = {0};
+    aux_info_write(recording->events, &recording->trace_ids, &info);
+    bool ok = pwrite(recording->fd, info.at, info.count, (off_t)recording->info_at) == (ssize_t)info.count ||
+              fail(recording, error);
+    buffer_free(&info);
+    return ok;
+}
+
 void recording_end_round(struct recording *recording, bool ends_snapshot)
 {
-    size_t start = wire_begin(&recording->records, RECORD_FINISHED_ROUND, 0);
-    if (ends_snapshot)
-        buffer_add(&recording->records, (uint64_t[]){NOTE_MAGIC, NOTE_SNAPSHOT}, 16);
-    wire_end(&recording->records, start);
+    struct buffer *out = &recording->records;
+    wire_end(out,
+             ends_snapshot ? wire_begin_note(out, NOTE_SNAPSHOT) : wire_begin(out, RECORD_FINISHED_ROUND, 0));
 }
 
 bool recording_commit(struct recording *recording, struct error *error)
@@ -168,7 +198,7 @@ bool recording_commit(struct recording *recording, struct error *error)
 static bool add_feature(const struct recording *recording, unsigned feature, struct buffer *out)
 {
     if (feature != FEATURE_AUXTRACE || !recording->traces.count)
-        return preamble_feature(recording->events, feature, true, out);
+        return description_feature(recording->description, feature, true, out);
     wire_u64(out, recording->traces.count);
     VEC_EACH (offset, recording->traces)
         buffer_add(out, (uint64_t[]){*offset, AUXTRACE_RECORD_SIZE}, 16);
@@ -177,11 +207,12 @@ static bool add_feature(const struct recording *recording, unsigned feature, str
 
 bool recording_finish(struct recording *recording, struct error *error)
 {
-    if (!recording_commit(recording, error))
+    if (!recording_commit(recording, error) ||
+        (recording->trace_ids.by_cpu.count && !rewrite_info(recording, error)))
         return false;
     struct buffer contents = {0};
-    uint64_t ends[FEATURE_AUXTRACE + 2] = {0}, bits = 0, count = 0;
-    for (unsigned feature = 0; feature <= FEATURE_AUXTRACE; feature++) {
+    uint64_t ends[FEATURE_CLOCK_DATA + 2] = {0}, bits = 0, count = 0;
+    for (unsigned feature = 0; feature <= FEATURE_CLOCK_DATA; feature++) {
         if (add_feature(recording, feature, &contents)) {
             bits |= UINT64_C(1) << feature;
             ends[++count] = contents.count;
@@ -204,4 +235,5 @@ void recording_close(struct recording *recording)
     free(recording->temporary);
     buffer_free(&recording->records);
     VEC_FREE(recording->traces);
+    VEC_FREE(recording->trace_ids.by_cpu);
 }

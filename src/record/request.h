@@ -34,10 +34,11 @@ struct request {
     const char *output;
 };
 
-/* Whether all tasks on the CPUs are recorded, rather than some tasks wherever they run. */
+/* Whether CPUs are recorded (all tasks there, or those of a control group), rather than some tasks wherever
+ * they run. */
 static inline bool request_is_cpu_wide(const struct request *request)
 {
-    return request->all_cpus ||
+    return request->all_cpus || request->cgroup ||
            (request->cpus.ids.count && !request->pids.ids.count && !request->tids.ids.count);
 }
 

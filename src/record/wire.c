@@ -21,6 +21,14 @@ struct perf_record wire_read(const void *bytes)
     return record;
 }
 
+struct wire_map wire_read_map(struct perf_record *record)
+{
+    struct wire_map map = {.mmap = perf_read_mmap(record)};
+    map.protection = bytes_u32(record->body.at - 8);
+    map.flags = bytes_u32(record->body.at - 4);
+    return map;
+}
+
 void wire_u32(struct buffer *out, uint32_t value)
 {
     buffer_add(out, &value, sizeof value);
@@ -38,11 +46,24 @@ void wire_text(struct buffer *out, const char *text, size_t multiple)
         buffer_char(out, '\0');
 }
 
+void wire_string(struct buffer *out, const char *text)
+{
+    wire_u32(out, (uint32_t)(strlen(text) / 64 + 1) * 64);
+    wire_text(out, text, 64);
+}
+
 size_t wire_begin(struct buffer *out, uint32_t type, uint16_t misc)
 {
     wire_u32(out, type);
     wire_u32(out, misc);
     return out->count - RECORD_HEADER_SIZE;
+}
+
+size_t wire_begin_note(struct buffer *out, enum note_kind kind)
+{
+    size_t start = wire_begin(out, RECORD_FINISHED_ROUND, 0);
+    buffer_add(out, (uint64_t[]){NOTE_MAGIC, kind}, 16);
+    return start;
 }
 
 static void wire_task(struct buffer *out, struct perf_task task)
@@ -82,19 +103,60 @@ void wire_comm(struct buffer *out, struct perf_task task, const char *name, uint
     wire_end(out, start);
 }
 
-void wire_mmap(struct buffer *out, const struct perf_mmap *map, const char *path, uint64_t time)
+static uint32_t size_of(const struct build_id *id)
 {
-    bool identified = build_id_known(&map->build_id);
-    unsigned mode = map->task.pid == -1 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    size_t start =
-        wire_begin(out, PERF_RECORD_MMAP2, (uint16_t)(mode | (identified ? MISC_MMAP_BUILD_ID : 0)));
-    wire_task(out, map->task);
-    buffer_add(out, (uint64_t[]){map->start, map->length, map->file_offset}, 24);
-    wire_u32(out, (uint32_t)strlen(build_id_to_text(&map->build_id).text) / 2);
-    buffer_add(out, map->build_id.bytes, BUILD_ID_BYTES);
-    wire_u32(out, PROT_READ | PROT_EXEC);
-    wire_u32(out, MAP_PRIVATE);
+    return (uint32_t)strlen(build_id_to_text(id).text) / 2;
+}
+
+void wire_mmap(struct buffer *out, const struct wire_map *map, const char *path, uint64_t time)
+{
+    const struct perf_mmap *mmap = &map->mmap;
+    bool identified = build_id_known(&mmap->build_id);
+    unsigned misc = (mmap->task.pid == -1 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+                    (identified ? MISC_MMAP_BUILD_ID : 0) |
+                    (map->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+    size_t start = wire_begin(out, PERF_RECORD_MMAP2, (uint16_t)misc);
+    wire_task(out, mmap->task);
+    buffer_add(out, (uint64_t[]){mmap->start, mmap->length, mmap->file_offset}, 24);
+    if (identified) {
+        wire_u32(out, size_of(&mmap->build_id));
+        buffer_add(out, mmap->build_id.bytes, BUILD_ID_BYTES);
+    } else {
+        buffer_add(out, (uint64_t[]){mmap->device, mmap->inode, 0}, 24);
+    }
+    wire_u32(out, map->protection);
+    wire_u32(out, map->flags);
     wire_text(out, path, 8);
-    wire_trailer(out, map->task, time, 0);
+    wire_trailer(out, mmap->task, time, 0);
+    wire_end(out, start);
+}
+
+void wire_cgroup(struct buffer *out, uint64_t id, const char *path)
+{
+    size_t start = wire_begin(out, PERF_RECORD_CGROUP, 0);
+    wire_u64(out, id);
+    wire_text(out, path, 8);
+    wire_trailer(out, (struct perf_task){-1, -1}, 0, 0);
+    wire_end(out, start);
+}
+
+void wire_sighting(struct buffer *out, struct perf_task task, uint64_t id, uint64_t time,
+                   uint64_t unsure_from)
+{
+    size_t start = wire_begin(out, PERF_RECORD_CGROUP, 0);
+    buffer_add(out, (uint64_t[]){id, 0, unsure_from}, 24);
+    wire_trailer(out, task, time, 0);
+    wire_end(out, start);
+}
+
+void wire_build_id(struct buffer *out, const struct build_id *id, const char *path, bool kernel)
+{
+    size_t start =
+        wire_begin(out, RECORD_HEADER_BUILD_ID,
+                   MISC_BUILD_ID_SIZE | (kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER));
+    wire_u32(out, UINT32_MAX); /* the host, and no guest */
+    buffer_add(out, id->bytes, BUILD_ID_BYTES);
+    wire_u32(out, size_of(id));
+    wire_text(out, path, 8);
     wire_end(out, start);
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "decode/perf/bodies.h"
+#include "decode/perf/notes.h"
 
 enum {
     WIRE_TRAILER_BYTES = 32
@@ -20,12 +21,40 @@ void wire_u32(struct buffer *out, uint32_t value);
 void wire_u64(struct buffer *out, uint64_t value);
 /* With its NUL, and padded to a multiple of 8 bytes or more. */
 void wire_text(struct buffer *out, const char *text, size_t multiple);
+/* As features have it: counted, and padded to 64 bytes. */
+void wire_string(struct buffer *out, const char *text);
 /* Returns what wire_end needs. */
 size_t wire_begin(struct buffer *out, uint32_t type, uint16_t misc);
+size_t wire_begin_note(struct buffer *out, enum note_kind kind);
 void wire_trailer(struct buffer *out, struct perf_task task, uint64_t time, uint64_t cpu);
 void wire_end(struct buffer *out, size_t start);
+
+/* A map, with what `struct perf_mmap` leaves out. */
+struct wire_map {
+    struct perf_mmap mmap;
+    uint32_t protection, flags;
+};
+
+/* Of an MMAP2 record, whose path comes next. */
+struct wire_map wire_read_map(struct perf_record *record);
+/* A sample's control group, if its event asks for that. */
+static inline uint64_t wire_sample_cgroup(const void *record)
+{
+    return bytes_u64((const uint8_t *)record + wire_size(record) - 8);
+}
+
+static inline bool wire_is_sighting(const struct perf_record *record)
+{
+    return record->type == PERF_RECORD_CGROUP && record->body.left > 8 && !record->body.at[8];
+}
 
 /* What the kernel would have written, had we been listening. A fork inherits nothing. */
 void wire_fork(struct buffer *out, struct perf_task task, uint64_t time);
 void wire_comm(struct buffer *out, struct perf_task task, const char *name, uint64_t time);
-void wire_mmap(struct buffer *out, const struct perf_mmap *map, const char *path, uint64_t time);
+void wire_mmap(struct buffer *out, const struct wire_map *map, const char *path, uint64_t time);
+void wire_cgroup(struct buffer *out, uint64_t id, const char *path);
+/* As decode/tasks/cgroups.h describes it. */
+void wire_sighting(struct buffer *out, struct perf_task task, uint64_t id, uint64_t time,
+                   uint64_t unsure_from);
+/* A HEADER_BUILD_ID record, which is also an entry of the BUILD_ID feature. */
+void wire_build_id(struct buffer *out, const struct build_id *id, const char *path, bool kernel);

@@ -21,6 +21,7 @@ def is_running(pid):
 class Record(Case):
     def setUp(self):
         super().setUp()
+        self.env["PERF_BUILDID_DIR"] = str(self.shared / "debug")
         self.need_perf_events()
 
     def spawn(self, *command):
@@ -39,7 +40,7 @@ class Record(Case):
         return sorted(set(self.samples("comm,pid,tid", "--symbol", "hot_loop")))
 
     def count_by_perf(self):
-        return len(subprocess.check_output(["perf", "script", "-f", "-i", self.capture, "-F", "tid", "-G"]).splitlines())
+        return len(subprocess.check_output(["perf", "script", "-f", "-i", self.capture, "-F", "tid", "-G"], env=self.env).splitlines())
 
     def test_a_command_with_its_children_and_threads(self):
         _, log = self.run_program("record", *CLOCK, "sh", "-c", f"{SPIN} 0.4 1 & {SPIN} 0.4; wait; exit 3")
@@ -143,7 +144,8 @@ class Record(Case):
             ("record", 2, "say what to record"), ("record -a -p 1", 2, "only one of"), ("record -m x true", 2, "RECORDS,TRACE"),
             ("record --duration soon true", 2, "length of time"), ("record --call-graph lbr true", 2, "not fp"),
             ("record --per-thread -a", 2, "follows threads"), ("browse -p 1", 2, "need --live"), ("report -S", 2, "does not take"),
-            ("record -e nonsense true", 1, "there are: arm_spe//, cycles"), ("record -p 2147483647", 1, "no process"),
+            ("record -e nonsense true", 1, "there are: arm_spe//, cs_etm//, intel_pt//, cycles"), ("record -p 2147483647", 1, "no process"),
+            ("record -G x -p 1", 2, "does not go with -p"), ("record -e cs_etm// -c 5 true", 1, "CoreSight"), ("record -e intel_pt// -g true", 1, "Intel PT"),
             ("record -t 0", 1, "no thread"), ("record -o tmp true", 1, "regular file"), ("browse --live true", 1, "use 'spescope record'"),
         ]:
             with self.subTest(arguments):

@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: build.sh FOLDER
-# Puts the guest's kernel, the drivers for its channel to the host and the simulated PMU into FOLDER.
+# Puts the guest's kernel, the drivers for its channel to the host and the simulated PMUs into FOLDER.
 set -eu
 
 sources=$(cd "$(dirname "$0")" && pwd)
@@ -44,5 +44,5 @@ rm -rf module
 cp -R "$sources/module" module
 env -u MAKEFLAGS -u CFLAGS -u CPPFLAGS -u LDFLAGS \
     make -s -j "$(nproc)" -C "/usr/src/$headers" M="$PWD/module" CONFIG_DEBUG_INFO_BTF_MODULES= modules
-cp module/spe.ko spe.ko
+cp module/spe.ko module/replay.ko .
 ln -sfn "/usr/src/$headers" headers

@@ -1,4 +1,4 @@
-# The QEMU guest with a simulated SPE PMU, in which recording is tested.
+# The QEMU guest with simulated trace PMUs, in which recording is tested.
 
 GUEST_PACKAGES := qemu-system-x86 busybox-static linux-headers-cloud-amd64 ncurses-base util-linux
 GUEST_MODULE := $(wildcard tests/guest/module/*)
@@ -12,10 +12,16 @@ $(BUILD)/guest/ready: tests/guest/build.sh $(GUEST_MODULE) | $(AFTER_SETUP)
 	sh $< $(@D)
 	@touch $@
 
+$(BUILD)/guest/%: tests/guest/programs/%.c | $(BUILD)/checked
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -fPIE -pie -Wl,--build-id $< -o $@
+
+test-guest: $(BUILD)/guest/replay $(BUILD)/guest/generated
+
 lint-guest: $(BUILD)/guest/ready
 	clang-format --dry-run --Werror $(filter %.c %.h,$(GUEST_MODULE))
 	sh tests/guest/tidy.sh $(BUILD)/guest $(filter %.c,$(GUEST_MODULE))
 	shellcheck tests/guest/*.sh
 	pyflakes3 tests/guest
 	MYPYPATH=tests mypy --strict --cache-dir $(BUILD)/mypy --explicit-package-bases \
-	    tests/guest/machine.py tests/guest/initramfs.py
+	    tests/guest/machine.py tests/guest/initramfs.py tests/guest/case.py

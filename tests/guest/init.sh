@@ -2,7 +2,8 @@
 # shellcheck shell=dash
 # Process 1 of the guest: sets it up, then serves the requests of machine.py.
 #
-# A request is a line "VERB SECONDS SIZE" and SIZE bytes: a script to run, or a path to fetch.
+# A request is a line "VERB SECONDS SIZE" and SIZE bytes: a script to run, a path to fetch, or a file's
+# content, which becomes /run/sent.
 # A reply is a line "STATUS SIZE SIZE", then standard output and standard error. STATUS may be "timeout".
 set -e
 
@@ -16,6 +17,7 @@ mount -t devtmpfs devtmpfs /dev
 mkdir /dev/pts
 mount -t devpts devpts /dev/pts
 mount -t tmpfs -o mode=1777 tmpfs /tmp
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
@@ -57,6 +59,11 @@ fetch() {
     status=$?
 }
 
+receive() {
+    mv /run/request /run/sent >/run/out 2>/run/err
+    status=$?
+}
+
 # Whatever a script left running may still be writing, so exactly the announced sizes are sent.
 reply() {
     out=$(stat -c %s /run/out)
@@ -72,6 +79,7 @@ while read -r verb seconds size <&3; do
     case $verb in
     run) run "$seconds" ;;
     fetch) fetch ;;
+    send) receive ;;
     esac
     reply >&3
     rm -f /run/request /run/out /run/err /run/late /run/group

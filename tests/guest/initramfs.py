@@ -71,7 +71,8 @@ def shared_libraries(program: str) -> list[str]:
 def write_initramfs(output: IO[bytes], build: Path, programs: Iterable[str | Path]) -> None:
     archive = Archive(output)
     archive.copy(Path(__file__).with_name("init.sh"), "/init")
-    archive.copy(build / "spe.ko", "/spe.ko")
+    for module in "spe.ko", "replay.ko":
+        archive.copy(build / module, f"/{module}")
     for driver in (build / "drivers").iterdir():
         archive.copy(driver, f"/drivers/{driver.name}")
     for path, text in TEXT_FILES.items():

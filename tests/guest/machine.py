@@ -1,13 +1,15 @@
-"""A Linux guest under QEMU, in which recording is tested against a simulated SPE PMU.
+"""A Linux guest under QEMU, in which recording is tested against simulated trace PMUs.
 
     with Guest(["build/spescope", "tmux"]) as guest:
         status, out, err = guest.run("insmod /spe.ko masks='0-1;2' && spescope record -o a.data -- true")
         recording = guest.fetch("/tmp/a.data")
 
-The parameters of /spe.ko are listed in module/main.c. In a script, `as-user COMMAND...` drops root's rights.
+The parameters of /spe.ko are listed in module/main.c, and those of /replay.ko in module/replay_main.c.
+In a script, `as-user COMMAND...` drops root's rights.
 """
 
 import os
+import shlex
 import socket
 import subprocess
 import tempfile
@@ -92,6 +94,12 @@ class Guest:
         if status != "0":
             raise FileNotFoundError(f"In the guest: {err.decode(errors='replace').strip()}")
         return content
+
+    def send(self, path: str, content: bytes) -> None:
+        self._request("send", content, TRANSFER_SECONDS, f"receiving {path}")
+        status, _, err = self.run(f"chmod 755 /run/sent && mv /run/sent {shlex.quote(path)}")
+        if status:
+            raise GuestError(f"Cannot make {path}: {err}")
 
     def console(self) -> str:
         """Returns what the kernel and QEMU have printed so far."""

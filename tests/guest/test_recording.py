@@ -2,44 +2,19 @@
 
 import subprocess
 from collections import Counter, defaultdict
-from pathlib import Path
 
-from guest.machine import Guest
-from support.case import PROGRAM, Case, parse_csv, pick
+from guest.case import SPIN, GuestCase
+from support.case import parse_csv, pick
 
-SPIN = Path(PROGRAM).with_name("spin")
 PARAMETERS = "/sys/module/spe/parameters"
 
-# Shell functions for every script.
-PRELUDE = """
-await() { for _ in $(seq 600); do if eval "$1"; then return; fi; sleep 0.1; done; echo "never: $1" >&2; exit 1; }
-start() { spescope record "$@" 2>log & recorder=$!; await 'grep -q "recording to" log'; }
-snapshot() { kill -USR2 $recorder; await "grep -q 'took snapshot $1\\$' log"; }
-stop() { kill -TERM $recorder; wait $recorder; cat log >&2; }
-written() { tr ' ' '\\n' < /sys/module/spe/parameters/written | awk '{ sum += $1 } END { print sum }'; }
-screen() { tmux capture-pane -p; }
-"""
 
-
-class Recording(Case):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        cls.guest = cls.enterClassContext(Guest([PROGRAM, SPIN, "tmux"]))
-
+class Recording(GuestCase):
     def machine(self, parameters=""):
-        self.shell(f"killall -9 spescope spin tmux 2>/dev/null; sleep 0.2; rm -rf /tmp/* /tmp/.cache; "
-                   f"echo 2 > /proc/sys/kernel/perf_event_paranoid; if [ -d {PARAMETERS} ]; then await 'rmmod spe'; fi; "
-                   f"insmod /spe.ko {parameters}")
-
-    def shell(self, script, status=0):
-        """Returns standard output and standard error."""
-        result = self.guest.run(PRELUDE + script, timeout=240)
-        self.assertEqual(result.status, status, result.stderr + result.stdout)
-        return result.stdout, result.stderr
+        self.reset(f"insmod /spe.ko {parameters}")
 
     def fetch(self):
-        self.capture.write_bytes(self.guest.fetch("/tmp/perf.data"))
+        self.fetch_capture()
         return self.report("--view", "samples", "--symfs", SPIN.parent)
 
     def serials(self, rows):
@@ -63,7 +38,7 @@ class Recording(Case):
         health = self.health()
         self.assertEqual([health[item] for item in ("bad_packets", "cut_records", "duplicates")], [0, 0, 0])
         by_perf = subprocess.run(["perf", "script", "-f", "-i", self.capture, "--itrace=i1i", "-F", "addr"],
-                                 capture_output=True, text=True, check=True).stdout.split()
+                                 capture_output=True, text=True, check=True, env=self.env).stdout.split()
         self.assert_same(sorted(int(word, 16) for word in by_perf), sorted(int(row["vaddr"], 16) for row in rows))
 
     def check_mostly_spinning(self, rows):

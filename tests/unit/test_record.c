@@ -67,8 +67,9 @@ TEST(folding_keeps_only_what_is_alive_and_unwritten)
     struct fold fold = {0};
     struct buffer records = {0};
     wire_comm(&records, (struct perf_task){1, 1}, "shell", 0);
-    wire_mmap(&records, &(struct perf_mmap){.task = {1, 1}, .start = 4096, .length = 4096}, "/old", 0);
-    wire_mmap(&records, &(struct perf_mmap){.task = {1, 1}, .start = 0, .length = 8192}, "/new", 0);
+    wire_mmap(&records, &(struct wire_map){.mmap = {.task = {1, 1}, .start = 4096, .length = 4096}}, "/old",
+              0);
+    wire_mmap(&records, &(struct wire_map){.mmap = {.task = {1, 1}, .start = 0, .length = 8192}}, "/new", 0);
     for (size_t at = 0; at < records.count; at += wire_size(records.at + at))
         fold_take(&fold, records.at + at, true);
     for (int32_t pid = 2; pid < 1000; pid++) {

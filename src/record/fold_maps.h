@@ -1,0 +1,19 @@
+/* A process's maps as they are now. The kernel reports no unmapping, so a new map cuts away what it covers of
+ * older ones; that bounds their number. Zeroed, it is empty. */
+#pragma once
+
+#include "record/wire.h"
+
+struct folded_map {
+    struct wire_map map;
+    char *path;
+};
+
+struct folded_maps {
+    VEC(struct folded_map) all; /* by address */
+};
+
+/* Takes over the path. */
+void folded_maps_add(struct folded_maps *maps, struct folded_map added);
+struct folded_maps folded_maps_copy(const struct folded_maps *maps);
+void folded_maps_free(struct folded_maps *maps);
