@@ -130,22 +130,23 @@ void perf_events_name(struct perf_file *file)
     struct use {
         const char *pmu;
         bool pmus_differ;
-    } *uses = alloc_zeroed(file->attrs.count, sizeof *uses);
-    uint32_t *numbers = alloc_zeroed(file->attrs.count, sizeof *numbers);
+    } *uses = alloc_zeroed(file->attrs.count, sizeof *uses); /* by the number of a plain name */
     struct names plain = {0};
-    for (size_t i = 0; i < file->attrs.count; i++) {
-        const char *pmu = perf_event_pmu(file, &file->attrs.at[i]);
-        char *name = plain_name(file, &file->attrs.at[i]);
-        size_t known = plain.texts.count;
-        struct use *use = &uses[numbers[i] = names_add(&plain, name)];
-        *use = (struct use){pmu, numbers[i] < known && (use->pmus_differ || use->pmu != pmu)};
+    VEC_EACH (attr, file->attrs) {
+        const char *pmu = perf_event_pmu(file, attr);
+        char *name = plain_name(file, attr);
+        size_t known = plain.texts.count, number = names_add(&plain, name);
+        uses[number].pmus_differ |= number < known && uses[number].pmu != pmu;
+        uses[number].pmu = pmu;
         free(name);
     }
     names_free(&file->labels);
-    for (size_t i = 0; i < file->attrs.count; i++)
-        add_label(file, &file->attrs.at[i], names_text(&plain, numbers[i]), uses[numbers[i]].pmus_differ);
+    VEC_EACH (attr, file->attrs) {
+        char *name = plain_name(file, attr);
+        add_label(file, attr, name, uses[names_find(&plain, name)].pmus_differ);
+        free(name);
+    }
     names_free(&plain);
-    free(numbers);
     free(uses);
 }
 

@@ -13,7 +13,8 @@ struct copying {
 static bool add_inner_records(struct copying *copying, struct cursor more, struct error *error)
 {
     struct buffer *inner = &copying->inner;
-    buffer_add(inner, more.at, more.left);
+    memcpy(buffer_room(inner, more.left), more.at, more.left);
+    inner->count += more.left;
     size_t whole = 0;
     while (inner->count - whole >= RECORD_HEADER_SIZE) {
         size_t size = bytes_u16(inner->at + whole + 6);

@@ -61,7 +61,7 @@ static void query_block(const struct block *block, struct cursor bytes, size_t c
     struct error error;
     struct totals totals;
     struct filter filter = {0};
-    size_t views = 0;
+    size_t views = 1;
     REQUIRE(store_change(store, replace_block, &bytes, &error));
     store->blocks.at[0].samples = (uint32_t)block->rows;
     while (view_at(views))

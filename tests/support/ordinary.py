@@ -45,6 +45,9 @@ class SampleWriter(Writer):
         self.ordinary, self.spe, self.pmus = events, spe, pmus or {}
         super().__init__(path, (NEOVERSE_N1,) * 4, pipe=pipe)
 
+    def __enter__(self) -> SampleWriter:
+        return self
+
     def record(self, kind: int, body: bytes, misc: int = 0) -> None:
         if self.spe or kind != 70:
             super().record(kind, body, misc)
