@@ -56,7 +56,8 @@ static void try_reuse(struct loading *loading, const char *path)
         loading->earlier = snapshots_copy(&store->catalog.snapshots);
     }
     if (store && !loading->options->rebuild &&
-        text_same(store->about.fingerprint, loading->wanted.fingerprint))
+        text_same(store->about.fingerprint, loading->wanted.fingerprint) &&
+        !import_code_changed(store, &loading->wanted))
         loading->loaded->store = store;
     else
         store_close(store);
