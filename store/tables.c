@@ -183,7 +183,7 @@ static void *load(sqlite3 *db, const struct mirror *mirror, size_t *count, size_
         return NULL;
     char *rows = NULL;
     sqlite3_stmt *select = prepare(db, mirror, "SELECT id, * FROM %s ORDER BY id%s", "", error);
-    int places[LENGTH(mirror->members)];
+    int places[LENGTH(mirror->members)] = {0};
     for (int i = 0; select && mirror->members[i].name; i++)
         places[i] = find_column(select, mirror->members[i].name);
     bool in_order = true;

@@ -33,8 +33,9 @@ bool hunt_look(struct hunt *hunt, const char *path)
 
 void hunt_refuse(struct hunt *hunt, enum object_state state, const char *path, const char *format, ...)
 {
-    if (hunt->reason)
+    if (hunt->reason && (hunt->refusal != OBJECT_MISSING || state == OBJECT_MISSING))
         return;
+    free(hunt->reason);
     va_list arguments;
     va_start(arguments, format);
     char *why = alloc_vformat(format, arguments);

@@ -41,6 +41,8 @@ enum proof {
     PROOF_PLACE, /* the capture or the user points there */
 };
 
+/* What `stamp` starts as. */
+uint64_t hunt_first_stamp(const struct object *object, const struct symbol_search *search);
 /* Changes with the file, and is 0 if there is none. */
 uint64_t hunt_file_stamp(const char *path);
 /* Notes the place, and says whether anything is there. */
@@ -65,6 +67,8 @@ void hunt_program(struct hunt *hunt);
 void hunt_vdso(struct hunt *hunt);
 void hunt_kernel(struct hunt *hunt);
 void hunt_module(struct hunt *hunt);
+void hunt_jit(struct hunt *hunt);
+void hunt_ksymbol(struct hunt *hunt);
 
 /* Parts of those: the places that the object's path leads to, and those that a file found there points to. */
 void hunt_by_path(struct hunt *hunt, const char *path);

@@ -1,0 +1,82 @@
+/* Tells, by stat alone, whether a search would now go otherwise. */
+#include "decode/symbols/hunt.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "decode/symbols/cache.h"
+#include "decode/symbols/host.h"
+
+#include <unistd.h>
+
+static uint64_t mix_text(uint64_t stamp, const char *text)
+{
+    return hash_mix(stamp, text ? hash_bytes(text, strlen(text)) : 0);
+}
+
+/* Of all that decides where a search looks. */
+static uint64_t stamp_options(const struct object *object, const struct symbol_search *search)
+{
+    char *cache = cache_folder();
+    uint64_t stamp = mix_text(mix_text(mix_text(0, search->symfs), cache), download_servers());
+    free(cache);
+    if (catalog_object_is_kernel(object))
+        stamp = mix_text(mix_text(mix_text(stamp, search->vmlinux), search->kallsyms), search->kcore_dir);
+    return stamp;
+}
+
+/* Root sees addresses in /proc/kallsyms that others do not. */
+uint64_t hunt_first_stamp(const struct object *object, const struct symbol_search *search)
+{
+    bool asks_host = catalog_object_is_kernel(object) || object->kind == OBJECT_VDSO;
+    return hash_mix(stamp_options(object, search),
+                    asks_host && host_is_boot(search->boot_id) ? geteuid() + 1 : 0);
+}
+
+static bool server_answers(const struct object *object, const struct symbol_search *search)
+{
+    struct downloader *downloader = &search->memory->downloader;
+    struct build_id id = build_id_from_text(object->unanswered);
+    free(download_file(downloader, build_id_to_text(&id).text, false, search->progress));
+    return !downloader->failure || downloader->slow;
+}
+
+bool search_is_stale(const struct object *object, const struct symbol_search *search)
+{
+    uint64_t stamp = hunt_first_stamp(object, search);
+    char *paths = alloc_string(object->searched ? object->searched : "");
+    for (char *path = paths, *end; (end = strchr(path, '\n')); path = end + 1) {
+        *end = '\0';
+        stamp = hash_mix(stamp, hunt_file_stamp(path));
+    }
+    free(paths);
+    return (stamp | 1) != object->stamp || (object->unanswered && server_answers(object, search));
+}
+
+static uint64_t mix_file(uint64_t stamp, char *path)
+{
+    stamp = hash_mix(stamp, path ? hunt_file_stamp(path) : 0);
+    free(path);
+    return stamp;
+}
+
+uint64_t search_stamp(const struct object *object, const struct symbol_search *search)
+{
+    uint64_t stamp = stamp_options(object, search);
+    const char *symfs = search->symfs, *path = object->path ? object->path : "";
+    struct build_id id = build_id_from_text(object->build_id ? object->build_id : "");
+    bool vdso = object->kind == OBJECT_VDSO, kernel = object->kind == OBJECT_KERNEL;
+    if (catalog_object_is_file(object))
+        stamp = mix_file(stamp, alloc_format("%s%s", symfs ? symfs : "", path));
+    if (symfs)
+        stamp = mix_file(stamp, alloc_format("%s/%s", symfs,
+                                             kernel ? "vmlinux"
+                                             : vdso ? "vdso.so"
+                                                    : text_basename(path)));
+    if (build_id_known(&id)) {
+        stamp = mix_file(stamp, cache_by_build_id(&id, vdso ? "vdso" : "elf"));
+        stamp = mix_file(stamp, cache_entry(DEBUG_FOLDER, &id, ".debug"));
+    }
+    if (kernel)
+        stamp = mix_file(mix_file(stamp, alloc_optional(search->vmlinux)), alloc_optional(search->kallsyms));
+    return stamp | 1;
+}
