@@ -34,13 +34,13 @@ static uint32_t symbol_for(struct resolver *resolver, struct catalog *catalog, u
     return (uint32_t)symbol;
 }
 
-/* `next` chains the new locations of one object, and 0 ends the chain. Returns whether all got names. */
+/* `next` chains the unnamed locations of one object, and 0 ends the chain. Returns whether all got names. */
 static bool name_locations(struct resolver *resolver, struct catalog *catalog, const struct image *image,
                            uint32_t first, const uint32_t *next)
 {
     bool complete = true;
     uint32_t *symbols = alloc_zeroed(image_function_count(image), sizeof *symbols);
-    for (uint32_t at = first; at; at = next[at - resolver->done]) {
+    for (uint32_t at = first; at; at = next[at]) {
         struct location *location = &catalog->locations.at[at];
         size_t index = image_find(image, location->offset);
         complete &= index != SIZE_MAX;
@@ -137,11 +137,11 @@ bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct pro
 {
     prepare(resolver, catalog, progress);
     uint32_t *first = alloc_zeroed(catalog->objects.count, sizeof *first);
-    uint32_t *next = alloc_zeroed(catalog->locations.count - resolver->done, sizeof *next);
-    for (size_t at = resolver->done; at < catalog->locations.count; at++) {
+    uint32_t *next = alloc_zeroed(catalog->locations.count, sizeof *next);
+    for (size_t at = 0; at < catalog->locations.count; at++) {
         uint32_t object = catalog->locations.at[at].object;
         if (!catalog->locations.at[at].symbol) {
-            next[at - resolver->done] = first[object];
+            next[at] = first[object];
             first[object] = (uint32_t)at;
         }
     }
@@ -152,7 +152,6 @@ bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct pro
             resolve_object(resolver, catalog, object, first[object], next);
         ok = progress_step(progress, 1, error);
     }
-    resolver->done = catalog->locations.count;
     search_memory_trim(resolver->memory);
     free(first);
     free(next);

@@ -10,14 +10,13 @@ struct resolver {
     struct symbol_search search;
     bool keeps_files;
     bool changed;               /* the catalog differs from what it was */
-    size_t done;                /* locations */
     VEC(struct image *) images; /* by object */
     struct keymap functions;    /* (object, address, name), numbered as the symbols that were added */
     struct search_memory *memory;
 };
 
-/* Names the locations that it has not seen yet, and that have no name.
- * Fails only when cancelled. */
+/* Names the locations that have no name. While recording, that includes those it has tried before, since a
+ * file may be kept, or a perf map written, only after their first samples. Fails only when cancelled. */
 bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
                   struct error *error);
 void resolver_free(struct resolver *resolver);

@@ -1,0 +1,47 @@
+#include "check.h"
+
+#include "base/file.h"
+#include "decode/symbols/resolve.h"
+
+#include <unistd.h>
+
+static const char *name_at(const struct catalog *catalog, size_t location)
+{
+    const char *name = catalog->symbols.at[catalog->locations.at[location].symbol].name;
+    return name ? name : "";
+}
+
+static void resolve_after_writing(struct resolver *resolver, struct catalog *catalog, int fd,
+                                  const char *line)
+{
+    struct error error;
+    CHECK(file_write(fd, line, strlen(line)));
+    CHECK(resolver_run(resolver, catalog, NULL, &error));
+}
+
+TEST(symbols_follow_a_perf_map_that_lags_behind_a_recording)
+{
+    struct error error;
+    struct catalog catalog;
+    struct resolver resolver = {.keeps_files = true};
+    char *path = NULL;
+    int fd = file_scratch(&path, &error);
+    CHECK(fd >= 0);
+    catalog_init(&catalog);
+    VEC_PUSH(catalog.objects, (struct object){.path = path, .kind = OBJECT_JIT});
+    VEC_PUSH(catalog.locations, (struct location){0x2000, 1, 0});
+    VEC_PUSH(catalog.locations, (struct location){0x1000, 1, 0});
+    resolve_after_writing(&resolver, &catalog, fd, "");
+    resolve_after_writing(&resolver, &catalog, fd, "2000 10 early\n");
+    CHECK_TEXT(name_at(&catalog, 1), "early");
+    CHECK_TEXT(name_at(&catalog, 2), "");
+
+    VEC_PUSH(catalog.locations, (struct location){0x2004, 1, 0});
+    resolve_after_writing(&resolver, &catalog, fd, "1000 10 late\n");
+    CHECK_TEXT(name_at(&catalog, 2), "late");
+    CHECK_EQUAL(catalog.locations.at[3].symbol, catalog.locations.at[1].symbol);
+    close(fd);
+    unlink(path);
+    resolver_free(&resolver);
+    catalog_free(&catalog);
+}
