@@ -41,6 +41,18 @@ static void describe_events(struct capture *capture)
     names_free(&events);
 }
 
+static void describe_groups(struct capture *capture)
+{
+    uint64_t leaders = 0;
+    VEC_EACH (attr, capture->file.attrs)
+        leaders += (attr->sample_type & PERF_SAMPLE_READ) && (attr->read_format & PERF_FORMAT_GROUP) &&
+                   attr->sample_period;
+    facts_if_any(
+        capture, "group_leaders", leaders, FACT_NOTE,
+        "Events whose samples carry the counts of their group, as with {A,B}:S. Those counts are not "
+        "read; to see another member, record it as an event of its own.");
+}
+
 static void describe_stacks(struct capture *capture, const struct decode_counts *counts)
 {
     facts_if_any(
@@ -90,5 +102,6 @@ void health_describe_file(struct capture *capture, const struct decode_counts *c
 {
     describe_file(capture, counts);
     describe_events(capture);
+    describe_groups(capture);
     describe_stacks(capture, counts);
 }

@@ -9,7 +9,8 @@ FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(sort $(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
-FUZZ_RUN = $(FUZZ_BUILD)/fuzz_$* -timeout=60 -malloc_limit_mb=512 -artifact_prefix=$(FUZZ_BUILD)/failed-$*-
+FUZZ_RUN = FUZZ_CODE=$(abspath $(FUZZ_BUILD))/seeds/code \
+    $(FUZZ_BUILD)/fuzz_$* -timeout=60 -malloc_limit_mb=512 -artifact_prefix=$(FUZZ_BUILD)/failed-$*-
 
 .PHONY: fuzz fuzz-seeds fuzz-programs
 
@@ -23,9 +24,9 @@ fuzz-run-%: fuzz-programs $(FUZZ_BUILD)/seeds/made
 fuzz-check-%: fuzz-programs $(FUZZ_BUILD)/seeds/made
 	$(FUZZ_RUN) -runs=0 $(FUZZ_BUILD)/seeds/$* 2>$(FUZZ_BUILD)/$*.log || { cat $(FUZZ_BUILD)/$*.log >&2; exit 1; }
 
-$(FUZZ_BUILD)/seeds/made: tests/fuzz/seeds.py $(wildcard tests/support/*.py) $(THEMES) | $(AFTER_SETUP)
+$(FUZZ_BUILD)/seeds/made: $(wildcard tests/fuzz/*.py tests/support/*.py) $(THEMES) | $(AFTER_SETUP)
 	rm -rf $(@D)
-	$(RUN_PYTHON) $< $(@D)
+	$(RUN_PYTHON) tests/fuzz/seeds.py $(@D)
 	@touch $@
 
 fuzz-programs: | $(AFTER_SETUP)

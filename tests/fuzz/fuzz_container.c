@@ -1,5 +1,5 @@
 /* A capture in any form: it is unpacked, listed, scanned, and decoded into batches, every row of which must
- * refer to rows that the catalog has. Code is looked for only under an empty folder. */
+ * refer to rows that the catalog has. Code is looked for only in the folder that FUZZ_CODE names. */
 #include "harness.h"
 
 #include "decode/dump.h"
@@ -71,6 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct capture capture;
     struct capture_options options = {.every = 1, .search.symfs = harness_empty_folder()};
     struct memory_file file = harness_file(data, size);
+    if (getenv("FUZZ_CODE"))
+        options.search.symfs = getenv("FUZZ_CODE");
     setenv("SPESCOPE_UNPACK_MB", "1", 1);
     REQUIRE(input_find(&input, file.path, false, NULL, &error));
     if (input_unpack(&input, NULL, &error)) {
