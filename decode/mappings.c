@@ -200,12 +200,21 @@ static bool seems_of_this_boot(const struct capture *capture)
     return !kernel->build_id || text_same(kernel->build_id, build_id_to_text(&own).text);
 }
 
+/* Where perf found the kernel's image, it lists the build ID under that file's path. */
+static void note_vmlinux(const struct perf_features *features, struct object *kernel)
+{
+    for (size_t i = 0; !kernel->build_id && i < features->build_ids.count; i++)
+        if (text_starts_with(text_basename(names_text(&features->build_id_paths, i)), "vmlinux"))
+            note_build_id(kernel, features->build_ids.at[i]);
+}
+
 void mappings_settle(struct capture *capture)
 {
     assume_kernel(capture);
     VEC_EACH (object, capture->catalog.objects)
         if (object->path && !object->build_id)
             note_build_id(object, perf_features_build_id(&capture->file.features, object->path));
+    note_vmlinux(&capture->file.features, &capture->catalog.objects.at[capture->mappings.kernel]);
     if (!capture->mappings.boot_id && seems_of_this_boot(capture))
         capture->mappings.boot_id = host_boot_id();
 }

@@ -120,6 +120,11 @@ class Kernel(KernelCase):
             self.keep(source, KERNEL_ID, name)
             self.assertEqual(self.names(), list(CORE.values()))
 
+    def test_a_build_id_that_perf_listed_under_the_path_of_vmlinux(self):
+        self.record(CORE, build_id=b"", more=lambda out: out.build_ids.update({"/boot/vmlinux-1.2": KERNEL_ID}))
+        self.keep(self.vmlinux(), KERNEL_ID)
+        self.assertEqual(self.names(), list(CORE.values()))
+
     def test_a_kcore_folder(self):
         self.record([*CORE, MODULE + 8])
         write_folder(self.folder / "folder", self.capture.read_bytes())
