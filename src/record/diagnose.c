@@ -90,8 +90,11 @@ static void explain_rights(const struct host *host, const struct refusal *refusa
 static void explain_open(const struct host *host, const struct refusal *refusal, struct buffer *out)
 {
     if (refusal->cgroup && (refusal->code == EBADF || refusal->code == ENOENT)) {
-        buffer_text(out, "the control group has gone, or the kernel lacks CONFIG_CGROUP_PERF; or this "
-                         "machine does not have that event");
+        buffer_format(
+            out,
+            "this machine lacks the event, or perf events do not know the control group: the kernel needs "
+            "CONFIG_CGROUP_PERF, and some controller enabled, as by 'echo +pids > %s/cgroup.subtree_control'",
+            host->cgroups.mount);
         return;
     }
     if (refusal->trace && refusal->code == EINVAL) {

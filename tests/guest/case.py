@@ -19,7 +19,7 @@ SPIN = Path(PROGRAM).with_name("spin")
 PRELUDE = """
 export PERF_BUILDID_DIR=/dev/null  # reading kallsyms takes seconds here
 await() { for _ in $(seq 600); do if eval "$1"; then return; fi; sleep 0.1; done; echo "never: $1" >&2; exit 1; }
-start() { spescope record "$@" 2>log & recorder=$!; await 'grep -q "recording to" log'; }
+start() { spescope record "$@" 2>log & recorder=$!; await 'grep -q "recording to" log || { ! kill -0 $recorder && cat log >&2 && exit 1; }'; }
 snapshot() { kill -USR2 $recorder; await "grep -q 'took snapshot $1\\$' log"; }
 stop() { kill -TERM $recorder; wait $recorder; cat log >&2; }
 written() { tr ' ' '\\n' < /sys/module/spe/parameters/written | awk '{ sum += $1 } END { print sum }'; }
