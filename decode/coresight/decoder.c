@@ -3,6 +3,17 @@
 
 #include "decode/coresight/decoder.h"
 
+#if defined(__SANITIZE_ADDRESS__)
+#define LEAKS_ARE_CHECKED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define LEAKS_ARE_CHECKED
+#endif
+#endif
+#ifdef LEAKS_ARE_CHECKED
+#include <sanitizer/lsan_interface.h>
+#endif
+
 /* OpenCSD lists its decoders in globals of its own, which nothing guards. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -42,19 +53,36 @@ static bool create(struct etm_decoder *decoder, int flags, unsigned char *id)
     return ocsd_dt_create_decoder(decoder->tree, OCSD_BUILTIN_DCD_ETMV3, flags, &config, id) == OCSD_OK;
 }
 
+/* The library never frees the few bytes that it allocates here. */
+static bool set_output(dcd_tree_handle_t tree, struct etm_callbacks with)
+{
+#ifdef LEAKS_ARE_CHECKED
+    __lsan_disable();
+#endif
+    bool ok = ocsd_dt_set_gen_elem_outfn(tree, with.take_element, with.context) == OCSD_OK;
+#ifdef LEAKS_ARE_CHECKED
+    __lsan_enable();
+#endif
+    return ok;
+}
+
 static bool connect(struct etm_decoder *decoder, struct etm_callbacks with)
 {
     unsigned char id;
     dcd_tree_handle_t tree = decoder->tree;
-    if (!create(decoder, with.take_element ? OCSD_CREATE_FLG_FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC,
-                &id) ||
+    /* Left to recover from an error by itself, it frees elements that it then goes on to use. */
+    int flags = with.take_element ? OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_COMMON
+                                  : OCSD_CREATE_FLG_PACKET_PROC;
+    if (!create(decoder, flags, &id) ||
         ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON, (void *)with.see_packet,
                                        with.context) != OCSD_OK)
         return false;
-    return !with.take_element ||
-           (ocsd_dt_set_gen_elem_outfn(tree, with.take_element, with.context) == OCSD_OK &&
-            ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, with.read_code,
-                                         with.context) == OCSD_OK);
+    if (!with.take_element)
+        return true;
+    /* Its cache overruns on a read that ends with the address space. */
+    return set_output(tree, with) &&
+           ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX - 4096, OCSD_MEM_SPACE_ANY, with.read_code,
+                                        with.context) == OCSD_OK;
 }
 
 bool etm_decoder_open(struct etm_decoder *decoder, const struct tracer_setup *setup,

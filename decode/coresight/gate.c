@@ -14,26 +14,76 @@ static bool is_atom(ocsd_etmv4_i_pkt_type type)
     return type >= ETM4_PKT_I_ATOM_F6 && type <= ETM4_PKT_I_ATOM_F3;
 }
 
-/* Cancelling and correcting are safe over atoms and addresses, which is what real speculation consists of. */
-static bool can_take_back(struct etm_gate *gate, const ocsd_etmv4_i_pkt *packet, uint32_t depth)
+static void commit(struct etm_gate *gate, uint32_t count)
 {
-    bool corrects = packet->type != ETM4_PKT_I_CANCEL_F1,
-         has_atoms = packet->type > ETM4_PKT_I_CANCEL_F1_MISPRED;
-    uint32_t open = gate->open_atoms + (has_atoms ? packet->atom.num : 0);
-    uint32_t cancelled = packet->type == ETM4_PKT_I_MISPREDICT ? 0 : packet->cancel_elements;
-    open = MIN(open, depth);
-    gate->open_atoms = open - MIN(open, cancelled);
-    return depth && cancelled <= open && (!corrects || gate->open_atoms);
+    gate->depth -= MIN(gate->depth, count);
+    gate->held -= MIN(gate->held, count);
 }
 
-static bool is_possible(struct etm_gate *gate, const ocsd_etmv4_i_pkt *packet, uint32_t depth)
+static void add(struct etm_gate *gate, uint32_t count, bool atoms, uint32_t most)
+{
+    gate->correctable = atoms ? gate->correctable << count | ((UINT64_C(1) << count) - 1) : 0;
+    gate->addressed <<= count;
+    gate->depth += count;
+    gate->held += count;
+    commit(gate, gate->depth - MIN(gate->depth, most));
+}
+
+/* To correct an atom the decoder erases the addresses after it from a list that it is walking, which goes
+ * well only for a single address with nothing else after it. */
+static bool take_back(struct etm_gate *gate, const ocsd_etmv4_i_pkt *packet, uint32_t most)
+{
+    uint32_t cancelled = packet->type == ETM4_PKT_I_MISPREDICT ? 0 : packet->cancel_elements;
+    if (packet->type > ETM4_PKT_I_CANCEL_F1_MISPRED)
+        add(gate, packet->atom.num, true, most);
+    if (!most || cancelled > gate->held)
+        return false;
+    commit(gate, cancelled);
+    gate->correctable = cancelled < 64 ? gate->correctable >> cancelled : 0;
+    gate->addressed = cancelled < 64 ? gate->addressed >> cancelled : 0;
+    if (packet->type == ETM4_PKT_I_CANCEL_F1)
+        return true;
+    gate->addressed &= ~UINT64_C(1);
+    return gate->held && (gate->correctable & 1);
+}
+
+static bool is_other_element(ocsd_etmv4_i_pkt_type type)
+{
+    return (type >= ETM4_PKT_I_Q && type <= ETE_PKT_I_SRC_ADDR_L_64IS1) || type == ETE_PKT_I_TRANS_ST ||
+           type == ETE_PKT_I_PE_RESET || type == ETE_PKT_I_TRANS_FAIL;
+}
+
+static bool follow_speculation(struct etm_gate *gate, const ocsd_etmv4_i_pkt *packet, uint32_t most)
 {
     ocsd_etmv4_i_pkt_type type = packet->type;
-    if (gate->in_exception && !etm_is_address(type))
-        return false;
     if (type >= ETM4_PKT_I_CANCEL_F1 && type <= ETM4_PKT_I_CANCEL_F3)
-        return can_take_back(gate, packet, depth);
-    return type != ETM4_PKT_I_COMMIT || packet->commit_elements <= depth;
+        return take_back(gate, packet, most);
+    if (is_atom(type)) {
+        add(gate, packet->atom.num, true, most);
+    } else if (gate->in_exception || is_other_element(type)) {
+        add(gate, 1, false, most);
+    } else if (etm_is_address(type)) {
+        gate->correctable &= ~(gate->addressed & 1);
+        gate->addressed |= 1;
+    } else if (type == ETM4_PKT_I_COMMIT) {
+        commit(gate, packet->commit_elements);
+        return packet->commit_elements <= most;
+    } else {
+        gate->correctable &= ~gate->addressed;
+        if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3 &&
+            packet->pkt_valid.bits.commit_elem_valid)
+            commit(gate, packet->commit_elements);
+    }
+    return true;
+}
+
+static bool is_possible(struct etm_gate *gate, const ocsd_etmv4_i_pkt *packet, uint32_t most)
+{
+    ocsd_etmv4_i_pkt_type type = packet->type;
+    if ((type >= ETM4_PKT_I_BAD_SEQUENCE && type <= ETM4_PKT_I_RESERVED_CFG) ||
+        (gate->in_exception && !etm_is_address(type) && type != ETM4_PKT_I_INCOMPLETE_EOT))
+        return false;
+    return !gate->has_info || follow_speculation(gate, packet, most);
 }
 
 bool etm_gate_admit(struct etm_gate *gate, ocsd_etmv4_i_pkt *packet, uint32_t speculation_depth)
@@ -46,12 +96,11 @@ bool etm_gate_admit(struct etm_gate *gate, ocsd_etmv4_i_pkt *packet, uint32_t sp
     if (!possible || rootless)
         packet->type = ETM4_PKT_I_IGNORE;
     gate->in_exception = type == ETM4_PKT_I_EXCEPT;
-    if (etm_is_address(type))
-        gate->has_address = true;
-    else if (type == ETM4_PKT_I_TRACE_ON || type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD)
-        gate->has_address = false;
-    if (is_atom(type))
-        gate->open_atoms = MIN(gate->open_atoms + packet->atom.num, speculation_depth);
+    gate->has_address = etm_is_address(type) || (gate->has_address && type != ETM4_PKT_I_TRACE_ON);
+    if (type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD)
+        *gate = (struct etm_gate){0};
+    else if (type == ETM4_PKT_I_TRACE_INFO && !gate->has_info)
+        *gate = (struct etm_gate){.has_info = true, .depth = packet->curr_spec_depth};
     return possible;
 }
 

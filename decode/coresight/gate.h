@@ -7,9 +7,14 @@
 
 /* Zero it whenever the decoder is reset. */
 struct etm_gate {
-    bool has_address;    /* there has been one since trace began or went on again */
-    bool in_exception;   /* its address must come next */
-    uint32_t open_atoms; /* speculative ones, since the last packet that is neither an atom nor an address */
+    bool has_address;  /* there has been one since trace began or went on again */
+    bool in_exception; /* its address must come next */
+
+    /* Speculation: the elements that await a commit, by the trace's count and as the decoder holds them. Then
+     * a bit for each, the newest lowest: that it can safely be corrected, and that an address follows it. */
+    bool has_info;
+    uint32_t depth, held;
+    uint64_t correctable, addressed;
 };
 
 /* False if the packet cannot be right. It has then been made one that the decoder ignores. */

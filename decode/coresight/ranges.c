@@ -117,8 +117,7 @@ static void add_parts(struct etm_stream *stream, unsigned ending)
 void etm_take_range(struct etm_stream *stream, const ocsd_generic_trace_elem *element)
 {
     unsigned ending = ending_of(element);
-    bool blind = stream->decoder.setup.kind != TRACER_ETM3 &&
-                 (stream->decoder.setup.config & CONFIG_RETURN_STACK) && is_blind(stream, ending);
+    bool blind = etm_has_return_stack(stream) && is_blind(stream, ending);
     etm_release(stream, blind ? NULL : &element->st_addr);
     bool possible = (ending & (END_NOT_TAKEN | END_CONDITIONAL)) != END_NOT_TAKEN &&
                     element->en_addr - element->st_addr < LONGEST_RANGE;

@@ -10,14 +10,6 @@ struct streams {
     struct etm_stream by_slot[TRACE_IDS];
 };
 
-static void free_streams(void *decoder)
-{
-    struct streams *streams = decoder;
-    for (size_t slot = 0; slot < TRACE_IDS; slot++)
-        etm_stream_free(&streams->by_slot[slot]);
-    free(streams);
-}
-
 static bool take_part(void *context, const struct slice_part *part)
 {
     struct streams *streams = context;
@@ -55,14 +47,15 @@ static uint64_t repeated_bytes(const struct ring *ring, const struct piece *piec
 
 bool coresight_samples_decode(struct sampler *sampler, const struct piece *piece, struct error *error)
 {
-    struct flow *flow = flow_begin(sampler, error);
-    if (!flow->decoder) {
-        flow->decoder = alloc_zeroed(1, sizeof(struct streams));
-        flow->free_decoder = free_streams;
-    }
-    ((struct streams *)flow->decoder)->flow = flow;
-    struct slice_reader reader = {sampler->capture, 64 * 1024, flow->decoder, take_part, .restart = stop_all};
-    bool ok = slices_read(&reader, piece, error) && !flow->failed;
+    /* New decoders for each piece: a reset leaves state behind, and results must not depend on which pieces a
+     * thread had before. */
+    struct streams *streams = alloc_zeroed(1, sizeof *streams);
+    streams->flow = flow_begin(sampler, error);
+    struct slice_reader reader = {sampler->capture, 64 * 1024, streams, take_part, .restart = stop_all};
+    bool ok = slices_read(&reader, piece, error) && !streams->flow->failed;
+    for (size_t slot = 0; slot < TRACE_IDS; slot++)
+        etm_stream_free(&streams->by_slot[slot]);
+    free(streams);
     sampler->counts.trace_bytes = piece->bytes;
     sampler->counts.unsynced_bytes += reader.unowned;
     sampler->counts.duplicates = repeated_bytes(&sampler->capture->rings.all.at[piece->ring], piece);

@@ -50,6 +50,7 @@ static void take_gap(struct etm_stream *stream, const uint64_t *address)
     if (address && !doubtful)
         flow_miss(stream->flow, flow_site(stream->flow, &now->context, *address).object);
     now->known_returns = 0;
+    now->missed_calls |= address && etm_has_return_stack(stream);
     now->needs_address = now->has_address = false;
 }
 
@@ -155,7 +156,9 @@ bool etm_stream_take(struct etm_stream *stream, const struct slice_part *part, c
         if (etm_decoder_feed(&stream->decoder, part->bytes + done, part->size - done, 0, &used) &&
             !stream->now.broken)
             continue;
-        stream->flow->counts->bad_packets += !stream->now.broken;
+        struct decode_counts *counts = stream->flow->counts;
+        if (!stream->now.broken) /* the decoder also gives up when its return stack runs out */
+            ++*(stream->now.missed_calls ? &counts->blind_returns : &counts->bad_packets);
         start_over(stream);
     }
     return !stream->flow->failed;

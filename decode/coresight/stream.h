@@ -27,7 +27,7 @@ struct etm_stream {
         struct flow_context held_context;
 
         /* With a return stack, the trace leaves out addresses that the decoder may not really know. */
-        bool needs_address, has_address, blind;
+        bool needs_address, has_address, blind, missed_calls;
         unsigned known_returns;
     } now;
 };
@@ -42,3 +42,8 @@ void etm_stream_free(struct etm_stream *stream);
 void etm_take_range(struct etm_stream *stream, const ocsd_generic_trace_elem *element);
 /* Gives up the held range. `target` is NULL if the trace does not say. */
 void etm_release(struct etm_stream *stream, const uint64_t *target);
+
+static inline bool etm_has_return_stack(const struct etm_stream *stream)
+{
+    return stream->decoder.setup.kind != TRACER_ETM3 && (stream->decoder.setup.config & CONFIG_RETURN_STACK);
+}

@@ -54,8 +54,8 @@ struct flow {
     struct decode_counts *counts; /* the sampler's, or while muted, `ignored` */
     struct decode_counts ignored;
     struct error *error;
-    bool failed; /* the sink did, and decoding should stop */
-    void *decoder;
+    bool failed;   /* the sink did, and decoding should stop */
+    void *decoder; /* whatever the format keeps from one piece to the next */
     void (*free_decoder)(void *decoder);
     uint32_t kinds[LEVEL_UNKNOWN + 1][END_LIMIT];
     struct block blocks[FLOW_BLOCKS];

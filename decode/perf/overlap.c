@@ -5,27 +5,39 @@
 #include <string.h>
 
 enum {
-    TAIL_BYTES = 16
+    TAIL_BYTES = 16,
+    WINDOW_BYTES = 16 * 1024,
 };
 
-static uint8_t *read_chunk(int fd, const struct chunk *chunk)
+/* A chunk can be as large as its ring, so it is read through a window. */
+struct window {
+    int fd;
+    const struct chunk *chunk;
+    uint64_t start, size;
+    uint8_t bytes[WINDOW_BYTES];
+};
+
+static uint8_t byte_at(struct window *window, uint64_t at)
 {
-    uint8_t *bytes = alloc_resize(NULL, chunk->size, 1);
-    if (!file_read_at(fd, bytes, chunk->size, chunk->file_offset))
-        memset(bytes, 0, chunk->size); /* decoding will report it */
-    return bytes;
+    if (at - window->start >= window->size) {
+        window->start = at - at % WINDOW_BYTES;
+        window->size = MIN(WINDOW_BYTES, window->chunk->size - window->start);
+        if (!file_read_at(window->fd, window->bytes, window->size,
+                          window->chunk->file_offset + window->start))
+            memset(window->bytes, 0, window->size); /* decoding will report it */
+    }
+    return window->bytes[at - window->start];
 }
 
-/* The furthest point of `later` up to which it reads as the end of `earlier` does. */
-static size_t longest_overlap(const uint8_t *earlier, size_t earlier_size, const uint8_t *later,
-                              size_t later_size)
+/* The furthest point of `later` up to which it reads as the first `size` bytes of `earlier` end. */
+static uint64_t longest_overlap(struct window *earlier, uint64_t size, struct window *later)
 {
-    const uint8_t *tail = earlier + earlier_size - TAIL_BYTES;
-    for (size_t end = later_size, budget = 16 * later_size; end >= TAIL_BYTES && budget; end--) {
-        if (memcmp(later + end - TAIL_BYTES, tail, TAIL_BYTES) != 0)
+    uint8_t last = byte_at(earlier, size - 1);
+    for (uint64_t end = later->chunk->size, budget = 16 * end; end >= TAIL_BYTES && budget; end--) {
+        if (byte_at(later, end - 1) != last)
             continue;
-        size_t same = TAIL_BYTES, shared = MIN(end, earlier_size);
-        while (same < shared && later[end - 1 - same] == earlier[earlier_size - 1 - same])
+        uint64_t same = 1, shared = MIN(end, size);
+        while (same < shared && byte_at(later, end - 1 - same) == byte_at(earlier, size - 1 - same))
             same++;
         if (same == shared)
             return end;
@@ -40,31 +52,38 @@ static bool went_on(const struct chunk *earlier, const struct chunk *later)
     return earlier->position + earlier->size - later->position < 8;
 }
 
-/* If the ring seems simply to have gone on, content counts only where `timestamp` begins its last packet. */
-static uint64_t compare(int fd, const struct chunk *earlier, const struct chunk *later, uint8_t timestamp)
+static bool ends_in_timestamp(struct window *window, uint64_t size)
 {
-    uint8_t *before = read_chunk(fd, earlier), *after = read_chunk(fd, later);
-    size_t size = earlier->size, overlap = 0;
-    while (size && !before[size - 1]) /* padding, or the filler that rounds a chunk up */
+    for (uint64_t at = size - 9; at < size; at++)
+        if (byte_at(window, at) == 0x71)
+            return true;
+    return false;
+}
+
+/* Trace without timestamps can repeat itself, so there a ring that seems simply to have gone on gets the
+ * benefit of the doubt. */
+static uint64_t compare(int fd, const struct chunk *earlier, const struct chunk *later, bool spe)
+{
+    struct window before = {.fd = fd, earlier}, after = {.fd = fd, later};
+    uint64_t size = earlier->size, overlap = 0;
+    while (size && !byte_at(&before, size - 1)) /* padding, or the filler that rounds a chunk up */
         size--;
-    if (size >= TAIL_BYTES && (!went_on(earlier, later) || memchr(before + size - 9, timestamp, 9)))
-        overlap = longest_overlap(before, size, after, later->size);
-    while (overlap && overlap < later->size && !after[overlap]) /* the high bytes of a timestamp, say */
+    if (size >= TAIL_BYTES && (!went_on(earlier, later) || (spe && ends_in_timestamp(&before, size))))
+        overlap = longest_overlap(&before, size, &after);
+    while (overlap && overlap < later->size &&
+           !byte_at(&after, overlap)) /* the high bytes of a timestamp, say */
         overlap++;
-    free(before);
-    free(after);
     return overlap;
 }
 
 uint64_t overlap_by_content(int fd, const struct chunk *earlier, const struct chunk *later)
 {
-    return went_on(earlier, later) ? 0 : compare(fd, earlier, later, 0);
+    return compare(fd, earlier, later, false);
 }
 
-/* Without timestamps records can be alike, so there a ring that simply went on gets the benefit. */
 uint64_t overlap_of_spe(int fd, const struct chunk *earlier, const struct chunk *later)
 {
-    return compare(fd, earlier, later, 0x71);
+    return compare(fd, earlier, later, true);
 }
 
 uint64_t overlap_by_position(int fd, const struct chunk *earlier, const struct chunk *later)

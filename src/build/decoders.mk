@@ -21,3 +21,6 @@ $(BUILD)/decoders.h: look-for-decoders | $(AFTER_SETUP)
 $(filter $(BUILD)/decode/coresight/% $(BUILD)/decode/pt/%,$(OBJECTS)) lint: $(BUILD)/decoders.h
 
 .PHONY: look-for-decoders
+
+# The folder of the programs that the real CoreSight recordings traced, if they are at hand.
+test-captures: export override PROGRAMS := $(abspath $(PROGRAMS))
