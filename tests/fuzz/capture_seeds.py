@@ -100,7 +100,8 @@ def traces(code: Path) -> Seeds:
     task, path = Task(5, 5), code / "perf.data"
     arm, x86 = Execution(code, "aarch64"), Execution(code, "x86_64")
     for raw in False, True:
-        with CoreSightWriter(path, {0: 0x23, 1: 0x11}, version=1 + raw, ete=raw, snapshot=raw) as out:
+        out = CoreSightWriter(path, {0: 0x23, 1: 0x11}, version=1 + raw, ete=raw, snapshot=raw)
+        with out:
             out.process(task, arm, path=Path("/") / arm.path.name)
             if raw:
                 out.trace_id(0, 0x23, sink=1)
@@ -108,7 +109,8 @@ def traces(code: Path) -> Seeds:
             out.runs(0, [trace if raw else etm.frames([(0x23, trace), (0x11, trace[:99])])], 90_000, RAW * raw, task)
         yield without_gap(path.read_bytes())
     for snapshot in False, True:
-        with PtWriter(path, 2, switches=True, snapshot=snapshot) as other:
+        other = PtWriter(path, 2, switches=True, snapshot=snapshot)
+        with other:
             other.process(task, x86, path=Path("/") / x86.path.name)
             other.switch(0, IDLE, task, 500)
             trace = bytes(pt.Encoder().run(x86.steps[: 1500 >> snapshot]))

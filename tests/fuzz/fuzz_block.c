@@ -55,21 +55,13 @@ static bool replace_block(void *context, sqlite3 *db, struct error *error)
     return db_finish(update, error);
 }
 
-static void query_block(const struct block *block, struct cursor bytes, size_t choice)
+static void query_block(const struct block *block, struct cursor bytes, uint8_t choice)
 {
     struct store *store = harness_store();
     struct error error;
-    struct totals totals;
-    struct filter filter = {0};
-    size_t views = 1;
     REQUIRE(store_change(store, replace_block, &bytes, &error));
     store->blocks.at[0].samples = (uint32_t)block->rows;
-    while (view_at(views))
-        views++;
-    REQUIRE(filter_parse(&filter, choice & 128 ? "pid=1,2 total_lat>1 symbol~alloc pc>4" : "", &error));
-    struct query query = {.view = view_at(choice % 128 % views), .filter = &filter, .all_columns = true};
-    harness_export(store, &query, (enum export_format)(bytes.left % 3), &totals);
-    filter_free(&filter);
+    harness_query(store, choice, (enum export_format)(bytes.left % 3));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

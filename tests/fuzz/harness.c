@@ -54,12 +54,17 @@ static void add_catalog_row(struct catalog *catalog, int64_t n)
     struct kind kind = KIND_UNKNOWN;
     kind.op = n - 1;
     kind.source = kind.events = kind.op_flags = 3 * n;
-    kind.has_events = 1;
+    kind.has_events = kind.peer = 1;
     VEC_PUSH(catalog->kinds, kind);
     VEC_PUSH(catalog->origins, (struct origin){.cpu = n, .trace_id = n, .event = alloc_string("cycles")});
-    VEC_PUSH(catalog->tasks, (struct task){.pid = n, .tid = n, .comm = alloc_format("task %d", (int)n)});
+    VEC_PUSH(catalog->tasks,
+             (struct task){.pid = n, .tid = n, .space = n, .comm = alloc_format("task %d", (int)n)});
     VEC_PUSH(catalog->objects, (struct object){.path = alloc_format("[lib%d]", (int)n)});
-    VEC_PUSH(catalog->maps, (struct map){.pid = n, .start = row << 20, .length = 4096, .object = row});
+    VEC_PUSH(catalog->maps,
+             (struct map){.pid = n, .start = row << 20, .length = 4096, .object = row, .space = n});
+    VEC_PUSH(catalog->lineages, (struct lineage){row - 1, row});
+    VEC_PUSH(catalog->memory_ranges, (struct memory_range){row, 1, row});
+    VEC_PUSH(catalog->gaps, (struct gap){n, n, row});
     VEC_PUSH(catalog->symbols, (struct symbol){.object = row, .name = alloc_format("alloc%d", (int)n)});
     VEC_PUSH(catalog->locations,
              (struct location){.offset = 4 * row, .object = (uint32_t)n, .symbol = (uint32_t)n});
@@ -77,6 +82,7 @@ static void add_block(struct writer *writer, uint64_t position)
         for (size_t field = 0; field < FIELD_COUNT; field++)
             batch->values[field][row] = (position + row / (1 + field % 5)) % CATALOG_ROWS;
         batch->values[FIELD_SNAPSHOT][row] = 1;
+        batch->values[FIELD_VADDR][row] += row % CATALOG_ROWS << 20;
         batch->values[FIELD_TIME][row] = 1000 * position + 10 * row;
     }
     REQUIRE(writer_add(writer, batch, position, &scratch, &error));
@@ -94,8 +100,12 @@ static struct store *create_store(void)
     struct writer *writer = writer_open(path, NULL, &error);
     REQUIRE(writer);
     catalog_init(&catalog);
+    VEC_PUSH(catalog.lineages, (struct lineage){0});
     for (int64_t n = 1; n < CATALOG_ROWS; n++)
         add_catalog_row(&catalog, n);
+    VEC_PUSH(catalog.facts, (struct fact){alloc_string("events"), 1, 1, alloc_string("Some detail."), NULL});
+    VEC_PUSH(catalog.snapshots.all, (struct snapshot){0});
+    VEC_PUSH(catalog.snapshots.all, (struct snapshot){alloc_string("saved"), alloc_string("pid=1")});
     for (uint64_t position = 0; position < BLOCKS; position++)
         add_block(writer, position);
     REQUIRE(writer_commit(writer, &catalog, &(struct about){.id = "fuzz"}, &error));
@@ -136,4 +146,20 @@ bool harness_export(struct store *store, const struct query *query, enum export_
     output_close(&output);
     table_destroy(table);
     return ok;
+}
+
+void harness_query(struct store *store, uint8_t choice, enum export_format format)
+{
+    struct error error;
+    struct totals totals;
+    struct filter filter = {0};
+    size_t views = 1;
+    while (view_at(views))
+        views++;
+    harness_empty_folder();
+    REQUIRE(
+        filter_parse(&filter, choice & 128 ? "pid=1,2 total_lat>1 symbol=alloc1,alloc2 pc>4" : "", &error));
+    struct query query = {.view = view_at(choice % 128U % views), .filter = &filter, .all_columns = true};
+    harness_export(store, &query, format, &totals);
+    filter_free(&filter);
 }

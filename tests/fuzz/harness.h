@@ -24,3 +24,5 @@ struct store *harness_store(void);
 /* Exports the first rows of a query to nowhere. False if the query fails. */
 bool harness_export(struct store *store, const struct query *query, enum export_format format,
                     struct totals *totals);
+/* Exports one of the views, with or without a filter, as `choice` picks. It may fail. */
+void harness_query(struct store *store, uint8_t choice, enum export_format format);

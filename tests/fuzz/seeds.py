@@ -46,6 +46,12 @@ def blocks() -> Seeds:
                + b"".join(entry for entry, _ in columns) + b"".join(data for _, data in columns))
 
 
+def catalog_changes() -> Seeds:
+    rng = random.Random(3)
+    for choice in range(24):
+        yield bytes([choice]) + b"".join(pack("<3Bq", rng.randrange(256), 1, 0, rng.randrange(4)) for _ in range(choice % 3))
+
+
 def filters() -> Seeds:
     for text in [
         "pid=1,2 op=load total_lat>100 symbol~alloc", r'comm="task 1","a\"b\x0a" dso!~lib', "cpu=0-3 tid!=none",
@@ -75,7 +81,7 @@ def main() -> None:
     top = Path(sys.argv[1])
     for name, seeds in {
         "container": chain(containers(), traces(top / "code")), "spe": spe_streams(), "block": blocks(), "filter": filters(),
-        "theme": themes(), "kallsyms": kallsyms(), "perf_map": perf_maps(),
+        "theme": themes(), "catalog": catalog_changes(), "kallsyms": kallsyms(), "perf_map": perf_maps(),
     }.items():
         (top / name).mkdir(parents=True)
         for number, seed in enumerate(seeds):
