@@ -9,13 +9,13 @@ CROSS ?= aarch64-linux-gnu-
 MODULES := ncursesw libelf libdw libunwind-generic sqlite3 libzstd zlib liblzma
 BUILD_PACKAGES := gcc libc6-dev make pkg-config libncurses-dev libelf-dev libdw-dev libunwind-dev libsqlite3-dev libiberty-dev \
     libzstd-dev zlib1g-dev liblzma-dev libdebuginfod-dev
-DEMO_PACKAGES := python3 gcc-aarch64-linux-gnu libc6-dev-arm64-cross ncurses-base
-TEST_PACKAGES := tmux linux-perf debuginfod libstdc++6-arm64-cross clang-format clang-tidy shellcheck pyflakes3 mypy
+DEMO_PACKAGES := python3 gcc-aarch64-linux-gnu libc6-dev-arm64-cross ncurses-base llvm-runtime
+TEST_PACKAGES := clang lld binutils-x86-64-linux-gnu tmux linux-perf debuginfod libstdc++6-arm64-cross clang-format clang-tidy shellcheck pyflakes3 mypy
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LANGUAGE := -std=c17 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -D_FILE_OFFSET_BITS=64 -pthread -I. -Isrc -I$(BUILD)
 LIBRARY_FLAGS = $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
-LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -pthread $(MORE_LIBRARIES)
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -ldl -lm -pthread $(MORE_LIBRARIES)
 
 SOURCES := $(sort $(shell find src decode store ui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -100,7 +100,7 @@ lint: $(BUILD)/themes.inc
 	shellcheck .ci/run src/build/*.sh
 	pyflakes3 tests
 	MYPYPATH=tests mypy --strict --cache-dir $(BUILD)/mypy --explicit-package-bases \
-	    tests/run.py tests/support/*.py tests/demo/*.py tests/bench/*.py
+	    tests/run.py tests/support/*.py tests/demo/*.py tests/bench/*.py tests/fuzz/*.py
 
 format:
 	@clang-format -i $(C_FILES)

@@ -38,8 +38,9 @@ class Case(unittest.TestCase):
         self.store = self.folder / "perf.data.spescope"
         (self.folder / "tmp").mkdir()
         self.env = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache"), "TMPDIR": str(self.folder / "tmp"),
-                    "LC_ALL": "C.UTF-8"}
-        self.env.pop("NO_COLOR", None)
+                    "LC_ALL": "C.UTF-8", "PERF_BUILDID_DIR": str(self.shared / "debug")}
+        for name in ("NO_COLOR", "DEBUGINFOD_URLS"):
+            self.env.pop(name, None)
 
     def run_program(self, *arguments: object, status: int = 0, **options: Any) -> tuple[str, str]:
         """Returns standard output and standard error."""
