@@ -1,8 +1,7 @@
-/* What lies behind one row of a grouped table: the filter that selects its samples, and where their time
- * went. */
+/* Where the time of the samples that match a filter went. */
 #pragma once
 
-#include "store/table.h"
+#include "store/groups.h"
 
 enum {
     BREAKDOWN_BINS = 32
@@ -16,8 +15,6 @@ struct breakdown {
     uint64_t latencies[BREAKDOWN_BINS];
 };
 
-/* Appends the fewest terms that tell the row from the others. The table must have all its columns. */
-void breakdown_filter(const struct table *table, const uint64_t *row, struct filter *filter);
 bool breakdown_read(struct store *store, const struct filter *filter, struct breakdown *breakdown,
                     struct progress *progress, struct error *error);
 /* The lowest latency of a bin. */

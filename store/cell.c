@@ -1,5 +1,6 @@
 #include "store/cell.h"
 
+#include "base/date.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -30,6 +31,12 @@ static void write_fixed(double value, unsigned decimals, struct buffer *out)
         buffer_char(out, (char)('0' + scaled / scale % 10));
 }
 
+static void write_change(double value, unsigned decimals, const char *plus, struct buffer *out)
+{
+    buffer_text(out, value < 0 ? "-" : plus);
+    write_fixed(value < 0 ? -value : value, decimals, out);
+}
+
 static void write_mix(uint64_t mix, struct buffer *out)
 {
     static const char *const names[DISTANCES] = {"l1", "l2", "unknown", "cache", "memory"};
@@ -55,6 +62,8 @@ void cell_write(const struct heading *heading, uint64_t cell, struct buffer *out
     case CELL_MEAN: write_fixed(cell_real(cell), 2, out); break;
     case CELL_PERCENT: write_fixed(cell_real(cell), 4, out); break;
     case CELL_MIX: write_mix(cell, out); break;
+    case CELL_DATE: date_write(cell + heading->shift, out); break;
+    case CELL_CHANGE: write_change(cell_change(cell), 4, "", out); break;
     }
 }
 
@@ -63,6 +72,8 @@ void cell_show(const struct heading *heading, uint64_t cell, struct buffer *out)
     switch (heading->type) {
     case CELL_COUNT: buffer_thousands(out, cell); break;
     case CELL_TIME: buffer_format(out, "%" PRIu64 ".%09" PRIu64, cell / 1000000000, cell % 1000000000); break;
+    case CELL_DATE: date_write_time_of_day(cell + heading->shift, out); break;
+    case CELL_CHANGE: write_change(cell_change(cell), 1, "+", out); break;
     case CELL_TEXT: text_escape(out, heading->texts[cell]); break;
     case CELL_MEAN: write_fixed(cell_real(cell), 1, out); break;
     case CELL_PERCENT:
@@ -71,6 +82,18 @@ void cell_show(const struct heading *heading, uint64_t cell, struct buffer *out)
         break;
     default: cell_write(heading, cell, out); break;
     }
+}
+
+unsigned cell_caveats(const struct heading *heading, uint64_t cell, uint64_t row_flags)
+{
+    enum heading_kind kind = heading->kind;
+    bool at_limit =
+        (kind == LATENCY_VALUE || kind == LATENCY_EDGE) && (cell == LOWEST_LIMIT || cell == HIGHEST_LIMIT);
+    uint64_t few = kind == RATE                                    ? ROW_FEW_SAMPLES
+                   : kind == LATENCY_MEAN || kind == LATENCY_VALUE ? ROW_FEW_LATENCIES
+                                                                   : 0;
+    bool at_least = (row_flags & ROW_SATURATED) && (at_limit || kind == LATENCY_SUM || kind == LATENCY_MEAN);
+    return (at_least ? CAVEAT_AT_LEAST : 0) | (row_flags & few ? CAVEAT_THIN : 0);
 }
 
 bool cell_is_numeric(enum cell_type type)

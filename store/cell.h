@@ -15,6 +15,8 @@ enum cell_type {
     CELL_MEAN,    /* the bits of a double, never negative */
     CELL_PERCENT, /* the same */
     CELL_MIX,     /* a share in thousandths for each distance */
+    CELL_DATE,    /* nanoseconds, which the column's `shift` makes those since 1970 */
+    CELL_CHANGE,  /* a double of either sign: see cell_from_change */
 };
 
 /* How far a load's data travelled. */
@@ -28,7 +30,30 @@ enum distance {
 };
 
 enum {
-    MIX_BITS = 10
+    MIX_BITS = 10,
+    LOWEST_LIMIT = 0xFFF, /* latency counters stop at one of these two */
+    HIGHEST_LIMIT = 0xFFFF,
+};
+
+/* What is to be said of a row's numbers. They share a word with the bits that say which cells it has. */
+#define ROW_SATURATED (UINT64_C(1) << 63)
+#define ROW_FEW_LATENCIES (UINT64_C(1) << 62)
+#define ROW_FEW_SAMPLES (UINT64_C(1) << 61)
+
+/* Which of those bear on a column. */
+enum heading_kind {
+    PLAIN,
+    RATE,
+    LATENCY_SUM,
+    LATENCY_MEAN,
+    LATENCY_VALUE, /* one that a sample had */
+    LATENCY_EDGE,  /* of a bucket */
+    FOOTNOTE,      /* it says for programs what marks say for people */
+};
+
+enum caveat {
+    CAVEAT_AT_LEAST = 1,
+    CAVEAT_THIN = 2,
 };
 
 /* What names a column and says how to read its cells. */
@@ -39,12 +64,16 @@ struct heading {
     const char *help;
     const char *const *texts;
     size_t text_count;
+    enum heading_kind kind;
+    uint64_t shift;
 };
 
 /* For programs: no units and no separators. Text is added raw. */
 void cell_write(const struct heading *heading, uint64_t cell, struct buffer *out);
 /* For people. Text is escaped. */
 void cell_show(const struct heading *heading, uint64_t cell, struct buffer *out);
+/* As enum caveat, given the row's ROW_ flags. */
+unsigned cell_caveats(const struct heading *heading, uint64_t cell, uint64_t row_flags);
 /* Whether cells of this type are written as numbers, and so are aligned to the right. */
 bool cell_is_numeric(enum cell_type type);
 
@@ -60,6 +89,16 @@ static inline double cell_real(uint64_t cell)
     double value;
     memcpy(&value, &cell, sizeof value);
     return value;
+}
+
+static inline uint64_t cell_from_change(double value)
+{
+    return value < 0 ? ~cell_from_real(value) : cell_from_real(value) | UINT64_C(1) << 63;
+}
+
+static inline double cell_change(uint64_t cell)
+{
+    return cell_real(cell >> 63 ? cell << 1 >> 1 : ~cell);
 }
 
 static inline unsigned cell_share(uint64_t mix, enum distance distance)

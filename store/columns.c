@@ -1,5 +1,10 @@
 #include "store/columns.h"
 
+#define FIELDS(a, b, c) (1U << FIELD_##a | 1U << FIELD_##b | 1U << FIELD_##c)
+#define OF_DATA FIELD_VADDR, .reads = FIELDS(VADDR, PADDR, TASK) | 1U << FIELD_TIME, .costly = true
+
+static const char *const localities[] = {"local", "remote"};
+
 /* clang-format off */
 const struct column_definition columns[COLUMN_COUNT] = {
     [COLUMN_TIME] = {.heading = {.name = "time_ns", "TIME", CELL_TIME, "when, on perf's clock"}, FIELD_TIME},
@@ -12,7 +17,8 @@ const struct column_definition columns[COLUMN_COUNT] = {
         FIELD_TASK, true, true},
     [COLUMN_EVENT] = {.heading = {.name = "event", "EVENT", CELL_TEXT, "the event that was recorded"},
         FIELD_ORIGIN, true},
-    [COLUMN_PC] = {.heading = {.name = "pc", "PC", CELL_ADDRESS, "address of the instruction"}, FIELD_LOCATION},
+    [COLUMN_PC] = {.heading = {.name = "pc", "PC", CELL_ADDRESS, "address of the instruction"}, FIELD_LOCATION,
+        .reads = 1U << FIELD_MAP},
     [COLUMN_EL] = {.heading = {.name = "el", "EL", CELL_NUMBER, "exception level: 0 user, 1 or 2 kernel"},
         FIELD_KIND, true},
     [COLUMN_SYMBOL] = {.heading = {.name = "symbol", "SYMBOL", CELL_TEXT, "function"}, FIELD_LOCATION, true, true},
@@ -22,11 +28,14 @@ const struct column_definition columns[COLUMN_COUNT] = {
         FIELD_KIND, true},
     [COLUMN_EVENTS] = {.heading = {"events", "EVENTS", CELL_FLAGS, "what happened to the operation", event_names, 64},
         FIELD_KIND, true},
-    [COLUMN_TOTAL_LAT] = {.heading = {.name = "total_lat", "CYCLES", CELL_COUNT, "cycles from dispatch to completion"},
+    [COLUMN_TOTAL_LAT] = {.heading = {.name = "total_lat", "CYCLES", CELL_COUNT, "cycles from dispatch to completion",
+        .kind = LATENCY_VALUE},
         FIELD_TOTAL_LAT},
-    [COLUMN_ISSUE_LAT] = {.heading = {.name = "issue_lat", "ISSUE", CELL_COUNT, "cycles of those spent waiting to issue"},
+    [COLUMN_ISSUE_LAT] = {.heading = {.name = "issue_lat", "ISSUE", CELL_COUNT, "cycles of those spent waiting to issue",
+        .kind = LATENCY_VALUE},
         FIELD_ISSUE_LAT},
-    [COLUMN_XLAT_LAT] = {.heading = {.name = "xlat_lat", "XLAT", CELL_COUNT, "cycles spent translating the address"},
+    [COLUMN_XLAT_LAT] = {.heading = {.name = "xlat_lat", "XLAT", CELL_COUNT, "cycles spent translating the address",
+        .kind = LATENCY_VALUE},
         FIELD_XLAT_LAT},
     [COLUMN_VADDR] = {.heading = {.name = "vaddr", "DATA ADDRESS", CELL_ADDRESS,
         "virtual address of the data, without its tag"}, FIELD_VADDR},
@@ -39,7 +48,7 @@ const struct column_definition columns[COLUMN_COUNT] = {
         "1 if the source is inferred from event bits"}, FIELD_KIND, true},
     [COLUMN_SOURCE_RAW] = {.heading = {.name = "source_raw", "RAW", CELL_NUMBER, "value of the data-source packet"},
         FIELD_KIND, true},
-    [COLUMN_WEIGHT] = {.heading = {.name = "weight", "WEIGHT", CELL_COUNT, "1 for SPE, else the period"},
+    [COLUMN_WEIGHT] = {.heading = {.name = "weight", "WEIGHT", CELL_COUNT, "1 for SPE, a sample's period, or a range's instructions"},
         FIELD_WEIGHT},
     [COLUMN_SNAPSHOT] = {.heading = {.name = "snapshot", "SNAPSHOT", CELL_NUMBER, "the first snapshot that held it"},
         FIELD_SNAPSHOT, true},
@@ -59,6 +68,41 @@ const struct column_definition columns[COLUMN_COUNT] = {
         FIELD_STACK, true},
     [COLUMN_CGROUP] = {.heading = {.name = "cgroup", "CGROUP", CELL_TEXT, "the thread's control group at the time"},
         FIELD_TASK, true},
+    [COLUMN_HOST] = {.heading = {.name = "host", "HOST", CELL_TEXT, "the machine that it was recorded on"}, FIELD_ORIGIN, true},
+    [COLUMN_WALL_TIME] = {.heading = {.name = "wall_time", "WALL TIME", CELL_DATE, "when, by the clock on the wall"},
+        FIELD_TIME, .reads = 1U << FIELD_TIME},
+    [COLUMN_TIME_BUCKET] = {.heading = {.name = "time_bucket", "FROM", CELL_TIME, "the start of its stretch of time"},
+        FIELD_TIME, .reads = 1U << FIELD_TIME, .short_name = "start_ns"},
+    [COLUMN_LATENCY_LOW] = {.heading = {.name = "latency_low", "FROM", CELL_NUMBER, "the least latency of its bucket",
+        .kind = LATENCY_EDGE}, FIELD_TOTAL_LAT, .reads = 1U << FIELD_TOTAL_LAT, .short_name = "low"},
+    [COLUMN_LATENCY_HIGH] = {.heading = {.name = "latency_high", "TO", CELL_NUMBER, "the greatest latency of its bucket",
+        .kind = LATENCY_EDGE}, FIELD_TOTAL_LAT, .reads = 1U << FIELD_TOTAL_LAT, .short_name = "high"},
+    [COLUMN_PEER] = {.heading = {.name = "peer", "PEER", CELL_NUMBER, "1 for a load of a line that another core had"},
+        FIELD_KIND, true},
+    [COLUMN_CPU_NODE] = {.heading = {.name = "cpu_node", "CPU NODE", CELL_NUMBER, "the CPU's NUMA node"}, FIELD_ORIGIN, true},
+    [COLUMN_MEM_NODE] = {.heading = {.name = "mem_node", "MEMORY NODE", CELL_NUMBER, "the NUMA node of the data"},
+        FIELD_PADDR, .reads = FIELDS(PADDR, ORIGIN, KIND)},
+    [COLUMN_LOCALITY] = {.heading = {"locality", "LOCALITY", CELL_TEXT, "local or remote: by the nodes, else by the source",
+        localities, LENGTH(localities)}, FIELD_KIND, .reads = FIELDS(PADDR, ORIGIN, KIND)},
+    [COLUMN_FILE_OFFSET] = {.heading = {.name = "file_offset", "OFFSET", CELL_ADDRESS, "the instruction's place in its file"},
+        FIELD_LOCATION, true},
+    [COLUMN_SPAN] = {.heading = {.name = "span", "SPAN", CELL_NUMBER, "bytes from a traced range's first instruction to its last"},
+        FIELD_SPAN},
+    [COLUMN_BRANCH_OFFSET] = {.heading = {.name = "branch_offset", "OFFSET", CELL_ADDRESS,
+        "file_offset, but of a traced range's last instruction"}, FIELD_LOCATION, .reads = 1U << FIELD_SPAN},
+    [COLUMN_ADDRESS] = {.heading = {.name = "address", "ADDRESS", CELL_ADDRESS, "the instruction's address, as objdump has it"},
+        FIELD_LOCATION, true, .costly = true},
+    [COLUMN_FILE] = {.heading = {.name = "file", "FILE", CELL_TEXT, "source file"}, FIELD_LOCATION, true, .costly = true},
+    [COLUMN_LINE] = {.heading = {.name = "line", "LINE", CELL_NUMBER, "source line"}, FIELD_LOCATION, true, .costly = true},
+    [COLUMN_OBJECT] = {.heading = {.name = "object", "DATA", CELL_TEXT, "the variable, field or element; else the region"}, OF_DATA},
+    [COLUMN_VARIABLE] = {.heading = {.name = "variable", "VARIABLE", CELL_TEXT, "the whole variable; else the region"}, OF_DATA},
+    [COLUMN_DATA_PID] = {.heading = {.name = "data_pid", "PID", CELL_NUMBER, "the process whose memory it is, unless that is shared"},
+        OF_DATA, .short_name = "pid"},
+    [COLUMN_MAPPING] = {.heading = {.name = "mapping", "SHARED AS", CELL_TEXT, "the shared memory that it is in"}, OF_DATA},
+    [COLUMN_PAGE] = {.heading = {.name = "page", "PAGE", CELL_ADDRESS, "the data's 4 KiB page"}, OF_DATA},
+    [COLUMN_CACHE_LINE] = {.heading = {.name = "cache_line", "CACHE LINE", CELL_ADDRESS, "the data's 64-byte line"}, OF_DATA},
+    [COLUMN_LINE_OFFSET] = {.heading = {.name = "line_offset", "BYTE", CELL_NUMBER, "where in that line it begins"},
+        FIELD_VADDR, .reads = 1U << FIELD_VADDR},
 };
 /* clang-format on */
 
@@ -85,5 +129,5 @@ bool column_require(const char *name, enum column *column, struct error *error)
 
 uint32_t column_fields(enum column column)
 {
-    return 1U << columns[column].field | (column == COLUMN_PC ? 1U << FIELD_MAP : 0);
+    return 1U << columns[column].field | columns[column].reads;
 }

@@ -6,6 +6,7 @@
 #include "store/cell.h"
 
 #define UNKNOWN_NAME "[unknown]"
+#define KERNEL_NAME "[kernel]"
 
 enum column {
     COLUMN_TIME,
@@ -41,14 +42,39 @@ enum column {
     COLUMN_TICKS,
     COLUMN_STACK,
     COLUMN_CGROUP,
+    COLUMN_HOST,
+    COLUMN_WALL_TIME,
+    COLUMN_TIME_BUCKET,
+    COLUMN_LATENCY_LOW,
+    COLUMN_LATENCY_HIGH,
+    COLUMN_PEER,
+    COLUMN_CPU_NODE,
+    COLUMN_MEM_NODE,
+    COLUMN_LOCALITY,
+    COLUMN_FILE_OFFSET,
+    COLUMN_SPAN,
+    COLUMN_BRANCH_OFFSET,
+    COLUMN_ADDRESS,
+    COLUMN_FILE,
+    COLUMN_LINE,
+    COLUMN_OBJECT,
+    COLUMN_VARIABLE,
+    COLUMN_DATA_PID,
+    COLUMN_MAPPING,
+    COLUMN_PAGE,
+    COLUMN_CACHE_LINE,
+    COLUMN_LINE_OFFSET,
     COLUMN_COUNT,
 };
 
 struct column_definition {
     struct heading heading; /* has texts here only if they are the same in every capture */
     enum field field;
-    bool in_catalog; /* the field is a row number, and the column a property of that row */
-    bool always;     /* never absent: reads UNKNOWN_NAME instead */
+    bool in_catalog;        /* the field is a row number, and the column a property of that row */
+    bool always;            /* never absent: reads UNKNOWN_NAME instead */
+    uint32_t reads;         /* if it is derived: from these fields, as 1 << field */
+    bool costly;            /* see prepared.h */
+    const char *short_name; /* if it has another as the key of a view */
 };
 
 extern const struct column_definition columns[COLUMN_COUNT];

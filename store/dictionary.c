@@ -1,6 +1,6 @@
 #include "store/dictionary.h"
 
-#include "base/names.h"
+#include "store/tally.h"
 
 #include <pthread.h>
 
@@ -20,13 +20,17 @@ struct dictionary *dictionary_create(const struct catalog *catalog, const struct
     return dictionary;
 }
 
+static void forget(struct dictionary *dictionary, enum column column)
+{
+    free(dictionary->properties[column].cells);
+    free(dictionary->properties[column].present);
+    names_free(&dictionary->texts[column]);
+}
+
 void dictionary_destroy(struct dictionary *dictionary)
 {
-    for (size_t column = 0; column < COLUMN_COUNT; column++) {
-        free(dictionary->properties[column].cells);
-        free(dictionary->properties[column].present);
-        names_free(&dictionary->texts[column]);
-    }
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        forget(dictionary, column);
     buffer_free(&dictionary->scratch);
     free(dictionary);
 }
@@ -60,6 +64,10 @@ static int64_t number_of(const struct catalog *catalog, enum column column, size
     case COLUMN_SOURCE: return catalog->kinds.at[row].source;
     case COLUMN_INFERRED: return catalog->kinds.at[row].inferred;
     case COLUMN_SOURCE_RAW: return catalog->kinds.at[row].source_raw;
+    case COLUMN_PEER:
+        return catalog->kinds.at[row].op == OP_LOAD ? kind_is_peer_load(&catalog->kinds.at[row]) : ABSENT;
+    case COLUMN_CPU_NODE: return catalog->origins.at[row].node;
+    case COLUMN_FILE_OFFSET: return row ? (int64_t)catalog->locations.at[row].offset : ABSENT;
     case COLUMN_SNAPSHOT: return row && row <= catalog->recorded_snapshots ? (int64_t)row : ABSENT;
     case COLUMN_SYMBOL_START: {
         uint32_t symbol = catalog->locations.at[row].symbol;
@@ -88,7 +96,7 @@ static size_t owner_of(const struct catalog *catalog, enum column column, size_t
     return column == COLUMN_SYMBOL ? catalog->locations.at[row].symbol : catalog->locations.at[row].object;
 }
 
-static const char *symbol_name(const struct dictionary *dictionary, size_t row)
+const char *dictionary_symbol_name(const struct dictionary *dictionary, size_t row)
 {
     const struct symbol *symbol = &dictionary->catalog->symbols.at[row];
     return symbol->linkage_name && !dictionary->about->demangle ? symbol->linkage_name : symbol->name;
@@ -106,7 +114,7 @@ static const char *stack_text(struct dictionary *dictionary, size_t row)
     for (; row && depth < LENGTH(path); row = catalog->frames.at[row].caller)
         path[depth++] = &catalog->locations.at[catalog->frames.at[row].location];
     for (; depth--; before = path[depth]) {
-        const char *name = symbol_name(dictionary, path[depth]->symbol);
+        const char *name = dictionary_symbol_name(dictionary, path[depth]->symbol);
         const char *file = catalog_object_name(&catalog->objects.at[path[depth]->object]);
         if (!name && before && !before->symbol && before->object == path[depth]->object)
             continue;
@@ -124,6 +132,7 @@ static const char *text_of(struct dictionary *dictionary, enum column column, si
     const struct catalog *catalog = dictionary->catalog;
     switch (column) {
     case COLUMN_EVENT: return catalog->origins.at[owner].event;
+    case COLUMN_HOST: return dictionary->about->host;
     case COLUMN_PMU: return catalog->origins.at[owner].pmu;
     case COLUMN_MODEL: return catalog->origins.at[owner].model;
     case COLUMN_COMM: return catalog->tasks.at[owner].comm;
@@ -131,7 +140,7 @@ static const char *text_of(struct dictionary *dictionary, enum column column, si
     case COLUMN_DSO: return catalog_object_name(&catalog->objects.at[owner]);
     case COLUMN_PATH: return catalog->objects.at[owner].path;
     case COLUMN_STACK: return stack_text(dictionary, owner);
-    default: return symbol_name(dictionary, owner);
+    default: return dictionary_symbol_name(dictionary, owner);
     }
 }
 
@@ -165,7 +174,7 @@ const struct property *dictionary_property(struct dictionary *dictionary, enum c
 {
     struct property *property = &dictionary->properties[column];
     pthread_mutex_lock(&dictionary->lock);
-    if (!property->cells) {
+    if (!property->cells && !columns[column].costly) {
         property->heading = columns[column].heading;
         property->rows = dictionary_rows(dictionary->catalog, columns[column].field);
         property->cells = alloc_zeroed(property->rows, sizeof *property->cells);
@@ -178,4 +187,18 @@ const struct property *dictionary_property(struct dictionary *dictionary, enum c
     }
     pthread_mutex_unlock(&dictionary->lock);
     return property;
+}
+
+void dictionary_adopt(struct dictionary *dictionary, enum column column, struct property property,
+                      struct names texts)
+{
+    property.heading = columns[column].heading;
+    property.heading.texts = (const char *const *)texts.texts.at;
+    property.heading.text_count = texts.texts.count;
+    property.anywhere = property.rows && memchr(property.present, 1, property.rows);
+    pthread_mutex_lock(&dictionary->lock);
+    forget(dictionary, column);
+    dictionary->properties[column] = property;
+    dictionary->texts[column] = texts;
+    pthread_mutex_unlock(&dictionary->lock);
 }

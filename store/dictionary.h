@@ -2,6 +2,7 @@
  * Each is worked out when first asked for, by any thread, and lives as long as the dictionary. */
 #pragma once
 
+#include "base/names.h"
 #include "decode/catalog.h"
 #include "store/about.h"
 #include "store/columns.h"
@@ -16,7 +17,12 @@ struct property {
 
 struct dictionary *dictionary_create(const struct catalog *catalog, const struct about *about);
 void dictionary_destroy(struct dictionary *dictionary);
-/* For a column that is `in_catalog`. */
+/* For a column that is `in_catalog`; of one that is `costly`, whatever was adopted. */
 const struct property *dictionary_property(struct dictionary *dictionary, enum column column);
+/* Takes over the cells and the sorted texts of a costly column. No query may be using it yet. */
+void dictionary_adopt(struct dictionary *dictionary, enum column column, struct property property,
+                      struct names texts);
+/* Of a row of the catalog's symbols, demangled or not as the store says; NULL for row 0. */
+const char *dictionary_symbol_name(const struct dictionary *dictionary, size_t row);
 /* How many rows a field can refer to; 0 if it is not a row number. */
 size_t dictionary_rows(const struct catalog *catalog, enum field field);

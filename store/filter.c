@@ -1,5 +1,6 @@
 #include "store/filter.h"
 
+#include "base/date.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -62,7 +63,7 @@ static bool parse_flags(const struct heading *heading, const char *value, struct
 }
 
 /* A whole number is nanoseconds. With a point it is seconds, as perf prints them. A unit overrides either. */
-static bool parse_time(const char *text, uint64_t *ns)
+bool filter_parse_time(const char *text, uint64_t *ns)
 {
     static const struct {
         const char *name;
@@ -87,7 +88,7 @@ static bool parse_time(const char *text, uint64_t *ns)
 
 static bool parse_number(const struct heading *heading, const char *text, uint64_t *number)
 {
-    return heading->type == CELL_TIME ? parse_time(text, number) : text_to_number(text, number);
+    return heading->type == CELL_TIME ? filter_parse_time(text, number) : text_to_number(text, number);
 }
 
 /* N, or LOW-HIGH. */
@@ -130,6 +131,13 @@ static bool add_meaning(struct term *term, const char *value, struct error *erro
         term->accepts_absent = true;
         return true;
     }
+    uint64_t ns, precision;
+    if (term->column == COLUMN_TIME_BUCKET)
+        return FAIL(error, "time_bucket is for grouping; filter on time_ns");
+    if (heading->type == CELL_DATE && !substring) /* what it means depends on the store: see times.h */
+        return date_parse(value, 0, &ns, &precision) ||
+               FAIL(error, "'%s' is not a wall-clock time, such as 14:05:09.5 or 2026-03-01T14:05:09Z",
+                    value);
     if (cell_is_numeric(heading->type))
         return substring ? FAIL(error, "%s is a number: compare it with = != < <= > or >=", heading->name)
                          : add_numbers(term, heading, value, error);
@@ -149,6 +157,8 @@ static bool add_meaning(struct term *term, const char *value, struct error *erro
 bool filter_add(struct filter *filter, enum column column, enum comparison comparison, const char *value,
                 bool widen, struct error *error)
 {
+    if (column == COLUMN_TIME && strchr(value, ':'))
+        column = COLUMN_WALL_TIME;
     struct term fresh = {.column = column, .comparison = comparison}, *term = &fresh;
     VEC_EACH (old, filter->terms)
         if (widen && old->column == column && old->comparison == comparison)
@@ -194,6 +204,14 @@ void filter_remove(struct filter *filter, enum column column)
             filter->terms.at[kept++] = *term;
     }
     filter->terms.count = kept;
+}
+
+const struct term *filter_find(const struct filter *filter, enum column column)
+{
+    VEC_EACH (term, filter->terms)
+        if (term->column == column)
+            return term;
+    return NULL;
 }
 
 void filter_free(struct filter *filter)

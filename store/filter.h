@@ -43,6 +43,10 @@ void filter_add_cell(struct filter *filter, enum column column, const struct hea
                      bool present);
 void filter_append(struct filter *filter, const struct filter *more);
 void filter_remove(struct filter *filter, enum column column);
+/* The first term on the column, or NULL. */
+const struct term *filter_find(const struct filter *filter, enum column column);
+/* Nanoseconds, seconds with a point, or either with a unit. */
+bool filter_parse_time(const char *text, uint64_t *ns);
 void filter_free(struct filter *filter);
 /* In a form that filter_parse reads back, and that is safe to print. */
 void filter_write(const struct filter *filter, struct buffer *out);

@@ -22,6 +22,8 @@ struct rendering {
     /* Plain text holds back its first rows, to size the columns. */
     VEC(uint64_t) held;
     size_t order[TABLE_COLUMNS], widths[TABLE_COLUMNS], shown;
+    unsigned caveats;     /* that any cell had */
+    const char *function; /* of the last row of a listing */
 };
 
 struct format {

@@ -95,7 +95,9 @@ static void json_begin(struct rendering *rendering)
 static void json_cell(struct rendering *rendering, size_t column, uint64_t cell)
 {
     const struct heading *heading = &rendering->table->columns[column].heading;
-    const char *quote = cell_is_numeric(heading->type) && heading->type != CELL_ADDRESS ? "" : "\"";
+    const char *quote =
+        cell_is_numeric(heading->type) && heading->type != CELL_ADDRESS && heading->type != CELL_DATE ? ""
+                                                                                                      : "\"";
     if (heading->type == CELL_TEXT) {
         add_text(rendering, column, cell, quote_json);
         return;

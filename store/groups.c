@@ -1,8 +1,9 @@
 #include "store/groups.h"
 
 #include "base/keymap.h"
+#include "store/adder.h"
 #include "store/dictionary.h"
-#include "store/scan.h"
+#include "store/prepared.h"
 
 #include <pthread.h>
 
@@ -30,7 +31,7 @@ struct pass {
     uint32_t fields;
     enum field key_field; /* FIELD_COUNT unless all keys are properties of one */
     const struct property *properties[GROUP_KEYS_LIMIT];
-    struct marks *kind_marks;
+    struct adder adder;
     struct worker **workers;
     pthread_mutex_t lock; /* over what follows */
     struct groups merged;
@@ -101,38 +102,14 @@ static void assign_groups(const struct pass *pass, struct worker *worker, struct
     }
 }
 
-static void add_sums(struct worker *worker, struct scan *scan, enum field field, size_t member)
-{
-    struct vector cells = scan_field(scan, field);
-    struct tally *tallies = worker->groups.tallies.at;
-    for (size_t i = 0, count = scan->count; i < count; i++) {
-        struct sum *sum = (struct sum *)((char *)&tallies[worker->of_sample[i]] + member);
-        sum->total += cells.values[i];
-        sum->count += cells.present[i];
-    }
-}
-
 static void add_samples(const struct pass *pass, struct worker *worker, struct scan *scan)
 {
-    unsigned needs = pass->grouping->needs;
-    add_sums(worker, scan, FIELD_WEIGHT, offsetof(struct tally, weight));
-    if (needs & NEEDS_LATENCY)
-        add_sums(worker, scan, FIELD_TOTAL_LAT, offsetof(struct tally, latency));
-    if (needs & NEEDS_STAGES) {
-        add_sums(worker, scan, FIELD_ISSUE_LAT, offsetof(struct tally, issue));
-        add_sums(worker, scan, FIELD_XLAT_LAT, offsetof(struct tally, translation));
-    }
-    if (needs & NEEDS_MARKS) {
-        const uint64_t *kinds = scan_field(scan, FIELD_KIND).values;
-        struct tally *tallies = worker->groups.tallies.at;
-        for (size_t i = 0, count = scan->count; i < count; i++)
-            marks_add(&tallies[worker->of_sample[i]].marks, &pass->kind_marks[kinds[i]]);
-    }
-    if (needs & NEEDS_HISTOGRAM) {
-        struct vector latencies = scan_field(scan, FIELD_TOTAL_LAT);
-        histograms_count(&worker->groups.histograms, worker->of_sample, latencies.values, latencies.present,
-                         scan->count);
-    }
+    struct vector inputs[INPUTS];
+    adder_read(&pass->adder, scan, inputs);
+    adder_add(&pass->adder, inputs, scan->count, worker->of_sample, worker->groups.tallies.at);
+    if (pass->grouping->needs & NEEDS_HISTOGRAM)
+        histograms_count(&worker->groups.histograms, worker->of_sample, inputs[INPUT_LATENCY].values,
+                         inputs[INPUT_LATENCY].present, scan->count);
 }
 
 /* Moves a worker's groups into the merged ones. */
@@ -187,7 +164,7 @@ static bool hand_over(const struct pass *pass, group_sink *sink, void *context, 
     VEC_EACH (tally, groups->tallies)
         tally_add(&all, tally);
     for (uint32_t group = 0; group < groups->tallies.count; group++) {
-        struct measured measured = {&groups->tallies.at[group], &all, &groups->histograms, group};
+        struct measured measured = {&groups->tallies.at[group], &all, &groups->histograms, group, NULL};
         if (!sink(context, keymap_key(&groups->keys, group), &measured, error))
             return false;
     }
@@ -198,7 +175,10 @@ static bool run_pass(struct pass *pass, group_sink *sink, void *context, struct 
                      struct error *error)
 {
     groups_init(pass, &pass->merged);
-    struct scan_plan plan = {.filter = pass->grouping->filter, .visit = visit_block, .context = pass};
+    struct scan_plan plan = {.filter = pass->grouping->filter,
+                             .interval = pass->grouping->interval,
+                             .visit = visit_block,
+                             .context = pass};
     bool ok = scan_run(pass->store, &plan, progress, error);
     for (size_t job = 0; job < pass->store->jobs; job++) {
         struct worker *worker = pass->workers[job];
@@ -218,9 +198,7 @@ static bool run_pass(struct pass *pass, group_sink *sink, void *context, struct 
 
 uint32_t grouping_fields(const struct grouping *grouping)
 {
-    uint32_t fields = 1U << FIELD_WEIGHT | 1U << FIELD_KIND |
-                      (grouping->needs & NEEDS_LATENCY ? 1U << FIELD_TOTAL_LAT : 0) |
-                      (grouping->needs & NEEDS_STAGES ? 1U << FIELD_ISSUE_LAT | 1U << FIELD_XLAT_LAT : 0);
+    uint32_t fields = 0;
     for (size_t k = 0; k < grouping->key_count; k++)
         fields |= column_fields(grouping->keys[k]);
     return fields;
@@ -229,7 +207,8 @@ uint32_t grouping_fields(const struct grouping *grouping)
 static void prepare(struct pass *pass)
 {
     const struct grouping *grouping = pass->grouping;
-    pass->fields = grouping_fields(grouping);
+    pass->adder = adder_create(pass->store, grouping->needs);
+    pass->fields = grouping_fields(grouping) | pass->adder.fields;
     pass->key_field = grouping->key_count ? columns[grouping->keys[0]].field : FIELD_COUNT;
     for (size_t k = 0; k < grouping->key_count; k++) {
         const struct column_definition *key = &columns[grouping->keys[k]];
@@ -238,18 +217,51 @@ static void prepare(struct pass *pass)
         else
             pass->key_field = FIELD_COUNT;
     }
-    pass->kind_marks = marks_of_kinds(&pass->store->catalog);
     pass->workers = alloc_zeroed(pass->store->jobs, sizeof(struct worker *));
 }
 
-bool groups_run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
+static bool run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
                 struct progress *progress, struct error *error)
 {
     struct pass pass = {.store = store, .grouping = grouping, .lock = PTHREAD_MUTEX_INITIALIZER};
     pass.memory = grouping->memory ? grouping->memory : USUAL_MEMORY;
     prepare(&pass);
     bool ok = run_pass(&pass, sink, context, progress, error);
-    free(pass.kind_marks);
+    adder_free(&pass.adder);
     free(pass.workers);
     return pass.overflowed ? groups_run_sorted(store, grouping, sink, context, progress, error) : ok;
+}
+
+bool groups_mix_events(const struct store *store, const struct filter *filter)
+{
+    VEC_EACH (term, filter->terms)
+        if (term->column == COLUMN_EVENT && term->comparison == IS && term->values.count == 1)
+            return false;
+    VEC_EACH (fact, store->catalog.facts)
+        if (strcmp(fact->item, "events") == 0)
+            return fact->count > 1;
+    return false;
+}
+
+bool groups_run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
+                struct progress *progress, struct error *error)
+{
+    bool ok = true, by_event = false;
+    for (size_t k = 0; ok && k < grouping->key_count; k++) {
+        ok = prepare_column(store, grouping->keys[k], progress, error);
+        by_event |= grouping->keys[k] == COLUMN_EVENT;
+    }
+    if (!ok || !by_event || !groups_mix_events(store, grouping->filter))
+        return ok && run(store, grouping, sink, context, progress, error);
+    struct heading events = prepared_heading(store, COLUMN_EVENT);
+    for (size_t event = 0; ok && event < events.text_count; event++) {
+        struct filter filter = {0};
+        struct grouping one = *grouping;
+        filter_append(&filter, grouping->filter);
+        filter_add_cell(&filter, COLUMN_EVENT, &events, event, true);
+        one.filter = &filter;
+        ok = run(store, &one, sink, context, progress, error);
+        filter_free(&filter);
+    }
+    return ok;
 }

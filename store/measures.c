@@ -1,94 +1,54 @@
 #include "store/measures.h"
 
-#define PERCENTILES (NEEDS_LATENCY | NEEDS_HISTOGRAM)
+#define RANKS (NEEDS_LATENCY | NEEDS_HISTOGRAM)
+#define STAGES (NEEDS_LATENCY | NEEDS_STAGES)
 
 /* clang-format off */
+#define MEASURE(name, title, type, caveat, needs, help) {{name, title, type, help, .kind = (caveat)}, needs}
+
 const struct measure_definition measures[MEASURE_COUNT] = {
-    [MEASURE_SAMPLES] = {{.name = "samples", "SAMPLES", CELL_COUNT, "how many samples"}, 0},
-    [MEASURE_WEIGHT] = {{.name = "weight", "WEIGHT", CELL_COUNT, "the sum of their weights"}, 0},
-    [MEASURE_PERCENT] = {{.name = "percent", "SHARE", CELL_PERCENT, "share of the weight of all rows"}, 0},
-    [MEASURE_TOTAL_LAT] = {{.name = "total_lat", "CYCLES", CELL_COUNT, "the sum of their latencies"}, NEEDS_LATENCY},
-    [MEASURE_MEAN_LAT] = {{.name = "mean_lat", "MEAN", CELL_MEAN, "mean latency in cycles"}, NEEDS_LATENCY},
-    [MEASURE_P50_LAT] = {{.name = "p50_lat", "P50", CELL_COUNT, "median latency"}, PERCENTILES},
-    [MEASURE_P90_LAT] = {{.name = "p90_lat", "P90", CELL_COUNT, "90th percentile of latency"}, PERCENTILES},
-    [MEASURE_P99_LAT] = {{.name = "p99_lat", "P99", CELL_COUNT, "99th percentile of latency"}, PERCENTILES},
-    [MEASURE_LAT_PERCENT] = {{.name = "lat_percent", "LATENCY", CELL_PERCENT, "share of the latency of all rows"},
-        NEEDS_LATENCY},
-    [MEASURE_L1D_MISS] = {{.name = "l1d_miss", "L1D MISS", CELL_COUNT, "samples that missed the level 1 data cache"},
-        NEEDS_MARKS},
-    [MEASURE_LLC_MISS] = {{.name = "llc_miss", "LLC MISS", CELL_COUNT, "samples that missed the last-level cache"},
-        NEEDS_MARKS},
-    [MEASURE_TLB_MISS] = {{.name = "tlb_miss", "TLB MISS", CELL_COUNT, "samples that needed a page table walk"},
-        NEEDS_MARKS},
-    [MEASURE_MISPREDICT] = {{.name = "mispredict", "MISPRED", CELL_COUNT, "samples that were mispredicted"},
-        NEEDS_MARKS},
-    [MEASURE_DATA_FROM] = {{.name = "data_from", "DATA FROM", CELL_MIX, "percent of loads by how far their data came"},
-        NEEDS_MARKS},
-    [MEASURE_ISSUE_LAT] = {{.name = "issue_lat", "ISSUE", CELL_COUNT, "the sum of their issue latencies"},
-        NEEDS_STAGES},
-    [MEASURE_XLAT_LAT] = {{.name = "xlat_lat", "XLAT", CELL_COUNT, "the sum of their translation latencies"},
-        NEEDS_STAGES},
+    [MEASURE_SAMPLES] = MEASURE("samples", "SAMPLES", CELL_COUNT, PLAIN, 0, "how many samples"),
+    [MEASURE_WEIGHT] = MEASURE("weight", "WEIGHT", CELL_COUNT, PLAIN, 0, "the sum of their weights"),
+    [MEASURE_PERCENT] = MEASURE("percent", "SHARE", CELL_PERCENT, PLAIN, 0, "share of the weight of all rows"),
+    [MEASURE_TOTAL_LAT] = MEASURE("total_lat", "CYCLES", CELL_COUNT, LATENCY_SUM, NEEDS_LATENCY, "the sum of their latencies"),
+    [MEASURE_MEAN_LAT] = MEASURE("mean_lat", "MEAN", CELL_MEAN, LATENCY_MEAN, NEEDS_LATENCY, "mean latency in cycles"),
+    [MEASURE_P50_LAT] = MEASURE("p50_lat", "P50", CELL_COUNT, LATENCY_VALUE, RANKS, "median latency, at most 1.6% high"),
+    [MEASURE_P90_LAT] = MEASURE("p90_lat", "P90", CELL_COUNT, LATENCY_VALUE, RANKS, "90th percentile of latency, at most 1.6% high"),
+    [MEASURE_P99_LAT] = MEASURE("p99_lat", "P99", CELL_COUNT, LATENCY_VALUE, RANKS, "99th percentile of latency, at most 1.6% high"),
+    [MEASURE_LAT_PERCENT] = MEASURE("lat_percent", "LATENCY", CELL_PERCENT, PLAIN, NEEDS_LATENCY, "share of the latency of all rows"),
+    [MEASURE_L1D_MISS] = MEASURE("l1d_miss", "L1D MISS", CELL_COUNT, PLAIN, NEEDS_MARKS, "samples that missed the level 1 data cache"),
+    [MEASURE_LLC_MISS] = MEASURE("llc_miss", "LLC MISS", CELL_COUNT, PLAIN, NEEDS_MARKS, "samples that missed the last-level cache"),
+    [MEASURE_TLB_MISS] = MEASURE("tlb_miss", "TLB MISS", CELL_COUNT, PLAIN, NEEDS_MARKS, "samples that needed a page table walk"),
+    [MEASURE_MISPREDICT] = MEASURE("mispredict", "MISPRED", CELL_COUNT, PLAIN, NEEDS_MARKS, "samples that were mispredicted"),
+    [MEASURE_DATA_FROM] = MEASURE("data_from", "DATA FROM", CELL_MIX, PLAIN, NEEDS_MARKS, "percent of loads by how far their data came"),
+    [MEASURE_ISSUE_LAT] = MEASURE("issue_lat", "ISSUE SUM", CELL_COUNT, PLAIN, STAGES, "the sum of their issue latencies"),
+    [MEASURE_XLAT_LAT] = MEASURE("xlat_lat", "XLAT SUM", CELL_COUNT, PLAIN, STAGES, "the sum of their translation latencies"),
+    [MEASURE_EXEC_LAT] = MEASURE("exec_lat", "EXEC SUM", CELL_COUNT, LATENCY_SUM, STAGES, "the sum of what is left of their latencies"),
+    [MEASURE_MEAN_ISSUE] = MEASURE("mean_issue", "ISSUE", CELL_MEAN, RATE, STAGES, "mean cycles waiting to issue"),
+    [MEASURE_MEAN_XLAT] = MEASURE("mean_xlat", "XLAT", CELL_MEAN, RATE, STAGES, "mean cycles translating the address"),
+    [MEASURE_MEAN_EXEC] = MEASURE("mean_exec", "EXEC", CELL_MEAN, LATENCY_MEAN, STAGES, "mean cycles executing, or waiting for data"),
+    [MEASURE_LOADS] = MEASURE("loads", "LOADS", CELL_COUNT, PLAIN, NEEDS_OPS, "how many are loads"),
+    [MEASURE_STORES] = MEASURE("stores", "STORES", CELL_COUNT, PLAIN, NEEDS_OPS, "how many are stores"),
+    [MEASURE_PEER_LOADS] = MEASURE("peer_loads", "PEER", CELL_COUNT, PLAIN, NEEDS_OPS, "loads of a line that another core had"),
+    [MEASURE_LOAD_PERCENT] = MEASURE("load_percent", "OF LOADS", CELL_PERCENT, PLAIN, NEEDS_OPS, "share of the loads of all rows"),
+    [MEASURE_WAIT_PERCENT] = MEASURE("wait_percent", "OF WAIT", CELL_PERCENT, PLAIN, NEEDS_OPS | NEEDS_LATENCY | NEEDS_WAITS, "share of the latency of those loads"),
+    [MEASURE_TLB_PERCENT] = MEASURE("tlb_percent", "WALKS", CELL_PERCENT, RATE, NEEDS_MARKS, "percent that needed a page table walk"),
+    [MEASURE_TAKEN] = MEASURE("taken", "TIMES TAKEN", CELL_COUNT, PLAIN, NEEDS_OPS, "branches that were taken"),
+    [MEASURE_TAKEN_PERCENT] = MEASURE("taken_percent", "TAKEN", CELL_PERCENT, RATE, NEEDS_OPS, "percent of branches that were taken"),
+    [MEASURE_MISPREDICT_PERCENT] = MEASURE("mispredict_percent", "WRONG", CELL_PERCENT, RATE, NEEDS_MARKS, "percent that were mispredicted"),
+    [MEASURE_PARTIAL] = MEASURE("partial", "PARTIAL", CELL_COUNT, PLAIN, NEEDS_OPS, "predicated operations with some lanes off"),
+    [MEASURE_EMPTY] = MEASURE("empty", "EMPTY", CELL_COUNT, PLAIN, NEEDS_OPS, "predicated operations with all lanes off"),
+    [MEASURE_FULL_PERCENT] = MEASURE("full_percent", "FULL", CELL_PERCENT, RATE, NEEDS_OPS, "percent of predicated operations with all lanes on"),
+    [MEASURE_PC] = MEASURE("pc", "PC", CELL_ADDRESS, PLAIN, NEEDS_PLACES, "the instruction's address; the lowest, if processes differ"),
+    [MEASURE_TARGET] = MEASURE("target", "TARGET", CELL_ADDRESS, PLAIN, NEEDS_PLACES, "where it went when taken, if that was always one place"),
+    [MEASURE_SATURATED] = MEASURE("saturated", "SATURATED", CELL_COUNT, FOOTNOTE, NEEDS_LATENCY, "samples whose latency is at its counter's limit"),
+    [MEASURE_THIN] = MEASURE("thin", "THIN", CELL_NUMBER, FOOTNOTE, 0, "1 if its means and rates rest on under 10 samples"),
 };
 /* clang-format on */
 
-enum distance distance_of_source(enum source source)
-{
-    switch (source) {
-    case SOURCE_L1:
-    case SOURCE_LFB: return DISTANCE_L1;
-    case SOURCE_L2: return DISTANCE_L2;
-    case SOURCE_UNKNOWN:
-    case SOURCE_L1_MISS:
-    case SOURCE_L2_MISS: return DISTANCE_UNKNOWN;
-    case SOURCE_DRAM:
-    case SOURCE_REMOTE:
-    case SOURCE_REMOTE_DRAM:
-    case SOURCE_IO:
-    case SOURCE_LLC_MISS: return DISTANCE_MEMORY;
-    default: return DISTANCE_CACHE;
-    }
-}
-
-static struct marks marks_of_kind(const struct kind *kind)
-{
-    struct marks marks = {{0}};
-    uint64_t events = (uint64_t)kind->events;
-    marks.counts[MARK_HAS_EVENTS] = kind->has_events != 0;
-    marks.counts[MARK_L1D_MISS] = events >> EVENT_L1D_MISS & 1;
-    marks.counts[MARK_LLC_MISS] = events >> EVENT_LLC_MISS & 1;
-    marks.counts[MARK_TLB_MISS] = events >> EVENT_TLB_MISS & 1;
-    marks.counts[MARK_MISPREDICT] = events >> EVENT_MISPREDICT & 1;
-    if (kind->op == OP_LOAD && kind->source != ABSENT)
-        marks.counts[distance_of_source((enum source)kind->source)] = 1;
-    return marks;
-}
-
-struct marks *marks_of_kinds(const struct catalog *catalog)
-{
-    struct marks *all = alloc_zeroed(catalog->kinds.count, sizeof *all);
-    for (size_t kind = 0; kind < catalog->kinds.count; kind++)
-        all[kind] = marks_of_kind(&catalog->kinds.at[kind]);
-    return all;
-}
-
-static void sum_add(struct sum *sum, struct sum more)
-{
-    sum->total += more.total;
-    sum->count += more.count;
-}
-
-void tally_add(struct tally *sum, const struct tally *more)
-{
-    sum_add(&sum->weight, more->weight);
-    sum_add(&sum->latency, more->latency);
-    sum_add(&sum->issue, more->issue);
-    sum_add(&sum->translation, more->translation);
-    marks_add(&sum->marks, &more->marks);
-}
-
 static bool count_cell(uint64_t value, uint64_t evidence, uint64_t *cell)
 {
-    *cell = value;
+    *cell = evidence ? value : 0;
     return evidence != 0;
 }
 
@@ -98,11 +58,31 @@ static bool ratio_cell(double scale, uint64_t part, uint64_t whole, uint64_t *ce
     return whole != 0;
 }
 
-static bool percentile_cell(const struct measured *of, unsigned percent, uint64_t *cell)
+static bool sum_cell(struct sum sum, bool mean, uint64_t *cell)
 {
+    return mean ? ratio_cell(1, sum.total, sum.count, cell) : count_cell(sum.total, sum.count, cell);
+}
+
+static bool share_cell(struct sum part, struct sum whole, uint64_t *cell)
+{
+    return ratio_cell(100, part.total, part.count ? whole.total : 0, cell);
+}
+
+static bool percentile_cell(enum measure measure, const struct measured *of, uint64_t *cell)
+{
+    static const unsigned percents[PERCENTILES] = {50, 90, 99};
     uint64_t count = of->tally->latency.count;
-    *cell = count ? histograms_percentile(of->histograms, of->group, count, percent) : 0;
+    size_t index = measure - MEASURE_P50_LAT;
+    *cell = of->percentiles ? of->percentiles[index] : 0;
+    if (count && of->histograms)
+        *cell = histograms_percentile(of->histograms, of->group, count, percents[index]);
     return count != 0;
+}
+
+void measure_percentiles(const struct measured *of, uint64_t percentiles[PERCENTILES])
+{
+    for (enum measure measure = MEASURE_P50_LAT; measure <= MEASURE_P99_LAT; measure++)
+        percentile_cell(measure, of, percentiles++);
 }
 
 static bool mix_cell(const struct marks *marks, uint64_t *cell)
@@ -115,27 +95,86 @@ static bool mix_cell(const struct marks *marks, uint64_t *cell)
     return loads != 0;
 }
 
+static bool op_cell(enum measure measure, const struct measured *of, uint64_t *cell)
+{
+    const uint32_t *ops = of->tally->ops.counts;
+    switch (measure) {
+    case MEASURE_LOADS: return count_cell(ops[OPS_LOADS], ops[OPS_KNOWS_ACCESSES], cell);
+    case MEASURE_STORES: return count_cell(ops[OPS_STORES], ops[OPS_KNOWS_ACCESSES], cell);
+    case MEASURE_PEER_LOADS: return count_cell(ops[OPS_PEER_LOADS], ops[OPS_KNOWS_ACCESSES], cell);
+    case MEASURE_LOAD_PERCENT:
+        return ratio_cell(100, ops[OPS_LOADS], ops[OPS_LOADS] ? of->all->ops.counts[OPS_LOADS] : 0, cell);
+    case MEASURE_WAIT_PERCENT: return share_cell(of->tally->waiting, of->all->waiting, cell);
+    case MEASURE_TAKEN: return count_cell(ops[OPS_TAKEN], ops[OPS_BRANCHES], cell);
+    case MEASURE_TAKEN_PERCENT: return ratio_cell(100, ops[OPS_TAKEN], ops[OPS_BRANCHES], cell);
+    case MEASURE_PARTIAL: return count_cell(ops[OPS_PARTIAL], ops[OPS_PREDICATED], cell);
+    case MEASURE_EMPTY: return count_cell(ops[OPS_EMPTY], ops[OPS_PREDICATED], cell);
+    default:
+        return ratio_cell(100, ops[OPS_PREDICATED] - ops[OPS_PARTIAL] - ops[OPS_EMPTY], ops[OPS_PREDICATED],
+                          cell);
+    }
+}
+
 bool measure_cell(enum measure measure, const struct measured *of, uint64_t *cell)
 {
     const struct tally *tally = of->tally;
     const uint32_t *marks = tally->marks.counts;
+    const struct extremes *places = &tally->places;
     switch (measure) {
     case MEASURE_SAMPLES: return count_cell(tally->weight.count, 1, cell);
     case MEASURE_WEIGHT: return count_cell(tally->weight.total, 1, cell);
     case MEASURE_PERCENT: return ratio_cell(100, tally->weight.total, of->all->weight.total, cell);
-    case MEASURE_TOTAL_LAT: return count_cell(tally->latency.total, tally->latency.count, cell);
-    case MEASURE_MEAN_LAT: return ratio_cell(1, tally->latency.total, tally->latency.count, cell);
-    case MEASURE_P50_LAT: return percentile_cell(of, 50, cell);
-    case MEASURE_P90_LAT: return percentile_cell(of, 90, cell);
-    case MEASURE_P99_LAT: return percentile_cell(of, 99, cell);
-    case MEASURE_LAT_PERCENT:
-        return ratio_cell(100, tally->latency.total, of->all->latency.total, cell) && tally->latency.count;
-    case MEASURE_L1D_MISS: return count_cell(marks[MARK_L1D_MISS], marks[MARK_HAS_EVENTS], cell);
-    case MEASURE_LLC_MISS: return count_cell(marks[MARK_LLC_MISS], marks[MARK_HAS_EVENTS], cell);
-    case MEASURE_TLB_MISS: return count_cell(marks[MARK_TLB_MISS], marks[MARK_HAS_EVENTS], cell);
-    case MEASURE_MISPREDICT: return count_cell(marks[MARK_MISPREDICT], marks[MARK_HAS_EVENTS], cell);
+    case MEASURE_TOTAL_LAT:
+    case MEASURE_MEAN_LAT: return sum_cell(tally->latency, measure == MEASURE_MEAN_LAT, cell);
+    case MEASURE_P50_LAT:
+    case MEASURE_P90_LAT:
+    case MEASURE_P99_LAT: return percentile_cell(measure, of, cell);
+    case MEASURE_LAT_PERCENT: return share_cell(tally->latency, of->all->latency, cell);
+    case MEASURE_L1D_MISS: return count_cell(marks[MARK_L1D_MISS], marks[MARK_KNOWS_CACHES], cell);
+    case MEASURE_LLC_MISS: return count_cell(marks[MARK_LLC_MISS], marks[MARK_KNOWS_CACHES], cell);
+    case MEASURE_TLB_MISS: return count_cell(marks[MARK_TLB_MISS], marks[MARK_KNOWS_TLB], cell);
+    case MEASURE_TLB_PERCENT: return ratio_cell(100, marks[MARK_TLB_MISS], marks[MARK_KNOWS_TLB], cell);
+    case MEASURE_MISPREDICT: return count_cell(marks[MARK_MISPREDICT], marks[MARK_KNOWS_PREDICTION], cell);
+    case MEASURE_MISPREDICT_PERCENT:
+        return ratio_cell(100, marks[MARK_MISPREDICT], marks[MARK_KNOWS_PREDICTION], cell);
     case MEASURE_DATA_FROM: return mix_cell(&tally->marks, cell);
-    case MEASURE_ISSUE_LAT: return count_cell(tally->issue.total, tally->issue.count, cell);
-    default: return count_cell(tally->translation.total, tally->translation.count, cell);
+    case MEASURE_ISSUE_LAT:
+    case MEASURE_MEAN_ISSUE: return sum_cell(tally->issue, measure == MEASURE_MEAN_ISSUE, cell);
+    case MEASURE_XLAT_LAT:
+    case MEASURE_MEAN_XLAT: return sum_cell(tally->translation, measure == MEASURE_MEAN_XLAT, cell);
+    case MEASURE_EXEC_LAT:
+    case MEASURE_MEAN_EXEC: return sum_cell(tally->execution, measure == MEASURE_MEAN_EXEC, cell);
+    case MEASURE_PC: return count_cell(~places->not_lowest_pc, places->not_lowest_pc, cell);
+    case MEASURE_TARGET:
+        return count_cell(~places->not_lowest_pc + (places->longest_jump ^ BIT(63)),
+                          places->longest_jump == ~places->not_shortest_jump, cell);
+    case MEASURE_SATURATED: return count_cell(tally->saturated, tally->latency.count, cell);
+    case MEASURE_THIN: return count_cell((measure_caveats(tally) & ~ROW_SATURATED) != 0, 1, cell);
+    default: return op_cell(measure, of, cell);
     }
+}
+
+uint64_t measure_caveats(const struct tally *tally)
+{
+    bool few_latencies = tally->latency.count && tally->latency.count < THIN_SAMPLES;
+    return (tally->saturated ? ROW_SATURATED : 0) | (few_latencies ? ROW_FEW_LATENCIES : 0) |
+           (tally->weight.count < THIN_SAMPLES && !tally->traced ? ROW_FEW_SAMPLES : 0);
+}
+
+/* Tries it on a group that has one sample of every kind, with every field that any sample has. */
+bool measure_is_lacking(enum measure measure, const struct store *store)
+{
+    struct sum timed = {1, store_has(store, FIELD_TOTAL_LAT)},
+               issued = {1, store_has(store, FIELD_ISSUE_LAT)};
+    struct tally everything = {.weight = {1, 1}, .latency = timed, .issue = issued, .execution = issued};
+    everything.translation = (struct sum){1, store_has(store, FIELD_XLAT_LAT)};
+    everything.places = (struct extremes){1, store_has(store, FIELD_TARGET) ? UINT64_MAX : 0, 0};
+    VEC_EACH (kind, store->catalog.kinds) {
+        struct kind_marks marks = tally_marks_of(kind);
+        marks_add(&everything.marks, &marks.marks);
+        marks_add(&everything.ops, &marks.ops);
+    }
+    everything.waiting = everything.ops.counts[OPS_LOADS] ? timed : (struct sum){0};
+    uint64_t cell;
+    return !measure_cell(measure, &(struct measured){.tally = &everything, &everything}, &cell);
 }

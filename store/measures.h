@@ -1,10 +1,9 @@
-/* What is added up for a group of samples, and the columns that are made from those sums. */
+/* The columns that are made from the sums of a group of samples. */
 #pragma once
 
-#include "decode/catalog.h"
-#include "decode/sample.h"
-#include "store/cell.h"
 #include "store/histogram.h"
+#include "store/store.h"
+#include "store/tally.h"
 
 enum measure {
     MEASURE_SAMPLES,
@@ -23,15 +22,32 @@ enum measure {
     MEASURE_DATA_FROM,
     MEASURE_ISSUE_LAT,
     MEASURE_XLAT_LAT,
+    MEASURE_EXEC_LAT,
+    MEASURE_MEAN_ISSUE,
+    MEASURE_MEAN_XLAT,
+    MEASURE_MEAN_EXEC,
+    MEASURE_LOADS,
+    MEASURE_STORES,
+    MEASURE_PEER_LOADS,
+    MEASURE_LOAD_PERCENT,
+    MEASURE_WAIT_PERCENT,
+    MEASURE_TLB_PERCENT,
+    MEASURE_TAKEN,
+    MEASURE_TAKEN_PERCENT,
+    MEASURE_MISPREDICT_PERCENT,
+    MEASURE_PARTIAL,
+    MEASURE_EMPTY,
+    MEASURE_FULL_PERCENT,
+    MEASURE_PC,
+    MEASURE_TARGET,
+    MEASURE_SATURATED,
+    MEASURE_THIN,
     MEASURE_COUNT,
 };
 
-/* The sums that a measure needs, beyond samples and weight. */
 enum {
-    NEEDS_LATENCY = 1,
-    NEEDS_HISTOGRAM = 2,
-    NEEDS_MARKS = 4,
-    NEEDS_STAGES = 8,
+    THIN_SAMPLES = 10, /* a mean or a rate of fewer is thin */
+    PERCENTILES = MEASURE_P99_LAT - MEASURE_P50_LAT + 1,
 };
 
 struct measure_definition {
@@ -41,52 +57,19 @@ struct measure_definition {
 
 extern const struct measure_definition measures[MEASURE_COUNT];
 
-/* Counters that follow from a sample's kind alone. Loads count under their distance. */
-enum {
-    MARK_HAS_EVENTS = DISTANCES,
-    MARK_L1D_MISS,
-    MARK_LLC_MISS,
-    MARK_TLB_MISS,
-    MARK_MISPREDICT,
-    MARKS = 12, /* a multiple of four, to be added as vectors */
-};
-
-struct marks {
-    uint32_t counts[MARKS];
-};
-
-struct sum {
-    uint64_t total, count;
-};
-
-struct tally {
-    struct sum weight, latency;
-    struct marks marks;
-    struct sum issue, translation;
-};
-
-/* For each of the catalog's kinds. The caller frees them. */
-struct marks *marks_of_kinds(const struct catalog *catalog);
-enum distance distance_of_source(enum source source);
-void tally_add(struct tally *sum, const struct tally *more);
-
 /* A group's sums, beside those of all groups. */
 struct measured {
     const struct tally *tally, *all;
     const struct histograms *histograms;
     size_t group;
+    const uint64_t *percentiles; /* in place of the histograms: see measure_percentiles */
 };
 
 /* False if the measure has no value for this group. */
 bool measure_cell(enum measure measure, const struct measured *of, uint64_t *cell);
-
-static inline void marks_add(struct marks *restrict sum, const struct marks *restrict more)
-{
-#pragma GCC unroll 3
-    for (size_t i = 0; i < MARKS; i += 4) {
-        sum->counts[i] += more->counts[i];
-        sum->counts[i + 1] += more->counts[i + 1];
-        sum->counts[i + 2] += more->counts[i + 2];
-        sum->counts[i + 3] += more->counts[i + 3];
-    }
-}
+/* Keeps what is wanted of the histograms, for when they are gone. */
+void measure_percentiles(const struct measured *of, uint64_t percentiles[PERCENTILES]);
+/* The ROW_ flags of a group's row. */
+uint64_t measure_caveats(const struct tally *tally);
+/* Whether no group of the store can have a value. */
+bool measure_is_lacking(enum measure measure, const struct store *store);

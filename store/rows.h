@@ -18,11 +18,22 @@ struct production {
 
 bool rows_groups(struct production *production, struct error *error);
 bool rows_samples(struct production *production, struct error *error);
+bool rows_lines(struct production *production, struct error *error);
+bool rows_annotate(struct production *production, struct error *error);
+bool rows_sharing(struct production *production, struct error *error);
+bool rows_targets(struct production *production, struct error *error);
+bool rows_findings(struct production *production, struct error *error);
+bool rows_diff(struct production *production, struct error *error);
 bool rows_health(struct production *production, struct error *error);
 bool rows_snapshots(struct production *production, struct error *error);
 
-/* The columns of the last two. Each list ends with one that has no name. */
-extern const struct heading health_headings[], snapshot_headings[];
+/* The views' own columns. */
+extern const struct heading annotate_headings[], sharing_headings[], target_headings[], finding_headings[],
+    diff_headings[], health_headings[], snapshot_headings[];
+
+size_t table_own_headings(const struct view *view);
+/* Sets the table's keys, columns and order. */
+bool table_choose_columns(struct table *table, const struct query *query, struct error *error);
 
 static inline void rows_order(const struct table *table, uint64_t cell, bool present, uint64_t *key)
 {

@@ -73,6 +73,15 @@ static void narrow_to_window(struct sampling *sampling, struct scan *scan)
     scan_narrow(scan);
 }
 
+static void mark_saturated(struct scan *scan, uint64_t *flags, size_t words)
+{
+    const uint64_t *cycles = scan_field(scan, FIELD_TOTAL_LAT).values,
+                   *origins = scan_field(scan, FIELD_ORIGIN).values;
+    for (size_t i = 0; i < scan->count; i++)
+        if ((int64_t)cycles[i] == scan->store->catalog.origins.at[origins[i]].latency_limit)
+            flags[i * words] |= ROW_SATURATED;
+}
+
 static void fill_rows(const struct sampling *sampling, struct scan *scan, uint64_t *rows)
 {
     const struct table *table = sampling->production->table;
@@ -82,6 +91,8 @@ static void fill_rows(const struct sampling *sampling, struct scan *scan, uint64
         make_key(&keys, i, rows + i * words);
         rows[i * words + KEY_WORDS] = 0;
     }
+    if (scan->block.columns[FIELD_TOTAL_LAT].greatest >= LOWEST_LIMIT)
+        mark_saturated(scan, rows + KEY_WORDS, words);
     for (size_t column = 0; column < table->count; column++) {
         struct vector cells = scan_column(scan, table->columns[column].id, &scan->scratch);
         uint64_t *present = rows + KEY_WORDS;
@@ -121,12 +132,15 @@ bool rows_samples(struct production *production, struct error *error)
 {
     const struct table *table = production->table;
     struct sampling sampling = {.production = production, .order = table->columns[table->sort].id};
-    sampling.fields = 1U << FIELD_TIME;
+    sampling.fields = 1U << FIELD_TIME | 1U << FIELD_TOTAL_LAT | 1U << FIELD_ORIGIN;
     for (size_t i = 0; i < table->count; i++)
         sampling.fields |= column_fields(table->columns[i].id);
-    struct scan_plan plan = {
-        .filter = &table->filter, .rank = rank_block, .visit = visit_block, .context = &sampling};
+    struct scan_plan plan = {.filter = &table->filter,
+                             .interval = table->grouping.interval,
+                             .rank = rank_block,
+                             .visit = visit_block,
+                             .context = &sampling};
     bool ok = scan_run(table->store, &plan, production->progress, error);
-    *production->totals = (struct totals){sampling.rows, sampling.before, sampling.rows};
+    *production->totals = (struct totals){sampling.rows, sampling.before, sampling.rows, 0};
     return ok;
 }

@@ -79,7 +79,7 @@ bool rows_snapshots(struct production *production, struct error *error)
 {
     struct store *store = production->table->store;
     struct snapshots snapshots = snapshots_of(store);
-    struct listing listing = {.width = LENGTH(snapshot_headings) - 1};
+    struct listing listing = listing_begin(production->table);
     struct measuring recorded = {.numbers = store->catalog.recorded_snapshots + 1};
     bool ok = recorded.numbers == 1 || measure(production, "", &recorded, error);
     for (size_t number = 1; ok && number <= snapshots.all.count; number++) {

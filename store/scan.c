@@ -1,6 +1,7 @@
 #include "store/scan.h"
 
 #include "base/parallel.h"
+#include "store/derived.h"
 #include "store/dictionary.h"
 #include "store/selector.h"
 
@@ -45,22 +46,10 @@ struct vector scan_field(struct scan *scan, enum field field)
     return (struct vector){room->values, block_is_dense(&scan->block, field) ? scan->ones : room->present};
 }
 
-static void fill_pcs(struct scan *scan, struct vector_room *room)
-{
-    const struct catalog *catalog = &scan->store->catalog;
-    const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values,
-                   *maps = scan_field(scan, FIELD_MAP).values;
-    for (size_t i = 0, count = scan->count; i < count; i++) {
-        const struct map *map = &catalog->maps.at[maps[i]];
-        room->values[i] = map->start - map->file_offset + catalog->locations.at[locations[i]].offset;
-        room->present[i] = locations[i] != 0;
-    }
-}
-
 struct vector scan_column(struct scan *scan, enum column column, struct vector_room *room)
 {
-    if (column == COLUMN_PC) {
-        fill_pcs(scan, room);
+    if (columns[column].reads) {
+        derived_fill(scan, column, room);
     } else if (columns[column].in_catalog) {
         const struct property property = *dictionary_property(scan->store->dictionary, column);
         const uint64_t *rows = scan_field(scan, columns[column].field).values;
@@ -90,6 +79,7 @@ void scan_narrow(struct scan *scan)
         if (scan->unpacked >> field & 1)
             pick(&scan->fields[field], kept, count, block_is_dense(&scan->block, field));
     scan->count = count;
+    scan->is_located = false;
 }
 
 bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
@@ -99,6 +89,7 @@ bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
         return false;
     scan->count = scan->block.rows;
     scan->unpacked = 0;
+    scan->is_located = false;
     selector_apply(scan->selector, scan);
     return true;
 }
@@ -122,6 +113,7 @@ static struct scan *scan_create(struct tour *tour, size_t job)
     struct scan *scan = alloc_zeroed(1, sizeof *scan);
     scan->store = tour->store;
     scan->job = job;
+    scan->interval = tour->plan->interval;
     scan->selector = tour->selector;
     memset(scan->ones, 1, sizeof scan->ones);
     return scan;
@@ -152,7 +144,7 @@ bool scan_run(struct store *store, const struct scan_plan *plan, struct progress
               struct error *error)
 {
     struct tour tour = {.store = store, .plan = plan, .progress = progress};
-    tour.selector = selector_create(store, plan->filter, error);
+    tour.selector = selector_create(store, plan->filter, progress, error);
     if (!tour.selector)
         return false;
     for (size_t id = 0; id < store->blocks.count; id++)
@@ -165,8 +157,10 @@ bool scan_run(struct store *store, const struct scan_plan *plan, struct progress
     bool ok = parallel_run(store->jobs, tour.stops.count, visit_stop, &tour, error);
     for (size_t job = 0; job < store->jobs; job++) {
         store_end_reading(store, job);
-        if (tour.scans[job])
+        if (tour.scans[job]) {
             buffer_free(&tour.scans[job]->bytes);
+            free(tour.scans[job]->located);
+        }
         free(tour.scans[job]);
     }
     free(tour.scans);

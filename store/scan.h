@@ -28,12 +28,16 @@ struct scan {
     struct buffer bytes;
     uint32_t unpacked;
     bool damaged;
+    uint64_t interval;
+    struct located *located; /* see atlas.h */
+    bool is_located;
     struct vector_room fields[FIELD_COUNT], scratch;
     uint8_t keep[BLOCK_ROWS], ones[BLOCK_ROWS];
 };
 
 struct scan_plan {
     const struct filter *filter;
+    uint64_t interval; /* of COLUMN_TIME_BUCKET */
     /* Optional: the order in which to visit blocks, lowest first. */
     uint64_t (*rank)(void *context, const struct block_info *block);
     /* Called for each block that may match. It calls scan_load if it wants more than the block's totals. */
@@ -47,7 +51,7 @@ bool scan_run(struct store *store, const struct scan_plan *plan, struct progress
 bool scan_load(struct scan *scan, uint32_t fields, struct error *error);
 /* Valid until the selection changes. Row numbers are always within the catalog. */
 struct vector scan_field(struct scan *scan, enum field field);
-/* The same, but it may also use `room`. */
+/* The same, but it may also use `room`. The column must be ready: see prepared.h. */
 struct vector scan_column(struct scan *scan, enum column column, struct vector_room *room);
 /* Deselects the samples whose entry in scan->keep is 0; the others' must be 1. */
 void scan_narrow(struct scan *scan);

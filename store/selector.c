@@ -2,9 +2,11 @@
 
 #include "store/dictionary.h"
 #include "store/index.h"
+#include "store/prepared.h"
+#include "store/times.h"
 
 struct selector {
-    const struct filter *filter;
+    struct filter filter;
     uint32_t fields;
     uint8_t *blocks;            /* 1 for each that may match */
     uint8_t *rows[FIELD_COUNT]; /* the verdict of all terms on each catalog row; NULL where none has one */
@@ -28,6 +30,20 @@ static void judge_rows(struct selector *selector, struct store *store, const str
         (*rows)[row] &= match != term_is_negated(term);
     }
     free(texts);
+}
+
+/* Gives a term on a derived text the ranges of the texts' numbers that match. */
+static void judge_texts(struct store *store, struct term *term)
+{
+    struct heading heading = prepared_heading(store, term->column);
+    for (size_t i = 0; i < heading.text_count; i++) {
+        if (!term_matches_text(term, heading.texts[i]))
+            continue;
+        if (term->ranges.count && VEC_LAST(term->ranges).high + 1 == i)
+            VEC_LAST(term->ranges).high = i;
+        else
+            VEC_PUSH(term->ranges, (struct range){UINT64_MAX, i, i});
+    }
 }
 
 static bool mark_range(struct store *store, const struct term *term, struct range range, uint8_t *marks,
@@ -58,21 +74,31 @@ static bool rule_out_blocks(struct selector *selector, struct store *store, cons
     return ok;
 }
 
-struct selector *selector_create(struct store *store, const struct filter *filter, struct error *error)
+static bool add_term(struct selector *selector, struct store *store, struct term *term,
+                     struct progress *progress, struct error *error)
+{
+    if (!prepare_column(store, term->column, progress, error))
+        return false;
+    selector->fields |= column_fields(term->column);
+    if (columns[term->column].in_catalog)
+        judge_rows(selector, store, term);
+    else if (columns[term->column].heading.type == CELL_TEXT)
+        judge_texts(store, term);
+    return rule_out_blocks(selector, store, term, error);
+}
+
+struct selector *selector_create(struct store *store, const struct filter *filter, struct progress *progress,
+                                 struct error *error)
 {
     struct selector *selector = alloc_zeroed(1, sizeof *selector);
-    selector->filter = filter;
     selector->blocks = memset(alloc_resize(NULL, store->blocks.count, 1), 1, store->blocks.count);
-    VEC_EACH (term, filter->terms) {
-        selector->fields |= column_fields(term->column);
-        if (columns[term->column].in_catalog)
-            judge_rows(selector, store, term);
-        if (!rule_out_blocks(selector, store, term, error)) {
-            selector_destroy(selector);
-            return NULL;
-        }
-    }
-    return selector;
+    bool ok = times_resolve(store, filter, &selector->filter, error);
+    VEC_EACH (term, selector->filter.terms)
+        ok = ok && add_term(selector, store, term, progress, error);
+    if (ok)
+        return selector;
+    selector_destroy(selector);
+    return NULL;
 }
 
 void selector_destroy(struct selector *selector)
@@ -80,6 +106,7 @@ void selector_destroy(struct selector *selector)
     for (size_t field = 0; field < FIELD_COUNT; field++)
         free(selector->rows[field]);
     free(selector->blocks);
+    filter_free(&selector->filter);
     free(selector);
 }
 
@@ -118,7 +145,7 @@ void selector_apply(const struct selector *selector, struct scan *scan)
             scan_narrow(scan);
         }
     }
-    VEC_EACH (term, selector->filter->terms) {
+    VEC_EACH (term, selector->filter.terms) {
         if (!columns[term->column].in_catalog && scan->count) {
             apply_term(term, scan_column(scan, term->column, &scan->scratch), scan->count, scan->keep);
             scan_narrow(scan);

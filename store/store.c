@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "store/dictionary.h"
 #include "store/index.h"
+#include "store/inspector.h"
+#include "store/prepared.h"
 #include "store/tables.h"
 
 #include <errno.h>
@@ -122,6 +124,8 @@ static struct store *create(const char *path)
                             .snapshots_lock = PTHREAD_MUTEX_INITIALIZER};
     store->connections = alloc_zeroed(QUERY_JOBS_LIMIT, sizeof *store->connections);
     store->dictionary = dictionary_create(&store->catalog, &store->about);
+    store->inspector = inspector_create(&store->catalog, &store->about);
+    store->prepared = prepared_create();
     return store;
 }
 
@@ -170,6 +174,8 @@ void store_close(struct store *store)
         sqlite3_blob_close(store->connections[job].blob);
         sqlite3_close(store->connections[job].db);
     }
+    prepared_destroy(store->prepared);
+    inspector_destroy(store->inspector);
     dictionary_destroy(store->dictionary);
     catalog_free(&store->catalog);
     about_free(&store->about);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "decode/catalog.h"
+#include "decode/sample.h"
 #include "store/about.h"
 #include "store/block.h"
 
@@ -37,6 +38,8 @@ struct store {
     struct connection *connections;
     bool growing; /* a view of one that is still being written, which has no index yet */
     struct dictionary *dictionary;
+    struct inspector *inspector;
+    struct prepared *prepared;
     pthread_mutex_t snapshots_lock;
 };
 
@@ -67,3 +70,9 @@ bool store_mark_blocks(struct store *store, const char *column, uint64_t low, ui
                        struct error *error);
 /* Makes the cause in `error` a full report of a damaged store, and returns false. */
 bool store_fail(const struct store *store, struct error *error);
+
+/* Whether any sample has the field. */
+static inline bool store_has(const struct store *store, enum field field)
+{
+    return store->fields >> field & 1;
+}

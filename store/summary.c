@@ -13,7 +13,7 @@ static void add_samples(uint64_t count, struct buffer *out)
     buffer_format(out, " sample%s", text_plural(count));
 }
 
-static void add_duration(uint64_t ns, struct buffer *out)
+void summary_of_duration(uint64_t ns, struct buffer *out)
 {
     if (ns >= 1000000000)
         buffer_format(out, "%.1f s", (double)ns / 1e9);
@@ -67,7 +67,7 @@ void summary_of_capture(const struct store *store, const char *separator, struct
     add_cpus(&store->catalog, separator, out);
     if (store->start_ns < store->end_ns && store->end_ns - store->start_ns >= 100) {
         buffer_text(out, separator);
-        add_duration(store->end_ns - store->start_ns, out);
+        summary_of_duration(store->end_ns - store->start_ns, out);
     }
     buffer_text(out, separator);
     add_samples(store->samples, out);
@@ -94,16 +94,25 @@ const char *summary_process_name(const struct store *store, uint64_t pid)
     return best ? best->comm : NULL;
 }
 
+const char *summary_thread_name(const struct store *store, int64_t tid)
+{
+    const struct task *best = NULL;
+    VEC_EACH (task, store->catalog.tasks)
+        if (task->tid == tid && task->comm && (!best || task->since > best->since))
+            best = task;
+    return best ? best->comm : NULL;
+}
+
 const char *summary_why_empty(const struct table *table)
 {
     const struct view *view = table->view;
     if (!table->store->samples && !view_is_listing(view))
         return table->store->growing ? "No samples yet."
                                      : "The capture has no samples. The health view says more.";
-    if (view_is_listing(view) || (view->only && table->filter.terms.count == 1))
+    if (view->empty && (view_is_listing(view) || !table->filtered || view->rows == ROWS_FINDINGS))
         return view->empty;
-    return view->only ? "No sample of the kind that this view shows matches the filter."
-                      : "No sample matches the filter.";
+    return view->empty ? "No sample of the kind that this view shows matches the filter."
+                       : "No sample matches the filter.";
 }
 
 static void warn(warning_sink *say, void *context, struct buffer *label, const char *advice,
@@ -131,6 +140,12 @@ void summary_warnings(const struct store *store, warning_sink *say, void *contex
         warn(say, context, &label, fact->advice, fact->detail);
     }
     VEC_EACH (object, store->catalog.objects) {
+        bool named = store->about.vmlinux || store->about.kallsyms;
+        if (named && object->kind == OBJECT_KERNEL && object->note &&
+            (object->state == OBJECT_UNUSABLE || object->state == OBJECT_STRIPPED)) {
+            buffer_text(&label, "no names for the kernel");
+            warn(say, context, &label, NULL, object->note);
+        }
         if (object->state != OBJECT_MISMATCHED || !object->path || !object->note)
             continue;
         buffer_format(&label, "wrong build of %s", catalog_object_name(object));

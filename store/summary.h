@@ -10,6 +10,10 @@ void summary_of_capture(const struct store *store, const char *separator, struct
 void summary_of_matches(const struct store *store, uint64_t samples, struct buffer *out);
 /* Its main thread's last name, or failing that another's; not escaped. NULL if none is known. */
 const char *summary_process_name(const struct store *store, uint64_t pid);
+/* The same for a thread. */
+const char *summary_thread_name(const struct store *store, int64_t tid);
+/* "1.5 ms" */
+void summary_of_duration(uint64_t ns, struct buffer *out);
 const char *summary_why_empty(const struct table *table);
 
 /* A label such as "3 truncated", a few words of advice or "", and an explanation. */

@@ -1,122 +1,39 @@
 #include "store/table.h"
 
 #include "base/text.h"
-#include "store/dictionary.h"
+#include "store/prepared.h"
+#include "store/remarks.h"
 #include "store/rows.h"
 #include "store/search.h"
 #include "store/snapshots.h"
+#include "store/times.h"
 
-/* The `index`th column that a table of this view can have. Sample columns come before measures, so a key
- * hides a measure of the same name. */
-static bool available(const struct table *table, size_t index, struct table_column *column)
-{
-    size_t keys = table->grouping.key_count;
-    *column = (struct table_column){.id = (unsigned)index};
-    if (view_is_listing(table->view)) {
-        column->heading = (table->view->rows == ROWS_HEALTH ? health_headings : snapshot_headings)[index];
-        return column->heading.name;
-    }
-    if (table->view->rows == ROWS_GROUPS && index >= keys) {
-        column->id = (unsigned)(index - keys);
-        column->is_measure = true;
-    } else if (table->view->rows == ROWS_GROUPS) {
-        column->id = table->grouping.keys[index];
-    }
-    if (column->id >= (column->is_measure ? MEASURE_COUNT : COLUMN_COUNT))
-        return false;
-    column->heading = column->is_measure ? measures[column->id].heading : columns[column->id].heading;
-    return true;
-}
-
-size_t table_find(const struct table *table, const char *name)
-{
-    for (size_t i = 0; i < table->count; i++)
-        if (strcmp(table->columns[i].heading.name, name) == 0)
-            return i;
-    return TABLE_COLUMNS;
-}
-
-static bool add_column(struct table *table, const char *name, struct error *error)
-{
-    struct buffer names = {0};
-    struct table_column column;
-    for (size_t i = 0; table_find(table, name) == TABLE_COLUMNS && available(table, i, &column); i++) {
-        buffer_join(&names, ", ", column.heading.name);
-        if (strcmp(column.heading.name, name) == 0)
-            table->columns[table->count++] = column;
-    }
-    bool ok = table_find(table, name) < TABLE_COLUMNS ||
-              FAIL(error, "this view has no column called '%s'; it has: %s", name, buffer_string(&names));
-    buffer_free(&names);
-    return ok;
-}
-
-static bool add_key(struct table *table, const char *name, struct error *error)
-{
-    struct grouping *grouping = &table->grouping;
-    if (grouping->key_count == GROUP_KEYS_LIMIT)
-        return FAIL(error, "samples can be grouped by at most %d columns", GROUP_KEYS_LIMIT);
-    return column_require(name, &grouping->keys[grouping->key_count++], error);
-}
-
-static bool for_each_name(struct table *table, const char *list,
-                          bool (*add)(struct table *, const char *, struct error *), struct error *error)
-{
-    bool ok = true;
-    for (char *name; ok && list && (name = text_list_next(&list)); free(name))
-        ok = add(table, name, error);
-    return ok;
-}
-
-static bool choose_columns(struct table *table, const struct query *query, struct error *error)
-{
-    const struct view *view = query->view;
-    if (!for_each_name(table, view->keys ? view->keys : query->group_by, add_key, error))
-        return false;
-    if (view->rows == ROWS_GROUPS && !table->grouping.key_count)
-        return FAIL(error, "name at least one column to group by");
-    if (!query->columns && !view->keys && !for_each_name(table, query->group_by, add_column, error))
-        return false;
-    if (!for_each_name(table, query->columns ? query->columns : view->columns, add_column, error))
-        return false;
-    table->chosen = table->count;
-    table->own_columns = !query->columns;
-    struct table_column column;
-    for (size_t i = 0; query->all_columns && available(table, i, &column); i++)
-        add_column(table, column.heading.name, error);
-    return table->chosen || FAIL(error, "name at least one column");
-}
-
-static bool choose_order(struct table *table, const struct query *query, struct error *error)
-{
-    const char *name = query->sort ? query->sort : query->view->sort;
-    table->sort = TABLE_COLUMNS;
-    if (!name)
-        return true;
-    if (!add_column(table, name, error))
-        return false;
-    table->sort = table_find(table, name);
-    const struct table_column *column = &table->columns[table->sort];
-    bool amount = column->is_measure || column->heading.type == CELL_COUNT;
-    table->descending = query->direction == NATURAL ? amount : query->direction == DESCENDING;
-    return true;
-}
+enum {
+    USUAL_TIME_BUCKETS = 100
+};
 
 struct table *table_create(const struct query *query, struct error *error)
 {
     struct table *table = alloc_zeroed(1, sizeof *table);
-    table->view = query->view;
+    const struct view *basis = query->compared ? query->compared : query->view;
+    *table = (struct table){.view = query->view, .compared = query->compared, .settings = query->settings};
     table->grouping.filter = &table->filter;
     if (query->filter)
         filter_append(&table->filter, query->filter);
-    if (!filter_parse(&table->filter, query->view->only ? query->view->only : "", error) ||
-        !choose_columns(table, query, error) || !choose_order(table, query, error)) {
+    if (query->before)
+        filter_append(&table->before.filter, query->before);
+    table->filtered = table->filter.terms.count;
+    if (!filter_parse(&table->filter, basis->only ? basis->only : "", error) ||
+        !filter_parse(&table->before.filter, basis->only ? basis->only : "", error) ||
+        !table_choose_columns(table, query, error)) {
         table_destroy(table);
         return NULL;
     }
     for (size_t i = 0; i < table->count; i++)
-        table->grouping.needs |= table->columns[i].is_measure ? measures[table->columns[i].id].needs : 0;
-    table->key_words = ORDER_WORDS + (query->view->rows == ROWS_GROUPS ? 1 + table->grouping.key_count : 2);
+        table->grouping.needs |=
+            table->columns[i].source == FROM_MEASURE ? measures[table->columns[i].id].needs : 0;
+    /* After the order come the keys, one spare for the event, and which are present; or a sample's place. */
+    table->key_words = ORDER_WORDS + table->grouping.key_count + 2;
     table->row_words = table->key_words + 1 + table->count;
     return table;
 }
@@ -128,43 +45,142 @@ void table_destroy(struct table *table)
     for (size_t i = 0; i < TABLE_COLUMNS; i++)
         names_free(&table->texts[i]);
     filter_free(&table->filter);
+    filter_free(&table->before.filter);
+    buffer_free(&table->remark);
     store_close(table->store);
+    store_close(table->before.store);
     free(table);
 }
 
-static void attach_column(struct table_column *column, struct store *store)
+size_t table_find(const struct table *table, const char *name)
 {
-    if (column->is_measure) {
-        unsigned needs = measures[column->id].needs;
-        column->lacking =
-            ((needs & NEEDS_LATENCY) && !(store->fields >> FIELD_TOTAL_LAT & 1)) ||
-            ((needs & NEEDS_MARKS) && !dictionary_property(store->dictionary, COLUMN_EVENTS)->anywhere);
-    } else if (columns[column->id].in_catalog) {
-        const struct property *property = dictionary_property(store->dictionary, column->id);
-        column->heading = property->heading;
-        column->lacking = !property->anywhere;
-    } else {
-        column->lacking = !(store->fields >> columns[column->id].field & 1);
-    }
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(table->columns[i].heading.name, name) == 0)
+            return i;
+    return TABLE_COLUMNS;
+}
+
+size_t table_find_sample_column(const struct table *table, enum column column)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (table->columns[i].source == FROM_SAMPLE && table->columns[i].id == column)
+            return i;
+    return TABLE_COLUMNS;
+}
+
+const char *table_text(const struct table *table, const uint64_t *row, const char *name)
+{
+    size_t column = table_find(table, name);
+    return column < table->count && table_has(table, row, column)
+               ? table->columns[column].heading.texts[table_cell(table, row, column)]
+               : NULL;
+}
+
+unsigned table_show(const struct table *table, const uint64_t *row, size_t column, const char *at_least,
+                    struct buffer *out)
+{
+    if (column >= table->count || !table_has(table, row, column))
+        return 0;
+    const struct heading *heading = &table->columns[column].heading;
+    uint64_t cell = table_cell(table, row, column);
+    unsigned caveats = cell_caveats(heading, cell, row[table->key_words]);
+    buffer_text(out, caveats & CAVEAT_THIN ? "~" : "");
+    buffer_text(out, caveats & CAVEAT_AT_LEAST ? at_least : "");
+    cell_show(heading, cell, out);
+    return caveats;
+}
+
+static bool needs_event_key(const struct table *table)
+{
+    const struct view *view = table->view;
+    bool grouped = view->rows == ROWS_GROUPS || view->rows == ROWS_DIFF ||
+                   (view->rows == ROWS_LINES && !store_has(table->store, FIELD_SPAN));
+    for (size_t k = 0; k < table->grouping.key_count; k++)
+        grouped &= table->grouping.keys[k] != COLUMN_EVENT;
+    return grouped && !view->mixes_events &&
+           (groups_mix_events(table->store, &table->filter) ||
+            (table->before.store && groups_mix_events(table->before.store, &table->before.filter)));
+}
+
+/* Several events are kept apart by one more key, whose column follows the view's own. */
+static void add_event_key(struct table *table)
+{
+    size_t at = table->own_columns ? table->chosen++ : table->count;
+    memmove(&table->columns[at + 1], &table->columns[at], (table->count++ - at) * sizeof *table->columns);
+    table->columns[at] =
+        (struct table_column){columns[COLUMN_EVENT].heading, FROM_SAMPLE, COLUMN_EVENT, false};
+    table->sort += table->sort >= at && table->sort < TABLE_COLUMNS;
+    table->grouping.keys[table->grouping.key_count++] = COLUMN_EVENT;
+    table->row_words++;
 }
 
 void table_attach(struct table *table, struct store *store)
 {
     table->store = store_hold(store);
+    if (table->compared && !table->before.store)
+        table->before.store = store_hold(store);
     snapshots_expand(store, &table->filter);
-    for (size_t i = 0; !view_is_listing(table->view) && i < table->count; i++)
-        attach_column(&table->columns[i], store);
+    if (needs_event_key(table))
+        add_event_key(table);
+    table->grouping.interval = table->settings.interval
+                                   ? table->settings.interval
+                                   : times_interval(times_span(store, &table->filter), USUAL_TIME_BUCKETS);
+}
+
+void table_attach_before(struct table *table, struct store *store)
+{
+    table->before.store = store_hold(store);
+}
+
+static bool prepare(struct table *table, struct table_column *column, struct progress *progress,
+                    struct error *error)
+{
+    struct store *store = table->store;
+    if (column->source == FROM_MEASURE) {
+        column->lacking = measure_is_lacking(column->id, store);
+    } else if (column->source == FROM_SAMPLE) {
+        if (!prepare_column(store, column->id, progress, error))
+            return false;
+        struct heading known = prepared_heading(store, column->id);
+        column->heading.texts = known.texts;
+        column->heading.text_count = known.text_count;
+        column->lacking = prepared_lacks(store, column->id);
+    }
+    if (column->heading.type == CELL_TIME && table->settings.wall_clock) {
+        column->heading.type = CELL_DATE;
+        column->heading.shift = store->about.wall_clock;
+        return store->about.wall_clock ||
+               FAIL(error, "the capture has no clock data, so its times cannot be shown as wall-clock times");
+    }
+    return true;
+}
+
+/* The rows go by the number of samples instead, if the view's own order would be none. */
+static void settle_order(struct table *table)
+{
+    size_t samples = table_find(table, "samples");
+    if (table->own_order && table->sort < TABLE_COLUMNS && table->columns[table->sort].lacking &&
+        samples < TABLE_COLUMNS) {
+        table->sort = samples;
+        table->descending = true;
+    }
 }
 
 bool table_read(struct table *table, const struct window *window, row_sink *sink, void *context,
                 struct totals *totals, struct progress *progress, struct error *error)
 {
     static bool (*const producers[])(struct production *, struct error *) = {
-        [ROWS_GROUPS] = rows_groups,
-        [ROWS_SAMPLES] = rows_samples,
-        [ROWS_HEALTH] = rows_health,
+        [ROWS_GROUPS] = rows_groups,       [ROWS_SAMPLES] = rows_samples, [ROWS_LINES] = rows_lines,
+        [ROWS_ANNOTATE] = rows_annotate,   [ROWS_SHARING] = rows_sharing, [ROWS_TARGETS] = rows_targets,
+        [ROWS_FINDINGS] = rows_findings,   [ROWS_DIFF] = rows_diff,       [ROWS_HEALTH] = rows_health,
         [ROWS_SNAPSHOTS] = rows_snapshots,
     };
+    *totals = (struct totals){0};
+    for (size_t i = 0; i < table->count; i++)
+        if (!prepare(table, &table->columns[i], progress, error))
+            return false;
+    settle_order(table);
+    remarks_add(table);
     struct search *search = window->search ? search_create(table, window->search) : NULL;
     struct production production = {.table = table, .window = window, .totals = totals, .progress = progress};
     production.sorter = sorter_create((struct sorter_setup){
@@ -175,7 +191,6 @@ bool table_read(struct table *table, const struct window *window, row_sink *sink
         .keep = search ? search_matches : NULL,
         .context = search,
     });
-    *totals = (struct totals){0};
     bool ok = producers[table->view->rows](&production, error) &&
               sorter_drain(production.sorter, sink, context, progress, error);
     sorter_destroy(production.sorter);

@@ -1,6 +1,7 @@
 #include "ui/actions.h"
 
 #include "ui/choosers.h"
+#include "ui/compare.h"
 #include "ui/detail.h"
 #include "ui/exporting.h"
 #include "ui/grid.h"
@@ -8,22 +9,31 @@
 #include "ui/pager.h"
 #include "ui/places.h"
 #include "ui/recording.h"
+#include "ui/strips.h"
 
 #define F(n) SPECIAL(KEY_F(n))
 
+static void move_by(struct explorer *explorer, int64_t rows)
+{
+    if (strips_are_shown(explorer))
+        strips_move(explorer, rows, 0, false);
+    else
+        pager_move(explorer, rows);
+}
+
 static void up(struct explorer *explorer)
 {
-    pager_move(explorer, -1);
+    move_by(explorer, -1);
 }
 
 static void down(struct explorer *explorer)
 {
-    pager_move(explorer, 1);
+    move_by(explorer, 1);
 }
 
 static void scroll_by(struct explorer *explorer, int64_t rows)
 {
-    pager_move(explorer, rows);
+    move_by(explorer, rows);
     explorer->place.top = (uint64_t)MAX((int64_t)explorer->place.top + rows, 0);
 }
 
@@ -37,44 +47,73 @@ static void page_down(struct explorer *explorer)
     scroll_by(explorer, explorer->table_height);
 }
 
+/* Of these four, each line does nothing while the other's view is shown. */
 static void first_row(struct explorer *explorer)
 {
+    strips_move(explorer, 0, -COLS, false);
     explorer->place.cursor = 0;
 }
 
 static void last_row(struct explorer *explorer)
 {
+    strips_move(explorer, 0, COLS, false);
     pager_move(explorer, (int64_t)explorer->pager.page.totals.rows);
 }
 
 static void left(struct explorer *explorer)
 {
+    strips_move(explorer, 0, -1, false);
     explorer->place.scroll -= explorer->place.scroll > 0;
 }
 
 static void right(struct explorer *explorer)
 {
+    strips_move(explorer, 0, 1, false);
     explorer->place.scroll += explorer->more_columns;
 }
 
 static void drill(struct explorer *explorer)
 {
-    const uint64_t *row = pager_row(explorer);
-    const char *next = explorer->place.view->drill;
-    if (row && !next)
+    if (pager_row(explorer) && !places_open_row(explorer, NULL))
         detail_open_row(explorer);
-    if (!row || !next)
+}
+
+static void memory_of_row(struct explorer *explorer)
+{
+    places_open_row(explorer, view_named("memory"));
+}
+
+static void toggle_wall_clock(struct explorer *explorer)
+{
+    if (!explorer->store->about.wall_clock) {
+        explorer_say(explorer, STYLE_WARNING,
+                     "The capture has no clock data, so wall-clock times are not known.");
         return;
-    struct error cannot_fail;
-    struct filter filter = {0};
-    filter_append(&filter, &explorer->place.filter);
-    if (explorer->place.view->rows == ROWS_SNAPSHOTS)
-        recording_select(explorer, &filter);
-    else
-        breakdown_filter(explorer->pager.page.table, row, &filter);
-    places_remember(explorer);
-    places_show(explorer, view_find(next, &cannot_fail), NULL);
-    places_filter(explorer, filter);
+    }
+    explorer->place.settings.wall_clock = !explorer->place.settings.wall_clock;
+    places_reread(explorer);
+}
+
+static void extend_left(struct explorer *explorer)
+{
+    strips_move(explorer, 0, -1, true);
+}
+
+static void extend_right(struct explorer *explorer)
+{
+    strips_move(explorer, 0, 1, true);
+}
+
+static void toggle_lanes(struct explorer *explorer)
+{
+    places_show(explorer,
+                view_named(explorer->strips.lane_column == COLUMN_CPU ? "thread-timeline" : "timeline"),
+                NULL);
+}
+
+static void toggle_heat(struct explorer *explorer)
+{
+    explorer->strips.by_latency = !explorer->strips.by_latency;
 }
 
 static void back(struct explorer *explorer)
@@ -82,6 +121,8 @@ static void back(struct explorer *explorer)
     bool waiting = explorer->pager.page.table && !pager_has_caught_up(explorer);
     if (explorer->loading.busy) {
         explorer->done = true;
+    } else if (explorer->strips.marked) {
+        strips_mark(explorer);
     } else if (explorer->quitting) {
         explorer->quitting = false;
     } else if (explorer->exporting.job.busy) {
@@ -185,40 +226,51 @@ static void quit(struct explorer *explorer)
 
 /* clang-format off */
 static const struct action actions[] = {
-    {{F(1), '?'}, "Help", "this help", NEEDS_NOTHING, help_open},
-    {{'\n'}, NULL, "drill into the row", NEEDS_ROW, drill},
-    {{KEY_ESCAPE, SPECIAL(KEY_BACKSPACE)}, NULL, "go back, or cancel what is running", NEEDS_NOTHING, back},
-    {{'\t'}, NULL, "next or previous view", NEEDS_STORE, next_view},
-    {{SPECIAL(KEY_BTAB)}, NULL, NULL, NEEDS_STORE, previous_view},
-    {{'v'}, NULL, "list the views", NEEDS_STORE, choose_view},
-    {{'g'}, NULL, "group by any columns", NEEDS_STORE, choose_grouping},
-    {{F(2)}, "Columns", "choose columns", NEEDS_STORE, choose_columns},
-    {{F(3), '/'}, "Search", "search", NEEDS_ROW, choose_search},
-    {{'n'}, NULL, "find the next or the previous", NEEDS_ROW, find_next},
-    {{'N'}, NULL, NULL, NEEDS_ROW, find_previous},
-    {{F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, choose_filter},
-    {{'p'}, NULL, "filter by pid", NEEDS_STORE, choose_pid},
-    {{'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
-    {{F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_STORE, recording_snapshot},
-    {{'R'}, NULL, "rename a snapshot, in their view", NEEDS_ROW, recording_rename},
-    {{' '}, NULL, "pause or resume live updates", NEEDS_NOTHING, recording_toggle_pause},
-    {{F(6)}, "Sort", "choose the column to sort by", NEEDS_STORE, choose_sort},
-    {{'<'}, NULL, "sort by the column to the left or right", NEEDS_LENGTH, sort_left},
-    {{'>'}, NULL, NULL, NEEDS_LENGTH, sort_right},
-    {{'r'}, NULL, "reverse the order", NEEDS_LENGTH, reverse},
-    {{F(7), 'e'}, "Export", "export this view", NEEDS_NO_EXPORT, exporting_begin},
-    {{'d'}, NULL, "hide or show the detail pane", NEEDS_NOTHING, toggle_detail},
-    {{F(8)}, "Theme", "next theme", NEEDS_NOTHING, next_theme},
-    {{SPECIAL(KEY_UP), 'k'}, NULL, "move by a row", NEEDS_LENGTH, up},
-    {{SPECIAL(KEY_DOWN), 'j'}, NULL, NULL, NEEDS_LENGTH, down},
-    {{SPECIAL(KEY_PPAGE)}, NULL, "move by a screen", NEEDS_LENGTH, page_up},
-    {{SPECIAL(KEY_NPAGE)}, NULL, NULL, NEEDS_LENGTH, page_down},
-    {{SPECIAL(KEY_HOME)}, NULL, "first or last row", NEEDS_LENGTH, first_row},
-    {{SPECIAL(KEY_END)}, NULL, NULL, NEEDS_LENGTH, last_row},
-    {{SPECIAL(KEY_LEFT)}, NULL, "scroll the columns", NEEDS_LENGTH, left},
-    {{SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_LENGTH, right},
-    {{CONTROL('l')}, NULL, "draw the screen again", NEEDS_NOTHING, redraw},
-    {{F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NOTHING, quit},
+    {.keys = {F(1), '?'}, "Help", "this help", NEEDS_NOTHING, help_open},
+    {.keys = {'\n'}, NULL, "drill into the row", NEEDS_ROW, drill},
+    {.keys = {'o'}, NULL, "open the row in any view", NEEDS_ROW, choose_view_of_row},
+    {.keys = {'m'}, NULL, "where the row's data came from", NEEDS_ROW, memory_of_row},
+    {.keys = {KEY_ESCAPE, SPECIAL(KEY_BACKSPACE)}, NULL, "go back, or cancel what is running", NEEDS_NOTHING, back},
+    {.keys = {'\t'}, NULL, "next or previous view", NEEDS_STORE, next_view},
+    {.keys = {SPECIAL(KEY_BTAB)}, NULL, NULL, NEEDS_STORE, previous_view},
+    {.keys = {'v'}, NULL, "list the views", NEEDS_STORE, choose_view},
+    {.keys = {'g'}, NULL, "group by any columns", NEEDS_STORE, choose_grouping},
+    {.keys = {F(2)}, "Columns", "choose columns", NEEDS_STORE, choose_columns, "Cols"},
+    {.keys = {F(3), '/'}, "Search", "search", NEEDS_ROW, choose_search},
+    {.keys = {'n'}, NULL, "find the next or the previous", NEEDS_ROW, find_next},
+    {.keys = {'N'}, NULL, NULL, NEEDS_ROW, find_previous},
+    {.keys = {F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, choose_filter},
+    {.keys = {'p'}, NULL, "filter by pid", NEEDS_STORE, choose_pid},
+    {.keys = {'E'}, NULL, "filter by event", NEEDS_STORE, choose_event},
+    {.keys = {'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
+    {.keys = {F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_STORE, recording_snapshot, "Snap"},
+    {.keys = {'R'}, NULL, "rename a snapshot, in their view", NEEDS_ROW, recording_rename},
+    {.keys = {' '}, NULL, "pause or resume live updates", NEEDS_NOTHING, recording_toggle_pause},
+    {.keys = {F(6)}, "Sort", "choose the column to sort by", NEEDS_STORE, choose_sort},
+    {.keys = {'<'}, NULL, "sort by the column to the left or right", NEEDS_LENGTH, sort_left},
+    {.keys = {'>'}, NULL, NULL, NEEDS_LENGTH, sort_right},
+    {.keys = {'r'}, NULL, "reverse the order", NEEDS_LENGTH, reverse},
+    {.keys = {F(7), 'e'}, "Export", "export this view", NEEDS_NO_EXPORT, exporting_begin},
+    {.keys = {'d'}, NULL, "hide or show the detail pane", NEEDS_NOTHING, toggle_detail},
+    {.keys = {'w'}, NULL, "show times as wall-clock times, or not", NEEDS_STORE, toggle_wall_clock},
+    {.keys = {F(8)}, "Theme", "next theme", NEEDS_NOTHING, next_theme},
+    {.keys = {F(9)}, "Diff", "compare with a snapshot", NEEDS_STORE, compare_begin},
+    {.keys = {SPECIAL(KEY_UP), 'k'}, NULL, "move by a row", NEEDS_MOVE, up},
+    {.keys = {SPECIAL(KEY_DOWN), 'j'}, NULL, NULL, NEEDS_MOVE, down},
+    {.keys = {SPECIAL(KEY_PPAGE)}, NULL, "move by a screen", NEEDS_MOVE, page_up},
+    {.keys = {SPECIAL(KEY_NPAGE)}, NULL, NULL, NEEDS_MOVE, page_down},
+    {.keys = {SPECIAL(KEY_HOME)}, NULL, "first or last row", NEEDS_MOVE, first_row},
+    {.keys = {SPECIAL(KEY_END)}, NULL, NULL, NEEDS_MOVE, last_row},
+    {.keys = {SPECIAL(KEY_LEFT)}, NULL, "scroll the columns", NEEDS_MOVE, left},
+    {.keys = {SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_MOVE, right},
+    {.keys = {CONTROL('l')}, NULL, "draw the screen again", NEEDS_NOTHING, redraw},
+    {.keys = {'[', ']'}, NULL, "timeline: start a range here, or drop it", NEEDS_STRIPS, strips_mark},
+    {.keys = {SPECIAL(KEY_SLEFT)}, NULL, "timeline: start a range and extend it", NEEDS_STRIPS, extend_left},
+    {.keys = {SPECIAL(KEY_SRIGHT)}, NULL, NULL, NEEDS_STRIPS, extend_right},
+    {.keys = {'\n'}, NULL, "timeline: make the range the filter", NEEDS_STRIPS, strips_apply},
+    {.keys = {'t'}, NULL, "timeline: by CPU or by thread", NEEDS_STRIPS, toggle_lanes},
+    {.keys = {'m'}, NULL, "timeline: samples or mean latency", NEEDS_STRIPS, toggle_heat},
+    {.keys = {F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NOTHING, quit},
 };
 /* clang-format on */
 
@@ -243,6 +295,8 @@ void action_name_key(int key, struct buffer *out)
         {SPECIAL(KEY_DOWN), "Down"},
         {SPECIAL(KEY_LEFT), "Left"},
         {SPECIAL(KEY_RIGHT), "Right"},
+        {SPECIAL(KEY_SLEFT), "Shift-Left"},
+        {SPECIAL(KEY_SRIGHT), "Shift-Right"},
         {SPECIAL(KEY_PPAGE), "PgUp"},
         {SPECIAL(KEY_NPAGE), "PgDn"},
         {SPECIAL(KEY_HOME), "Home"},
@@ -267,6 +321,9 @@ static bool is_ready(const struct explorer *explorer, const struct action *actio
     switch (action->needs) {
     case NEEDS_NOTHING: return true;
     case NEEDS_STORE: return explorer->store;
+    case NEEDS_STRIPS: return strips_are_settled(explorer);
+    case NEEDS_MOVE:
+        return strips_are_shown(explorer) ? strips_are_settled(explorer) : pager_is_settled(explorer);
     case NEEDS_LENGTH: return pager_is_settled(explorer);
     case NEEDS_ROW: return pager_has_caught_up(explorer);
     default: return !explorer->exporting.job.busy && explorer->store;
@@ -277,7 +334,7 @@ static void show_view(struct explorer *explorer, const struct view *view)
 {
     if (view == explorer->place.view)
         return;
-    if (view_is_listing(view)) /* a glance aside, from which Esc returns */
+    if (view->key > '9') /* a glance aside, from which Esc returns */
         places_remember(explorer);
     places_show(explorer, view, NULL);
 }
@@ -304,21 +361,30 @@ static int click(struct explorer *explorer, struct keypress press)
     return again ? '\n' : 0;
 }
 
-static const struct action *action_for(int key)
+/* The strips have no rows, and the table no strips. */
+static const struct action *action_for(const struct explorer *explorer, int key)
 {
-    for (size_t i = 0; key && i < LENGTH(actions); i++)
+    for (size_t i = 0; key && i < LENGTH(actions); i++) {
+        bool of_table = actions[i].needs == NEEDS_ROW || actions[i].needs == NEEDS_LENGTH;
+        if (strips_are_shown(explorer) ? of_table : actions[i].needs == NEEDS_STRIPS)
+            continue;
         for (size_t k = 0; k < LENGTH(actions[i].keys); k++)
             if (actions[i].keys[k] == key)
                 return &actions[i];
+    }
     return NULL;
 }
 
 bool actions_press(struct explorer *explorer, struct keypress press)
 {
+    bool on_strips = (press.key == KEY_CLICK || press.key == KEY_RELEASE) && !explorer->dialog.open &&
+                     explorer->strips.ready && strips_mouse(explorer, press);
+    if (on_strips || press.key == KEY_RELEASE)
+        return true;
     if (explorer->dialog.open)
         return dialog_press(explorer, press);
     int key = press.key == KEY_CLICK ? click(explorer, press) : press.key;
-    const struct action *action = action_for(key);
+    const struct action *action = action_for(explorer, key);
     if (action && !is_ready(explorer, action))
         return false;
     free(explorer->message);

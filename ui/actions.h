@@ -12,9 +12,12 @@ struct action {
         NEEDS_STORE,
         NEEDS_LENGTH, /* of the table */
         NEEDS_ROW,
+        NEEDS_STRIPS,
+        NEEDS_MOVE, /* the length of the table, or the strips */
         NEEDS_NO_EXPORT,
     } needs;
     void (*run)(struct explorer *explorer);
+    const char *short_label; /* for a narrow screen, if it needs one */
 };
 
 /* Counts from 0; NULL past the last. */

@@ -1,17 +1,16 @@
 #include "ui/choosers.h"
 
 #include "base/text.h"
+#include "store/prepared.h"
 #include "store/summary.h"
 #include "ui/pager.h"
 #include "ui/places.h"
 
 #include <inttypes.h>
 
-#define MENU_HINT "Type to narrow, Enter picks, Esc cancels"
-
 static void add_described(struct dialog *dialog, const char *name, const char *help, bool checked)
 {
-    char *label = alloc_format("%-13s%s", name, help);
+    char *label = alloc_format("%-19s %s", name, help);
     dialog_add(dialog, label, name, checked);
     free(label);
 }
@@ -24,14 +23,33 @@ static bool accept_view(struct explorer *explorer, struct error *error)
     return view != NULL;
 }
 
-void choose_view(struct explorer *explorer)
+static void list_views(struct explorer *explorer, const char *title, dialog_accept *accept)
 {
-    dialog_open(explorer, DIALOG_MENU, "Views, and what a row is", MENU_HINT, NULL, accept_view);
+    dialog_open(explorer, DIALOG_MENU, title, MENU_HINT, NULL, accept);
     for (size_t i = 0; view_at(i); i++) {
         add_described(&explorer->dialog, view_at(i)->name, view_at(i)->help, false);
         if (view_at(i) == explorer->place.view)
             explorer->dialog.selected = i;
     }
+}
+
+void choose_view(struct explorer *explorer)
+{
+    list_views(explorer, "Views, and what a row is", accept_view);
+}
+
+static bool accept_view_of_row(struct explorer *explorer, struct error *error)
+{
+    const struct view *view = view_find(dialog_choice(&explorer->dialog), error);
+    if (view)
+        places_open_row(explorer, view);
+    return view != NULL;
+}
+
+void choose_view_of_row(struct explorer *explorer)
+{
+    if (pager_row(explorer))
+        list_views(explorer, "Show this row's samples as", accept_view_of_row);
 }
 
 static bool accept_grouping(struct explorer *explorer, struct error *error)
@@ -57,13 +75,16 @@ void choose_grouping(struct explorer *explorer)
 static void list_columns(struct explorer *explorer)
 {
     struct table *now = places_table(&explorer->place);
-    struct table *all =
-        places_table(&(struct place){.view = explorer->place.view, .group_by = explorer->place.group_by});
+    struct error cannot_fail;
+    struct query query = places_query(&explorer->place);
+    query.columns = query.sort = NULL;
+    query.extra = EVERY_COLUMN;
+    struct table *all = table_create(&query, &cannot_fail);
     for (size_t i = 0; i < all->count; i++) {
         const struct heading *heading = &all->columns[i].heading;
         size_t column = table_find(now, heading->name);
         add_described(&explorer->dialog, heading->name, heading->help, column < now->chosen);
-        if (explorer->dialog.kind == DIALOG_MENU && column == now->sort)
+        if (explorer->dialog.kind == DIALOG_MENU && column == now->sort && column < now->count)
             explorer->dialog.selected = i;
     }
     table_destroy(now);
@@ -148,6 +169,30 @@ void choose_search(struct explorer *explorer)
     dialog_open(explorer, DIALOG_PROMPT,
                 "Search:", "Part of a name, or a whole id or address. n and N find the next and previous.",
                 NULL, accept_search);
+}
+
+static bool accept_event(struct explorer *explorer, struct error *error)
+{
+    const char *name = dialog_choice(&explorer->dialog);
+    struct filter filter = {0};
+    filter_append(&filter, &explorer->place.filter);
+    filter_remove(&filter, COLUMN_EVENT);
+    if (*name)
+        filter_add(&filter, COLUMN_EVENT, IS, name, false, error);
+    return apply_filter(explorer, filter, "", error);
+}
+
+void choose_event(struct explorer *explorer)
+{
+    struct heading events = prepared_heading(explorer->store, COLUMN_EVENT);
+    struct buffer label = {0};
+    dialog_open(explorer, DIALOG_MENU, "Filter by event", MENU_HINT, NULL, accept_event);
+    for (size_t i = 0; i < events.text_count; i++, label.count = 0) {
+        text_escape(&label, events.texts[i]);
+        dialog_add(&explorer->dialog, buffer_string(&label), events.texts[i], false);
+    }
+    dialog_add(&explorer->dialog, "all", "", false);
+    buffer_free(&label);
 }
 
 static bool accept_pid(struct explorer *explorer, struct error *error)

@@ -4,6 +4,8 @@
 #include "ui/state.h"
 
 void choose_view(struct explorer *explorer);
+void choose_view_of_row(struct explorer *explorer);
+void choose_event(struct explorer *explorer);
 void choose_grouping(struct explorer *explorer);
 void choose_columns(struct explorer *explorer);
 void choose_sort(struct explorer *explorer);

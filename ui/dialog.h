@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 #include "ui/terminal.h"
 
+#define MENU_HINT "Type to narrow, Enter picks, Esc cancels"
+
 struct explorer;
 
 enum dialog_kind {

@@ -10,6 +10,7 @@
 #include "ui/places.h"
 #include "ui/recording.h"
 #include "ui/screen.h"
+#include "ui/strips.h"
 
 /* A query that ends within this many seconds replaces the old screen without a blank one between. */
 #define PATIENCE 0.12
@@ -35,7 +36,7 @@ static bool load(void *data, struct progress *progress, struct error *error)
 /* Keys that wait for data are kept, so that typing ahead works. Esc and F10 do not wait behind them. */
 static void read_keys(struct explorer *explorer)
 {
-    for (struct keypress press; terminal_read_key(&press);) {
+    for (struct keypress press; terminal_read_key(&explorer->terminal, &press);) {
         if (explorer->typed.count && (press.key == KEY_ESCAPE || press.key == SPECIAL(KEY_F(10)))) {
             explorer->typed.count = 0;
             if (press.key == KEY_ESCAPE && !explorer->loading.busy && !explorer->exporting.job.busy &&
@@ -70,10 +71,14 @@ static void step(struct explorer *explorer)
     exporting_collect(explorer);
     explorer->done |= explorer->quitting && !explorer->exporting.job.busy;
     choosers_collect(explorer);
+    if (explorer->store)
+        strips_update(explorer);
     replay_keys(explorer);
     read_keys(explorer);
     if (explorer->store && !explorer->done) {
-        pager_update(explorer);
+        strips_update(explorer);
+        if (!strips_are_shown(explorer))
+            pager_update(explorer);
         detail_update(explorer);
     }
 }
@@ -84,10 +89,12 @@ static void run(struct explorer *explorer)
         step(explorer);
         if (explorer->done)
             return;
-        bool awaited = explorer->pager.job.busy && !pager_row(explorer);
+        bool awaited = (explorer->pager.job.busy && !pager_row(explorer)) ||
+                       (explorer->strips.job.busy && !explorer->strips.ready);
         if (!awaited || stopwatch_now() - waiting_since > PATIENCE)
             screen_draw(explorer);
-        bool busy = explorer->loading.busy || explorer->pager.job.busy || explorer->exporting.job.busy;
+        bool busy = explorer->loading.busy || explorer->pager.job.busy || explorer->exporting.job.busy ||
+                    explorer->strips.job.busy;
         terminal_wait(&explorer->terminal, busy ? 60 : recording_is_live(explorer) ? 100 : -1);
         if (!awaited)
             waiting_since = stopwatch_now();
@@ -101,6 +108,8 @@ static void release(struct explorer *explorer)
     choosers_free(explorer);
     exporting_free(explorer);
     detail_free(explorer);
+    strips_free(explorer);
+    free(explorer->comparing);
     pager_free(explorer);
     places_free(explorer);
     store_close(explorer->store ? explorer->store : explorer->opened);

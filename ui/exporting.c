@@ -25,6 +25,8 @@ static bool start(struct explorer *explorer, struct error *error)
 {
     struct exporting *exporting = &explorer->exporting;
     struct query query = places_query(&explorer->place);
+    if (explorer->strips.ready)
+        query.settings.interval = explorer->strips.timeline.interval;
     exporting->store =
         store_hold(explorer->pager.page.table ? explorer->pager.page.table->store : explorer->store);
     exporting->table = table_create(&query, error);

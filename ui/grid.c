@@ -23,7 +23,8 @@ static void include(struct grid *grid, size_t column)
     const struct table *table = grid->table;
     if (column >= table->chosen && column != table->sort)
         return;
-    if (column == TABLE_COLUMNS || (table->columns[column].lacking && table->own_columns))
+    if (column == TABLE_COLUMNS || (table->own_columns && (table->columns[column].lacking ||
+                                                           table->columns[column].heading.kind == FOOTNOTE)))
         return;
     for (size_t i = 0; i < grid->count; i++)
         if (grid->columns[i] == column)
@@ -36,8 +37,13 @@ static struct grid order_columns(const struct table *table)
 {
     struct grid grid = {.table = table};
     const char *list = table->view->screen;
+    if (table->view->rows == ROWS_ANNOTATE && COLS < ROOMY && store_has(table->store, FIELD_TOTAL_LAT))
+        list = "lat_percent,mean_lat,address,instruction,line,source_line,percent,mean_issue,mean_xlat,mean_"
+               "exec";
     for (char *name; (name = text_list_next(&list)); free(name)) {
         size_t column = table_find(table, name);
+        for (size_t k = 0; strcmp(name, "*") == 0 && k < table->grouping.key_count; k++)
+            include(&grid, table_find_sample_column(table, table->grouping.keys[k]));
         if (column < table->count && (COLS >= ROOMY || table->columns[column].heading.type != CELL_MIX))
             include(&grid, column);
     }
@@ -61,7 +67,7 @@ const char *grid_column_beside_sort(const struct explorer *explorer, int step)
 
 static int bar_width(const struct table_column *column)
 {
-    return !column->is_measure || column->id != MEASURE_PERCENT ? 0 : COLS >= ROOMY ? 11 : 7;
+    return strcmp(column->heading.name, "percent") != 0 ? 0 : COLS >= ROOMY ? 11 : 7;
 }
 
 static int natural_width(const struct explorer *explorer, size_t index)
@@ -78,8 +84,10 @@ static int natural_width(const struct explorer *explorer, size_t index)
 static int modest_width(const struct explorer *explorer, size_t index)
 {
     const struct heading *heading = &explorer->pager.page.table->columns[index].heading;
-    bool symbol = strcmp(heading->name, "symbol") == 0;
+    bool symbol = strcmp(heading->name, "symbol") == 0 || strcmp(heading->name, "object") == 0;
     int natural = natural_width(explorer, index);
+    if (strcmp(heading->name, "instruction") == 0 || strcmp(heading->name, "source_line") == 0)
+        return MIN(natural, MAX(28, COLS / 4));
     if (strcmp(heading->name, "stack") == 0)
         return MIN(natural, COLS * 2 / 3);
     return cell_is_numeric(heading->type) ? natural
@@ -154,9 +162,9 @@ static void draw_headings(struct explorer *explorer, const struct grid *grid)
     }
 }
 
-static enum style style_of(const struct table *table, const struct table_column *column, uint64_t cell)
+static enum style style_of(const struct table_column *column, uint64_t cell)
 {
-    if (view_is_listing(table->view) || column->is_measure)
+    if (column->source != FROM_SAMPLE)
         return STYLE_TEXT;
     if (column->id == COLUMN_SOURCE)
         return STYLE_DISTANCE + distance_of_source((enum source)cell);
@@ -165,8 +173,19 @@ static enum style style_of(const struct table *table, const struct table_column 
     return column->id == COLUMN_SYMBOL ? STYLE_NAME : STYLE_TEXT;
 }
 
+unsigned grid_show(const struct table *table, const uint64_t *row, size_t column, const char *at_least,
+                   struct buffer *out)
+{
+    const char *path =
+        strcmp(table->columns[column].heading.name, "file") ? NULL : table_text(table, row, "file");
+    if (!path)
+        return table_show(table, row, column, at_least, out);
+    text_escape(out, text_basename(path)); /* the pane and exports have it whole */
+    return 0;
+}
+
 static void draw_cell(struct pen *pen, const struct grid *grid, const uint64_t *row, size_t index,
-                      bool warning)
+                      enum style mood)
 {
     const struct table *table = grid->table;
     const struct table_column *column = &table->columns[index];
@@ -182,7 +201,7 @@ static void draw_cell(struct pen *pen, const struct grid *grid, const uint64_t *
         pen_bar(&bar, STYLE_BAR, cell_real(cell) / grid->full_bar);
     }
     struct buffer text = {0};
-    cell_show(&column->heading, cell, &text);
+    unsigned caveats = grid_show(table, row, index, pen_glyph(pen, "≥", ">"), &text);
     /* Of a call path that does not fit, the end matters most. */
     if (strcmp(column->heading.name, "stack") == 0 && (int)text_width(buffer_string(&text)) > pen_room(pen)) {
         const char *rest = text.at;
@@ -190,23 +209,47 @@ static void draw_cell(struct pen *pen, const struct grid *grid, const uint64_t *
         rest += text_fit(rest, text_width(rest) - (size_t)pen_room(pen));
         memmove(text.at, rest, text.count -= (size_t)(rest - text.at));
     }
-    enum style style = warning ? STYLE_WARNING : style_of(table, column, cell);
+    enum style style = mood != STYLE_TEXT      ? mood
+                       : caveats & CAVEAT_THIN ? STYLE_QUIET
+                                               : style_of(column, cell);
     (cell_is_numeric(column->heading.type) ? pen_text_right : pen_text)(pen, style, buffer_string(&text));
     buffer_free(&text);
 }
 
-static void draw_row(struct pen *pen, const struct grid *grid, const uint64_t *row)
+static bool same_cell(const struct table *table, const uint64_t *one, const uint64_t *other, const char *name)
+{
+    size_t column = table_find(table, name);
+    return other && table_cell(table, one, column) == table_cell(table, other, column);
+}
+
+/* In a listing of code, what never ran has no numbers, and a source line is written out once. */
+static bool is_left_blank(const struct table *table, const uint64_t *row, const uint64_t *above,
+                          size_t column)
+{
+    const struct table_column *which = &table->columns[column];
+    if (!table_has(table, row, column) || table->view->rows != ROWS_ANNOTATE)
+        return !table_has(table, row, column);
+    if (which->source == FROM_MEASURE)
+        return !table_cell(table, row, table_find(table, "samples"));
+    return strcmp(which->heading.name, "source_line") == 0 && same_cell(table, row, above, "line") &&
+           same_cell(table, row, above, "file");
+}
+
+static void draw_row(struct pen *pen, const struct grid *grid, const uint64_t *row, const uint64_t *above)
 {
     const struct table *table = grid->table;
-    size_t flag = table_find(table, "warning");
+    size_t flag = table_find(table, "warning"), noise = table_find(table, "noise");
     bool warning = flag < table->count && table_cell(table, row, flag);
+    enum style mood = warning                                                 ? STYLE_WARNING
+                      : noise < table->count && table_cell(table, row, noise) ? STYLE_QUIET
+                                                                              : STYLE_TEXT;
     struct pen blank = *pen;
     pen_fill(&blank, STYLE_TEXT, " ");
     pen_text(pen, STYLE_WARNING, warning ? "!" : " ");
     for (size_t i = 0; i < grid->count; i++) {
         struct pen cell = pen_split(pen, grid->widths[i]);
-        if (table_has(table, row, grid->columns[i]))
-            draw_cell(&cell, grid, row, grid->columns[i], warning);
+        if (!is_left_blank(table, row, above, grid->columns[i]))
+            draw_cell(&cell, grid, row, grid->columns[i], mood);
         pen_split(pen, GAP);
     }
 }
@@ -237,6 +280,6 @@ void grid_draw(struct explorer *explorer)
         struct pen pen = pen_at(&explorer->terminal, explorer->table_top + (int)line, 0, COLS);
         pen.selected = place->top + line == place->cursor;
         if (row)
-            draw_row(&pen, &grid, row);
+            draw_row(&pen, &grid, row, line ? pager_row_at(explorer, place->top + line - 1) : NULL);
     }
 }

@@ -1,12 +1,14 @@
 #include "ui/help.h"
 
+#include "base/text.h"
 #include "ui/actions.h"
 #include "ui/pen.h"
 #include "ui/places.h"
 
 static void add_line(struct dialog *dialog, const char *term, const char *meaning)
 {
-    char *line = *meaning ? alloc_format("  %-22s%s", term, meaning) : alloc_string(term);
+    int gap = MAX(24 - (int)text_width(term), 1);
+    char *line = *meaning ? alloc_format("  %s%*s%s", term, gap, "", meaning) : alloc_string(term);
     dialog_add(dialog, line, "", false);
     free(line);
 }
@@ -20,19 +22,20 @@ static void add_section(struct dialog *dialog, const char *title)
 
 static void add_view_keys(struct dialog *dialog)
 {
-    struct buffer keys = {0}, titles = {0};
-    for (size_t i = 0; view_at(i); i++) {
-        if (!view_at(i)->key)
-            continue;
-        buffer_join(&keys, ", ", (char[]){(char)view_at(i)->key, '\0'});
-        buffer_join(&titles, ", ", view_at(i)->name);
-        if (!view_at(i + 1) || (!view_is_listing(view_at(i)) && !view_at(i + 1)->key)) {
-            add_line(dialog, buffer_string(&keys), buffer_string(&titles));
-            keys.count = titles.count = 0;
+    struct buffer keys = {0}, names = {0};
+    for (size_t i = 0, listed = 0; view_at(i); i++) {
+        if (view_at(i)->key) {
+            buffer_join(&keys, ", ", (char[]){(char)view_at(i)->key, '\0'});
+            buffer_join(&names, ", ", view_at(i)->name);
+            listed++;
+        }
+        if (listed == 5 || (listed && (!view_at(i + 1) || view_at(i)->key == '9'))) {
+            add_line(dialog, buffer_string(&keys), buffer_string(&names));
+            listed = keys.count = names.count = 0;
         }
     }
     buffer_free(&keys);
-    buffer_free(&titles);
+    buffer_free(&names);
 }
 
 static void add_actions(struct dialog *dialog)
@@ -100,5 +103,9 @@ void help_open(struct explorer *explorer)
     add_line(dialog, "symbol~alloc", "~ and !~ test for part of a name");
     add_line(dialog, "events=l1d-miss", "tests one flag");
     add_columns(explorer);
+    add_section(dialog, "Marks on numbers");
+    add_line(dialog, "~12.0", "thin: under 10 samples; in a diff, within noise");
+    add_line(dialog, explorer->terminal.unicode ? "≥4,095" : ">4,095",
+             "at least: a counter was at its limit");
     add_shades(explorer);
 }

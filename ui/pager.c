@@ -1,6 +1,7 @@
 #include "ui/pager.h"
 
 #include "base/text.h"
+#include "ui/grid.h"
 #include "ui/places.h"
 
 enum {
@@ -47,10 +48,10 @@ static void measure_columns(struct fetch *fetch)
     struct buffer text = {0};
     for (size_t i = 0; i < fetch->page.count; i++) {
         const uint64_t *row = page_row(&fetch->page, i);
-        for (size_t column = 0; column < table->chosen; column++) {
+        for (size_t column = 0; column < table->count; column++) {
             text.count = 0;
-            if (table_has(table, row, column) && table->columns[column].heading.type != CELL_MIX)
-                cell_show(&table->columns[column].heading, table_cell(table, row, column), &text);
+            if (table->columns[column].heading.type != CELL_MIX)
+                grid_show(table, row, column, ">", &text);
             if (text.count > fetch->widths[column])
                 fetch->widths[column] = MAX(fetch->widths[column], text_width(buffer_string(&text)));
         }
@@ -107,6 +108,12 @@ static void adopt(struct explorer *explorer)
     pager->fetch.page = (struct page){0};
     if (pager->fetch.window.search)
         explorer->place.cursor = pager->page.first;
+    if (!explorer->place.focused && !explorer->place.sort && pager->page.totals.focus) {
+        explorer->place.cursor = pager->page.totals.focus;
+        explorer->place.top =
+            explorer->place.cursor - MIN(explorer->place.cursor, (uint64_t)MAX(LINES - 12, 0) / 2);
+    }
+    explorer->place.focused |= pager->page.count > 0;
     pager_move(explorer, 0);
 }
 

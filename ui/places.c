@@ -1,5 +1,6 @@
 #include "ui/places.h"
 
+#include "store/drill.h"
 #include "ui/pager.h"
 
 static void replace(char **field, const char *text)
@@ -11,12 +12,17 @@ static void replace(char **field, const char *text)
 
 static struct place place_of(const struct query *query)
 {
-    struct place place = {.view = query->view, .direction = query->direction};
+    struct place place = {.view = query->view,
+                          .direction = query->direction,
+                          .settings = query->settings,
+                          .compared = query->compared};
     replace(&place.group_by, query->group_by);
     replace(&place.columns, query->columns);
     replace(&place.sort, query->sort);
     if (query->filter)
         filter_append(&place.filter, query->filter);
+    if (query->before)
+        filter_append(&place.before, query->before);
     return place;
 }
 
@@ -27,6 +33,7 @@ static void place_free(struct place *place)
     free(place->sort);
     free(place->anchor);
     filter_free(&place->filter);
+    filter_free(&place->before);
 }
 
 void places_begin(struct explorer *explorer, const struct query *query)
@@ -47,15 +54,15 @@ void places_free(struct explorer *explorer)
 
 struct query places_query(const struct place *place)
 {
-    return (struct query){place->view, place->group_by, &place->filter,  place->columns,
-                          false,       place->sort,     place->direction};
+    return (struct query){place->view, place->group_by,  &place->filter,  place->columns,  NO_EXTRA_COLUMNS,
+                          place->sort, place->direction, place->settings, place->compared, &place->before};
 }
 
 struct table *places_table(const struct place *place)
 {
     struct error cannot_fail; /* each part of a place was checked when it was set */
     struct query query = places_query(place);
-    query.all_columns = true;
+    query.extra = CHEAP_COLUMNS;
     return table_create(&query, &cannot_fail);
 }
 
@@ -77,6 +84,7 @@ void places_remember(struct explorer *explorer)
     const struct place *now = &explorer->place;
     struct query query = places_query(now);
     struct place kept = place_of(&query);
+    kept.focused = now->focused;
     kept.cursor = now->cursor;
     kept.top = now->top;
     kept.scroll = now->scroll;
@@ -90,7 +98,7 @@ static struct place *habit_of(struct explorer *explorer, const struct view *view
     VEC_EACH (habit, explorer->habits)
         if (habit->view == view)
             return habit;
-    if (view == view_grouped())
+    if (view == view_grouped() || view == view_diff())
         return NULL;
     VEC_PUSH(explorer->habits, (struct place){.view = view});
     return &VEC_LAST(explorer->habits);
@@ -108,6 +116,7 @@ static void copy_habit(struct place *to, const struct place *from)
 static void move_to(struct explorer *explorer, struct place place)
 {
     copy_habit(habit_of(explorer, explorer->place.view), &explorer->place);
+    place.settings = explorer->place.settings;
     place_free(&explorer->place);
     explorer->place = place;
     pager_reset(explorer);
@@ -121,17 +130,23 @@ bool places_back(struct explorer *explorer)
     return true;
 }
 
+void places_go(struct explorer *explorer, const struct query *query)
+{
+    move_to(explorer, place_of(query));
+    copy_habit(&explorer->place, habit_of(explorer, explorer->place.view));
+}
+
 void places_show(struct explorer *explorer, const struct view *view, const char *group_by)
 {
-    move_to(explorer,
-            place_of(&(struct query){.view = view, .group_by = group_by, .filter = &explorer->place.filter}));
-    copy_habit(&explorer->place, habit_of(explorer, view));
+    places_go(explorer,
+              &(struct query){.view = view, .group_by = group_by, .filter = &explorer->place.filter});
 }
 
 static void start_from_top(struct explorer *explorer)
 {
     struct place *place = &explorer->place;
     place->cursor = place->top = 0;
+    place->focused = false;
     free(place->anchor);
     place->anchor = NULL;
     pager_reset(explorer);
@@ -160,8 +175,32 @@ void places_choose_columns(struct explorer *explorer, const char *list)
     struct place *place = &explorer->place;
     replace(&place->columns, list);
     place->scroll = 0;
+    places_reread(explorer);
+}
+
+void places_reread(struct explorer *explorer)
+{
     uint64_t *anchor = present_anchor(explorer);
-    free(place->anchor);
-    place->anchor = anchor;
+    free(explorer->place.anchor);
+    explorer->place.anchor = anchor;
     pager_reset(explorer);
+}
+
+bool places_open_row(struct explorer *explorer, const struct view *view)
+{
+    const uint64_t *row = pager_row(explorer);
+    if (!row)
+        return false;
+    struct filter filter = {0};
+    filter_append(&filter, &explorer->place.filter);
+    if (view)
+        drill_select(explorer->pager.page.table, row, &filter);
+    else
+        view = drill_next(explorer->pager.page.table, row, &filter);
+    if (view) {
+        places_remember(explorer);
+        places_go(explorer, &(struct query){.view = view, .filter = &filter});
+    }
+    filter_free(&filter);
+    return view != NULL;
 }

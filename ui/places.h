@@ -7,14 +7,16 @@ void places_begin(struct explorer *explorer, const struct query *query);
 void places_free(struct explorer *explorer);
 /* Borrows from the place. */
 struct query places_query(const struct place *place);
-/* The place's table, with every column that its view can have. */
+/* The place's table, with the cheap columns after its own. */
 struct table *places_table(const struct place *place);
 
 /* Makes the present screen one that Esc returns to. */
 void places_remember(struct explorer *explorer);
 /* False if there is nowhere to go back to. */
 bool places_back(struct explorer *explorer);
-/* The filter stays. `group_by` goes with view_grouped(), and is otherwise NULL. */
+/* The settings stay. */
+void places_go(struct explorer *explorer, const struct query *query);
+/* The filter stays too. `group_by` goes with view_grouped(), and is otherwise NULL. */
 void places_show(struct explorer *explorer, const struct view *view, const char *group_by);
 /* Takes over the filter. */
 void places_filter(struct explorer *explorer, struct filter filter);
@@ -22,3 +24,8 @@ void places_filter(struct explorer *explorer, struct filter filter);
 void places_sort(struct explorer *explorer, const char *column);
 /* NULL for the view's own. */
 void places_choose_columns(struct explorer *explorer, const char *list);
+/* Reads the same rows again, because they are to be shown otherwise. */
+void places_reread(struct explorer *explorer);
+/* Shows the samples behind the selected row in a view; for NULL, in the one that the row leads to. False if
+ * there is no row, or no such view. */
+bool places_open_row(struct explorer *explorer, const struct view *view);

@@ -24,7 +24,9 @@ void recording_poll(struct explorer *explorer)
     if (strcmp(now->news.text, before.news.text) != 0)
         explorer_say(explorer, now->failed ? STYLE_ERROR : STYLE_NOTICE, "%s", now->news.text);
     explorer->paused &= now->recording;
-    struct store *newer = explorer->paused || explorer->pager.job.busy ? NULL : feed->newer(feed->context);
+    struct store *newer = explorer->paused || explorer->pager.job.busy || explorer->strips.job.busy
+                              ? NULL
+                              : feed->newer(feed->context);
     if (newer) {
         store_close(explorer->store);
         explorer->store = newer;
@@ -56,16 +58,6 @@ void recording_snapshot(struct explorer *explorer)
     }
 }
 
-static const char *selected_text(const struct explorer *explorer, const char *name)
-{
-    const struct table *table = explorer->pager.page.table;
-    size_t column = table_find(table, name);
-    const uint64_t *row = pager_row(explorer);
-    return table_has(table, row, column)
-               ? table->columns[column].heading.texts[table_cell(table, row, column)]
-               : "";
-}
-
 static bool accept_name(struct explorer *explorer, struct error *error)
 {
     const struct feed *feed = explorer->feed;
@@ -83,21 +75,7 @@ void recording_rename(struct explorer *explorer)
         return;
     explorer->renaming = table_cell(table, pager_row(explorer), table_find(table, "snapshot"));
     dialog_open(explorer, DIALOG_PROMPT, "Name:", "What to call this snapshot   (Ctrl-U clears)",
-                selected_text(explorer, "name"), accept_name);
-}
-
-void recording_select(const struct explorer *explorer, struct filter *filter)
-{
-    struct error ignored;
-    struct filter own = {0};
-    filter_parse(&own, selected_text(explorer, "filter"), &ignored);
-    /* A stretch of the recording narrows the filter; a saved filter replaces it. */
-    if (own.terms.count == 1 && own.terms.at[0].column == COLUMN_SNAPSHOT)
-        filter_remove(filter, COLUMN_SNAPSHOT);
-    else
-        filter_free(filter);
-    filter_append(filter, &own);
-    filter_free(&own);
+                table_text(table, pager_row(explorer), "name"), accept_name);
 }
 
 void recording_draw(const struct explorer *explorer, struct pen *pen)

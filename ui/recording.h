@@ -12,8 +12,7 @@ bool recording_is_live(const struct explorer *explorer);
 void recording_toggle_pause(struct explorer *explorer);
 /* Takes a snapshot while recording; otherwise saves the filter as one. */
 void recording_snapshot(struct explorer *explorer);
-/* These two act on the selected row of the snapshots view. */
+/* Acts on the selected row of the snapshots view. */
 void recording_rename(struct explorer *explorer);
-void recording_select(const struct explorer *explorer, struct filter *filter);
 /* The state, at the end of the pen. */
 void recording_draw(const struct explorer *explorer, struct pen *pen);

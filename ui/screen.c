@@ -7,6 +7,7 @@
 #include "ui/grid.h"
 #include "ui/pager.h"
 #include "ui/recording.h"
+#include "ui/strips.h"
 
 enum {
     HEADER_LINES = 3
@@ -120,23 +121,25 @@ static void draw_title(struct explorer *explorer)
     buffer_free(&text);
 }
 
-static void draw_tab(struct explorer *explorer, struct pen *pen, const struct view *view)
+static bool has_tab(const struct view *view)
 {
-    int start = pen->x;
-    enum style style = view == explorer->place.view ? STYLE_TAB_SHOWN : STYLE_TAB;
-    if (view->key)
-        pen_format(pen, style == STYLE_TAB ? STYLE_KEY : style, " %c", view->key);
-    pen_format(pen, style, " %s ", view->title);
-    screen_hotspot(explorer, pen, start, (struct hotspot){.view = view});
+    return view->key >= '1' && view->key <= '9';
 }
 
+/* The views with digits; the filter's line names any other. */
 static void draw_tabs(struct explorer *explorer)
 {
     struct pen pen = pen_at(&explorer->terminal, 1, 0, COLS);
-    for (size_t i = 0; view_at(i); i++)
-        draw_tab(explorer, &pen, view_at(i));
-    if (explorer->place.view == view_grouped())
-        draw_tab(explorer, &pen, view_grouped());
+    bool roomy = COLS >= 100;
+    for (size_t i = 0; view_at(i) && has_tab(view_at(i)); i++) {
+        const struct view *view = view_at(i);
+        int start = pen.x;
+        enum style style = view == explorer->place.view ? STYLE_TAB_SHOWN : STYLE_TAB;
+        pen_text(&pen, roomy ? style : STYLE_TAB, " ");
+        pen_format(&pen, style == STYLE_TAB ? STYLE_KEY : style, "%c", view->key);
+        pen_format(&pen, style, roomy ? " %s " : "%s", view->title);
+        screen_hotspot(explorer, &pen, start, (struct hotspot){.view = view});
+    }
 }
 
 /* Names the process when a term picks just one. */
@@ -156,33 +159,86 @@ static void draw_term(const struct explorer *explorer, struct pen *pen, const st
     buffer_free(&text);
 }
 
-static void draw_filter(const struct explorer *explorer, int y)
+/* Of more terms than fit, the last are the newest. */
+static void draw_terms(const struct explorer *explorer, struct pen *pen, const struct filter *filter)
+{
+    struct buffer text = {0};
+    size_t first = filter->terms.count;
+    for (; first; first--) {
+        term_write(&filter->terms.at[first - 1], &text);
+        buffer_text(&text, " > ");
+        if (first < filter->terms.count &&
+            (int)text_width(buffer_string(&text)) + (first > 1) > pen_room(pen) + 3 * (first == 1))
+            break;
+    }
+    buffer_free(&text);
+    pen_text(pen, STYLE_QUIET, first ? pen_glyph(pen, "…", "~") : "");
+    for (size_t i = first; i < filter->terms.count; i++) {
+        pen_text(pen, STYLE_QUIET, i ? pen_glyph(pen, " › ", " > ") : "");
+        draw_term(explorer, pen, &filter->terms.at[i]);
+    }
+}
+
+static void draw_matches(const struct explorer *explorer, struct pen *pen)
 {
     const struct place *place = &explorer->place;
     const struct page *page = &explorer->pager.page;
+    if ((!page->table && !explorer->strips.ready) || place->compared ||
+        (!place->filter.terms.count && !place->view->only && recording_is_live(explorer)))
+        return;
+    struct buffer text = {0};
+    buffer_text(&text, "  ");
+    summary_of_matches(page->table ? page->table->store : explorer->store,
+                       page->table ? page->totals.samples : explorer->strips.timeline.samples, &text);
+    buffer_text(&text, recording_is_live(explorer) ? " " : "");
+    pen_text_right(pen, STYLE_TEXT, buffer_string(&text));
+    buffer_free(&text);
+}
+
+static void draw_filter(const struct explorer *explorer, int y)
+{
+    const struct place *place = &explorer->place;
     struct pen pen = pen_at(&explorer->terminal, y, 1, COLS - 2);
     recording_draw(explorer, &pen);
+    if (!has_tab(place->view)) {
+        pen_text(&pen, STYLE_TAB_SHOWN, place->view->title);
+        pen_split(&pen, 1);
+    }
     if (view_is_listing(place->view)) {
         pen_text(&pen, STYLE_QUIET,
                  place->view->rows == ROWS_HEALTH ? "The whole capture, whatever the filter"
-                                                  : "Enter selects, R renames");
+                                                  : "Enter selects, R renames, F9 compares");
         return;
     }
-    if (page->table && (place->filter.terms.count || place->view->only || !recording_is_live(explorer))) {
-        struct buffer text = {0};
-        buffer_text(&text, "  ");
-        summary_of_matches(page->table->store, page->totals.samples, &text);
-        buffer_text(&text, recording_is_live(explorer) ? " " : "");
-        pen_text_right(&pen, STYLE_TEXT, buffer_string(&text));
-        buffer_free(&text);
+    draw_matches(explorer, &pen);
+    if (place->compared) {
+        draw_terms(explorer, &pen, &place->before);
+        pen_format(&pen, STYLE_QUIET, "%s %s ", place->before.terms.count ? "" : "everything",
+                   pen_glyph(&pen, "→", "->"));
     }
     if (!place->filter.terms.count)
         pen_text(&pen, STYLE_QUIET,
-                 place->view->only ? place->view->only : "All processes: p picks one, F4 filters");
-    for (size_t i = 0; i < place->filter.terms.count; i++) {
-        pen_text(&pen, STYLE_QUIET, i ? pen_glyph(&pen, " › ", " > ") : "");
-        draw_term(explorer, &pen, &place->filter.terms.at[i]);
-    }
+                 place->compared                                           ? "everything"
+                 : place->view->only && !strstr(place->view->only, "none") ? place->view->only
+                 : groups_mix_events(explorer->store, &place->filter)
+                     ? "Several events: E picks one, F4 filters"
+                     : "All processes: p picks one, F4 filters");
+    draw_terms(explorer, &pen, &place->filter);
+}
+
+/* Returns the lines taken. */
+static int draw_remark(const struct explorer *explorer, int y)
+{
+    const struct table *table = explorer->pager.page.table;
+    if (!table || !table->remark.count)
+        return 0;
+    struct lines lines = {0};
+    char *remark = alloc_substring(table->remark.at, table->remark.count);
+    screen_wrap(&lines, remark, COLS - 2);
+    free(remark);
+    int height = MIN((int)lines.texts.count, LINES / 8);
+    screen_lines(&explorer->terminal, &lines, 0, y, 1, COLS - 2, height, STYLE_NOTICE);
+    return height;
 }
 
 static void draw_progress(const struct explorer *explorer, struct job *job, int y, const char *verb,
@@ -212,13 +268,13 @@ static int draw_keys_with(struct explorer *explorer, struct pen *pen, const char
         const struct action *action = action_at(i);
         if (!action->label)
             continue;
+        const char *label = COLS < 87 && action->short_label ? action->short_label : action->label;
         int start = pen->x;
         name.count = 0;
         action_name_key(action->keys[0], &name);
-        width += snprintf(NULL, 0, key_format, buffer_string(&name)) +
-                 snprintf(NULL, 0, label_format, action->label);
+        width += snprintf(NULL, 0, key_format, buffer_string(&name)) + snprintf(NULL, 0, label_format, label);
         pen_format(pen, STYLE_KEY, key_format, buffer_string(&name));
-        pen_format(pen, STYLE_KEY_LABEL, label_format, action->label);
+        pen_format(pen, STYLE_KEY_LABEL, label_format, label);
         screen_hotspot(explorer, pen, start, (struct hotspot){.key = action->keys[0]});
     }
     buffer_free(&name);
@@ -235,19 +291,40 @@ static void draw_keys(struct explorer *explorer)
     draw_keys_with(explorer, &pen, spacings[i][0], spacings[i][1]);
 }
 
+static void draw_timeline(struct explorer *explorer, int pane, int middle)
+{
+    struct strips *strips = &explorer->strips;
+    struct lines lines = {0};
+    if (strips->ready && strips->timeline.lanes.count) {
+        strips_draw(explorer, pane);
+    } else if (!strips->ready && strips->job.busy) {
+        draw_progress(explorer, &strips->job, middle, "", "");
+    } else {
+        bool timed = store_has(explorer->store, FIELD_TIME) || !explorer->store->samples;
+        screen_wrap(&lines,
+                    !strips->ready ? strips->job.error.text
+                    : timed        ? "No sample matches the filter."
+                                   : explorer->place.view->empty,
+                    COLS - 4);
+        screen_lines(&explorer->terminal, &lines, 0, middle, 2, COLS - 4, LINES - 1 - middle, STYLE_NAME);
+    }
+}
+
 static void draw_body(struct explorer *explorer)
 {
     struct pager *pager = &explorer->pager;
     int header = HEADER_LINES + draw_warnings(explorer, HEADER_LINES - 1);
     int pane = detail_height(explorer), middle = header + (LINES - header) / 3;
-    explorer->table_top = header + 1;
+    explorer->table_top = header + 1 + draw_remark(explorer, header);
     explorer->table_height = MAX(LINES - 1 - pane - explorer->table_top, 1);
     if (!explorer->store) {
         draw_progress(explorer, &explorer->loading, middle, "", "Esc quits");
         return;
     }
     draw_filter(explorer, header - 1);
-    if (pager->page.count) {
+    if (strips_are_shown(explorer)) {
+        draw_timeline(explorer, pane, middle);
+    } else if (pager->page.count) {
         grid_draw(explorer);
         detail_draw(explorer, LINES - 1 - pane, pane);
     } else if (pager->page.table || pager->stopped.text[0]) {

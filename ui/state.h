@@ -2,7 +2,9 @@
 #pragma once
 
 #include "store/breakdown.h"
+#include "store/contention.h"
 #include "store/page.h"
+#include "store/timeline.h"
 #include "ui/dialog.h"
 #include "ui/explorer.h"
 #include "ui/job.h"
@@ -13,6 +15,10 @@ struct place {
     char *group_by, *columns, *sort;
     enum direction direction;
     struct filter filter;
+    struct settings settings;
+    const struct view *compared; /* these two for a diff */
+    struct filter before;
+    bool focused;         /* the cursor has been put on the row to look at first */
     uint64_t cursor, top; /* rows */
     size_t scroll;        /* columns */
     uint64_t *anchor;     /* the key of a row near the cursor, to read from on coming back */
@@ -43,7 +49,31 @@ struct detail {
     struct job job;
     struct store *store;
     struct filter filter;
-    struct breakdown reading, breakdown;
+    enum {
+        PANE_CHARTS,
+        PANE_LINE,
+        PANE_TARGETS,
+    } kind;
+    struct pane {
+        struct store *store; /* held */
+        struct breakdown breakdown;
+        struct contention contention;
+        struct page targets;
+    } reading, shown;
+};
+
+struct strips {
+    struct job job;
+    struct store *store;
+    struct filter filter;
+    enum column lane_column;
+    size_t most_buckets;
+    struct timeline reading, timeline;
+    char *subject; /* the view, the width and the filter, as text */
+    bool ready, by_latency;
+    int left; /* cells before the first bucket */
+    size_t lane, top, bucket, mark;
+    bool marked, dragging; /* without a range, the mark is at the cursor */
 };
 
 struct exporting {
@@ -79,12 +109,14 @@ struct explorer {
     struct feed_state recording;
     bool paused;
     uint64_t renaming; /* the snapshot that the prompt is about */
+    char *comparing;   /* the filter that was chosen as a diff's side before */
 
     struct place place;
     VEC(struct place) history;
     VEC(struct place) habits; /* each visited view's last columns and order */
     struct pager pager;
     struct detail detail;
+    struct strips strips;
     struct exporting exporting;
     struct picker picker;
     struct dialog dialog;

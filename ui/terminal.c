@@ -98,7 +98,7 @@ bool terminal_open(struct terminal *terminal, const struct theme *theme, struct 
     nodelay(stdscr, TRUE);
     set_escdelay(25);
     curs_set(0);
-    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
     terminal->colours =
         has_colors() && start_color() == OK && use_default_colors() == OK && COLOR_PAIRS > STYLE_COUNT;
@@ -171,28 +171,33 @@ void terminal_wait(struct terminal *terminal, int milliseconds)
     eventfd_read(terminal->wake_up, &(eventfd_t){0});
 }
 
-static struct keypress read_mouse(void)
+/* Reports that arrive together come as one key, and curses gives them newest first. */
+static void read_mouse(struct terminal *terminal)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return (struct keypress){0};
-    int key = event.bstate & BUTTON4_PRESSED   ? KEY_WHEEL_UP
-              : event.bstate & BUTTON5_PRESSED ? KEY_WHEEL_DOWN
-              : event.bstate & BUTTON1_PRESSED ? KEY_CLICK
-                                               : 0;
-    return (struct keypress){key, event.x, event.y};
+    for (MEVENT event; terminal->mouse_count < LENGTH(terminal->mouse) && getmouse(&event) == OK;) {
+        int key = event.bstate & BUTTON4_PRESSED    ? KEY_WHEEL_UP
+                  : event.bstate & BUTTON5_PRESSED  ? KEY_WHEEL_DOWN
+                  : event.bstate & BUTTON1_PRESSED  ? KEY_CLICK
+                  : event.bstate & BUTTON1_RELEASED ? KEY_RELEASE
+                                                    : 0;
+        terminal->mouse[terminal->mouse_count++] = (struct keypress){key, event.x, event.y};
+    }
 }
 
-bool terminal_read_key(struct keypress *press)
+bool terminal_read_key(struct terminal *terminal, struct keypress *press)
 {
     for (*press = (struct keypress){0}; !press->key;) {
+        if (terminal->mouse_count) {
+            *press = terminal->mouse[--terminal->mouse_count];
+            continue;
+        }
         wint_t code;
         int kind = get_wch(&code);
         if (kind == ERR)
             return false;
         int key = kind == KEY_CODE_YES ? SPECIAL((int)code) : (int)code;
         if (key == SPECIAL(KEY_MOUSE))
-            *press = read_mouse();
+            read_mouse(terminal);
         else if (key == '\r' || key == SPECIAL(KEY_ENTER))
             press->key = '\n';
         else if (key == 127 || key == '\b')

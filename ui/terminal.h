@@ -13,6 +13,7 @@
 enum {
     KEY_ESCAPE = 27,
     KEY_CLICK = SPECIAL(KEY_MAX + 1),
+    KEY_RELEASE, /* of the button that clicked */
     KEY_WHEEL_UP,
     KEY_WHEEL_DOWN,
 };
@@ -31,6 +32,8 @@ struct terminal {
     unsigned snapshots_asked; /* by SIGUSR2 */
     bool unicode, colours;
     struct theme theme;
+    struct keypress mouse[8]; /* not yet handed on, newest first */
+    size_t mouse_count;
 };
 
 /* Call before starting any thread. */
@@ -41,5 +44,5 @@ void terminal_apply_theme(struct terminal *terminal);
 /* Returns on a key, a signal or a wake-up, or after `milliseconds` unless that is negative. */
 void terminal_wait(struct terminal *terminal, int milliseconds);
 /* Never waits. Enter is '\n' and Backspace SPECIAL(KEY_BACKSPACE), whatever the terminal sends. */
-bool terminal_read_key(struct keypress *press);
+bool terminal_read_key(struct terminal *terminal, struct keypress *press);
 void terminal_wake_up(const struct terminal *terminal);

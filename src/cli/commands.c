@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/queries.h"
 #include "cli/record.h"
 #include "cli/usage.h"
 #include "decode/dump.h"
@@ -9,13 +10,7 @@
 #include "store/summary.h"
 #include "ui/explorer.h"
 
-#include <langinfo.h>
-#include <locale.h>
 #include <unistd.h>
-
-enum {
-    TABLE_ROWS = 30
-};
 
 static int run_import(struct options *options)
 {
@@ -40,66 +35,6 @@ static int run_import(struct options *options)
     return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
-static bool write_table(const struct options *options, struct table *table, struct error *error)
-{
-    struct output output;
-    struct totals totals;
-    bool to_file = strcmp(options->output, "-") != 0;
-    if ((to_file && !export_check_path(table->store, options->load.file, options->output, error)) ||
-        !output_open(&output, options->output, error))
-        return false;
-    /* The text is UTF-8 whatever the locale, and its columns are measured as such. */
-    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
-        setlocale(LC_CTYPE, "C.UTF-8");
-    struct watch *watch = output.target ? console_watch() : NULL;
-    bool ok = export_table(table, options->format, options->limit, &output, &totals, console_progress(watch),
-                           error) &&
-              output_commit(&output, error);
-    output_close(&output);
-    console_unwatch(watch);
-    return ok;
-}
-
-static int run_query(struct options *options)
-{
-    struct error error;
-    struct table *table = table_create(&options->query, &error);
-    if (!table)
-        return console_fail(EXIT_USAGE, &error);
-    struct loaded loaded;
-    bool ok = console_load(&options->load, &loaded, &error);
-    if (ok) {
-        table_attach(table, loaded.store);
-        ok = write_table(options, table, &error);
-        store_close(loaded.store);
-    }
-    table_destroy(table);
-    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
-}
-
-static int run_report(struct options *options)
-{
-    bool brief = options->format == FORMAT_TABLE && !view_is_listing(options->query.view);
-    if (!options->has_limit)
-        options->limit = brief ? TABLE_ROWS : 0;
-    options->output = "-";
-    return run_query(options);
-}
-
-static int run_export(struct options *options)
-{
-    if (!options->output) {
-        console_say("export needs -o FILE, or -o - for standard output");
-        return EXIT_USAGE;
-    }
-    bool has_ending = strchr(text_basename(options->output), '.');
-    if (!options->has_format && !export_format_of_path(options->output, &options->format) && has_ending) {
-        console_say("%s: the ending is not .csv, .json or .txt; say which with --format", options->output);
-        return EXIT_USAGE;
-    }
-    return run_query(options);
-}
-
 static int run_dump(struct options *options)
 {
     struct error error;
@@ -110,13 +45,19 @@ static int run_dump(struct options *options)
         console_say("%s: is a store; dump needs the capture", options->load.file);
         return EXIT_FAILED;
     }
-    if (!input_open(&input, options->load.file, NULL, &error))
+    if (!input_find(&input, options->load.file, options->load.capture.raw_spe, NULL, &error))
         return console_fail(EXIT_FAILED, &error);
+    if (!input_unpack(&input, NULL, &error)) {
+        input_close(&input);
+        return console_fail(EXIT_FAILED, &error);
+    }
     bool ok = output_open(&output, "-", &error);
     if (ok) {
         ok = dump_capture(input.fd, options->load.capture.raw_spe, &output, &damage, &error);
         output_close(&output);
     }
+    if (ok && input.damage.count)
+        console_say("warning: %s: %s", input.name, buffer_string(&input.damage));
     if (!ok)
         error_prefix(&error, input.name);
     else if (damage)
@@ -179,9 +120,11 @@ static const struct command commands[] = {
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_SCREEN | FOR_RECORDING | FOR_OUTPUT, run_browse},
     {"record", "TARGET", "write a perf.data; SIGUSR2 takes a snapshot", FOR_RECORDING | FOR_OUTPUT, record_run},
     {"report", "[FILE]", "print a view",
-     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING, run_report},
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING, queries_report},
     {"export", "[FILE] -o OUT", "write every row of a view to a file",
-     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, run_export},
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, queries_export},
+    {"diff", "BEFORE AFTER", "compare two captures, or two parts of one",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_COMPARING, queries_diff},
     {"import", "[FILE]", "decode a capture into its store, ahead of use", FOR_RAW | FOR_READING, run_import},
     {"dump", "[FILE]", "list records and packets, with their offsets", FOR_RAW, run_dump},
     {"doctor", "", "say what this machine can record, and how to fix the rest", 0, record_doctor},

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <getopt.h>
+#include <sys/stat.h>
 
 enum {
     JOBS_LIMIT = 1024,
@@ -29,6 +30,8 @@ SETTER(take_demangle, load.symbols.demangling, DEMANGLE_YES)
 SETTER(take_rebuild, load.rebuild, true)
 SETTER(take_group_by, query.group_by, value)
 SETTER(take_columns, query.columns, value)
+SETTER(take_source_dir, query.settings.source_dir, value)
+SETTER(take_wall_clock, query.settings.wall_clock, true)
 SETTER(take_output, output, value)
 SETTER(take_theme, theme, value)
 SETTER(take_live, live, true)
@@ -105,6 +108,19 @@ static HANDLER(take_filter)
     return filter_parse(&options->filter, value, error);
 }
 
+static HANDLER(take_side)
+{
+    return filter_parse(strcmp(option->name, "before") == 0 ? &options->before : &options->after, value,
+                        error);
+}
+
+static HANDLER(take_interval)
+{
+    return (filter_parse_time(value, &options->query.settings.interval) &&
+            options->query.settings.interval) ||
+           FAIL(error, "'%s' is not a length of time, such as 10ms or 0.5", value);
+}
+
 /* Up to a comma that is not inside the brackets of a name like map<int, int>::find. */
 static size_t item_length(const char *list)
 {
@@ -146,6 +162,11 @@ static const struct option_definition definitions[] = {
     {"group-by", "A,B", FOR_VIEWING, 0, take_group_by, "instead of a view, group samples by these columns"},
     {"sort", "COLUMN", FOR_VIEWING, 0, take_sort, "order of the rows; add :asc or :desc for a direction"},
     {"columns", "A,B", FOR_VIEWING, 0, take_columns, "which columns"},
+    {"source-dir", "DIR", FOR_VIEWING, 0, take_source_dir, "where annotate finds sources that have moved"},
+    {"interval", "TIME", FOR_VIEWING, 0, take_interval, "the timeline's buckets, such as 10ms; about 100 by default"},
+    {"wall-clock", NULL, FOR_VIEWING, 0, take_wall_clock, "show times as dates and times of day"},
+    {"before", "TERMS", FOR_COMPARING, 0, take_side, "a filter for BEFORE alone, such as snapshot=1"},
+    {"after", "TERMS", FOR_COMPARING, 0, take_side, "a filter for AFTER alone"},
     {"limit", "N", FOR_PRINTING, 0, take_limit, "at most N rows; 0 for all (report's table stops at 30)"},
     {"format", "NAME", FOR_PRINTING, 0, take_format, "table, csv or json"},
     {"output", "OUT", FOR_OUTPUT, 'o', take_output, "export: .csv, .json, .txt or -; recording: perf.data"},
@@ -173,7 +194,7 @@ static const struct option_definition definitions[] = {
     {"comm", "LIST", FOR_FILTERING, 0, take_shorthand, "only threads with these names"},
     {"symbol", "LIST", FOR_FILTERING, 0, take_shorthand, "only these functions"},
     {"dso", "LIST", FOR_FILTERING, 0, take_shorthand, "only programs or libraries with these file names"},
-    {"time", "A,B", FOR_FILTERING, 0, take_time, "only this time: nanoseconds, or seconds with a point"},
+    {"time", "A,B", FOR_FILTERING, 0, take_time, "only this time: ns, seconds with a point, or 14:05:09"},
     {"store", "PATH", FOR_READING, 0, take_store, "where to keep the store; FILE.spescope by default"},
     {"symfs", "DIR", FOR_READING, 0, take_symfs, "find binaries under DIR, by full path or by file name"},
     {"vmlinux", "FILE", FOR_READING, 0, take_vmlinux, "the kernel's image, with its symbols"},
@@ -233,6 +254,11 @@ static bool take_word(struct options *options, const char *command, unsigned gro
     }
     if (!(groups & FOR_RAW))
         return FAIL(error, "%s takes no file, but was given '%s'", command, *words);
+    if (options->load.file && (groups & FOR_COMPARING)) {
+        bool room = !options->second;
+        options->second = *words;
+        return room || FAIL(error, "%s takes two files, but was also given '%s'", command, *words);
+    }
     if (options->load.file)
         return FAIL(error, "%s takes one file, but was given '%s' and '%s'", command, options->load.file,
                     *words);
@@ -292,6 +318,10 @@ bool options_parse(struct options *options, const char *command, unsigned groups
         return false;
     if (!options->load.file)
         options->load.file = "perf.data";
+    struct stat status;
+    const char *sources = options->query.settings.source_dir;
+    if (sources && (stat(sources, &status) != 0 || !S_ISDIR(status.st_mode)))
+        return FAIL(error, "--source-dir %s: no such folder", sources);
     if (options->query.view && options->query.group_by)
         return FAIL(error, "give --view or --group-by, not both");
     if (!options->query.view)
@@ -305,6 +335,8 @@ void options_free(struct options *options)
 {
     filter_free(&options->filter);
     filter_free(&options->shorthand);
+    filter_free(&options->before);
+    filter_free(&options->after);
     free(options->sort);
     VEC_FREE(options->request.cpus.ids);
     VEC_FREE(options->request.pids.ids);

@@ -14,6 +14,7 @@ enum {
     FOR_OUTPUT = 32,
     FOR_SCREEN = 64,
     FOR_RECORDING = 128,
+    FOR_COMPARING = 256,
 };
 
 /* Strings that are const point into the arguments. */
@@ -21,7 +22,8 @@ struct options {
     struct load_options load;
     struct request request;
     struct query query;
-    struct filter filter, shorthand;
+    struct filter filter, shorthand, before, after;
+    const char *second; /* the word after FILE, for a command that takes two */
     char *sort;
     const char *output, *theme;
     enum export_format format;

@@ -1,6 +1,7 @@
 #include "cli/usage.h"
 
 #include "base/text.h"
+#include "decode/formats.h"
 
 #define VERSION "0.1.0"
 
@@ -53,8 +54,10 @@ void usage_help(const struct command *command, struct buffer *out)
         buffer_format(out, "Usage: spescope %s %s [OPTIONS]\n  %s\n", command->name, command->arguments,
                       command->summary);
     } else {
-        buffer_text(out, "Usage: spescope [COMMAND] [FILE] [OPTIONS]\n"
-                         "Records and explores Arm SPE trace, and ordinary perf samples.\n\nCommands:\n");
+        buffer_text(
+            out,
+            "Usage: spescope [COMMAND] [FILE] [OPTIONS]\n"
+            "Records and explores Arm SPE, CoreSight, Intel PT and ordinary perf samples.\n\nCommands:\n");
         for (size_t i = 0; command_at(i); i++)
             buffer_format(out, "  %-19s%s\n", command_at(i)->name, command_at(i)->summary);
     }
@@ -64,7 +67,7 @@ void usage_help(const struct command *command, struct buffer *out)
     if (groups & FOR_RECORDING)
         buffer_text(out, "\nTARGET is -a, -C, -p or -t, or -- COMMAND with its children.\n");
     list_group("Output", groups & (FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_SCREEN), out);
-    list_group("Filtering", groups & FOR_FILTERING, out);
+    list_group("Filtering", groups & (FOR_FILTERING | FOR_COMPARING), out);
     list_group("Recording", groups & FOR_RECORDING, out);
     list_group("Reading", groups & (FOR_READING | FOR_RAW), out);
     list_options("Other", 0, out);
@@ -75,5 +78,7 @@ void usage_help(const struct command *command, struct buffer *out)
 
 void usage_version(struct buffer *out)
 {
-    buffer_text(out, "spescope " VERSION "\ndecoders: Arm SPE, perf samples\n");
+    char *formats = formats_built_in();
+    buffer_format(out, "spescope " VERSION "\ndecoders: %s, perf samples\n", formats);
+    free(formats);
 }

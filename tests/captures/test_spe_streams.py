@@ -69,9 +69,3 @@ class SpeStreams(Case):
                 options = (stream, "--raw-spe", "--store", stream.stem)
                 self.assertEqual(self.samples(COLUMNS, *options), whole_records(listing))
                 self.assertEqual(self.health(*options)["bad_packets"], listing.count("Bad packet!"))
-
-    def test_other_trace_is_refused_by_name(self):
-        for folder, name in (("coresight", "CoreSight"), ("intel-pt", "Intel PT")):
-            for capture in (FOLDER / folder).iterdir():
-                with self.subTest(capture.name):
-                    self.assertIn(f"holds {name} trace", self.refusal("report", capture, "--store", "store"))

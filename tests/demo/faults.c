@@ -25,8 +25,8 @@ static _Alignas(64) volatile struct {
     uint64_t hits, misses;
 } stats;
 
-static uint8_t noise[BYTES];
-static volatile uint64_t sink;
+static _Alignas(64) uint8_t noise[BYTES];
+static _Alignas(64) volatile uint64_t sink;
 
 SEPARATE static const struct node *chase_pointers(const struct node *node, size_t steps)
 {

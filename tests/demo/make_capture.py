@@ -14,6 +14,7 @@ from support.perfdata import NEOVERSE_V2, Task, Writer
 
 TEXT, HEAP = 0xAAAA_C000_0000, 0xFFFF_6000_0000
 TICKS = 100_000_000  # two seconds
+NOON = 1_767_268_800 * 10**9  # on 1 January 2026, UTC
 
 # For each CPU: the thread, its name, and how many samples it has in each function.
 CPUS = [
@@ -48,11 +49,13 @@ def loop_of(program: Binary, function: str) -> list[Instruction]:
     return [one for one in code if min(loops)[0] <= one.address <= max(end for _, end in loops)]
 
 
-def add_access(rng: random.Random, record: spe.Record, fault: str, data: int) -> int:
+def add_access(rng: random.Random, record: spe.Record, fault: str, data: int, sink: int) -> int:
     """Fills in a load or a store, and returns the cycles that it took after issuing."""
     source, cycles, events, record.xlat = 0, 4, 0, 1
     record.vaddr = data + rng.randrange(1 << 14)
-    if fault == "dram":
+    if record.op == "store" and fault != "sharing":
+        record.vaddr = sink
+    elif fault == "dram":
         record.vaddr = HEAP + 64 * rng.getrandbits(22)
         source, cycles, events = 14, 340, spe.L1D_MISS | spe.LLC_ACCESS | spe.LLC_MISS
         if rng.random() < 0.12:
@@ -71,7 +74,7 @@ def add_access(rng: random.Random, record: spe.Record, fault: str, data: int) ->
     return record.xlat + int(rng.gammavariate(12, cycles / 12))
 
 
-def invent(rng: random.Random, instruction: Instruction, data: int) -> spe.Record:
+def invent(rng: random.Random, instruction: Instruction, data: int, sink: int) -> spe.Record:
     issue, cycles = 2 + int(rng.expovariate(0.25)), rng.randrange(1, 3)
     record = spe.Record(TEXT + instruction.address, op=instruction.op, events=spe.RETIRED, issue=issue)
     if instruction.target is not None:
@@ -81,7 +84,7 @@ def invent(rng: random.Random, instruction: Instruction, data: int) -> spe.Recor
         record.target = TEXT + (instruction.target if taken else instruction.address + 4)
         cycles += wrong * rng.randrange(12, 20)
     elif instruction.op != "other":
-        cycles = add_access(rng, record, instruction.fault, data)
+        cycles = add_access(rng, record, instruction.fault, data, sink)
     record.total = issue + cycles
     return record
 
@@ -91,14 +94,17 @@ def main(program: Binary, output: Path) -> None:
     data = {"count_hits": program["stats"], "count_misses": program["stats"] + 8}
     with Writer(output, [NEOVERSE_V2] * len(CPUS)) as out:
         out.build_ids[str(program.path)] = program.build_id
+        out.wall_clock(0, NOON)
+        out.nodes([f"0-{len(CPUS) - 1}"])
         for task, name, _ in CPUS:
             out.name(task, name)
             if task.pid == task.tid:
                 out.map(task.pid, TEXT, program.text_size, program.path)
+                out.map(task.pid, HEAP, 1 << 30, "[heap]", data=True)
         for cpu, (task, _, counts) in enumerate(CPUS):
             records = []
             for function, count in counts.items():
-                records += [invent(rng, instruction, TEXT + data.get(function, program["noise"]))
+                records += [invent(rng, instruction, TEXT + data.get(function, program["noise"]), TEXT + program["sink"])
                             for instruction in rng.choices(loop_of(program, function), k=count)]
             rng.shuffle(records)
             for record, ticks in zip(records, sorted(rng.sample(range(1, TICKS), len(records)))):

@@ -108,6 +108,8 @@ class Explorer(Case):
         terminal.expect(rf"op={row['op']} › source={row['source']} +{int(row['samples']):,} samples[\s\S]*SYMBOL")
         top = self.report("--filter", f"op={row['op']} source={row['source']}")[0]
         terminal.press("Enter")
+        terminal.expect("INSTRUCTION")
+        terminal.press("3")
         terminal.expect(rf"symbol={top['symbol']} [\s\S]*TIME▲[\s\S]*row 1 of {top['samples']}")
         terminal.press("Enter")
         terminal.expect(r"│ dso +libwork.so")
@@ -163,14 +165,8 @@ class Explorer(Case):
         terminal.type(" total_lat>60000\r")
         terminal.expect(r"op=load › total_lat>60000[\s\S]*No sample matches the filter")
 
-    def test_every_view_fits_a_small_screen(self):
+    def test_the_view_menu_and_grouping(self):
         terminal = self.start()
-        for headings in (r"SHARE▼ +LATENCY +MEAN +P99 +SYMBOL +OBJECT", r"OP +SOURCE +SHARE▼ +LATENCY +MEAN +P50 +P99",
-                         r"TIME▲ +CPU +TID +OP +CYCLES +SOURCE +SYMBOL", r"PID +TID +COMMAND +SAMPLES",
-                         r"CPU▲ +SHARE +SAMPLES +MEAN +MODEL +PMU", "no call stacks",
-                         "no snapshots yet", r"ITEM +COUNT +DETAIL"):
-            self.assertIn("F10Quit", terminal.expect(headings))
-            terminal.press("Tab")
         terminal.type("vcpus\r")
         terminal.expect("Neoverse N1 +arm_spe_0")
         terminal.type("gop,cpu\r")

@@ -1,0 +1,101 @@
+#include "cli/queries.h"
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+#include <langinfo.h>
+#include <locale.h>
+
+enum {
+    TABLE_ROWS = 30
+};
+
+static bool write_table(const struct options *options, struct table *table, struct error *error)
+{
+    struct output output;
+    struct totals totals;
+    bool to_file = strcmp(options->output, "-") != 0;
+    if ((to_file && !export_check_path(table->store, options->load.file, options->output, error)) ||
+        !output_open(&output, options->output, error))
+        return false;
+    /* The text is UTF-8 whatever the locale, and its columns are measured as such. */
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setlocale(LC_CTYPE, "C.UTF-8");
+    struct watch *watch = output.target ? console_watch() : NULL;
+    bool ok = export_table(table, options->format, options->limit, &output, &totals, console_progress(watch),
+                           error) &&
+              output_commit(&output, error);
+    output_close(&output);
+    console_unwatch(watch);
+    return ok;
+}
+
+static bool load_and_attach(const struct load_options *options, struct table *table,
+                            void (*attach)(struct table *, struct store *), struct error *error)
+{
+    struct loaded loaded;
+    if (!console_load(options, &loaded, error))
+        return false;
+    attach(table, loaded.store);
+    store_close(loaded.store);
+    return true;
+}
+
+static int run_query(struct options *options)
+{
+    struct error error;
+    struct table *table = table_create(&options->query, &error);
+    if (!table)
+        return console_fail(EXIT_USAGE, &error);
+    bool ok = !options->second || load_and_attach(&options->load, table, table_attach_before, &error);
+    if (options->second)
+        options->load.file = options->second;
+    ok = ok && load_and_attach(&options->load, table, table_attach, &error) &&
+         write_table(options, table, &error);
+    if (ok && table->remark.count && options->format != FORMAT_TABLE)
+        console_say("note: %s", buffer_string(&table->remark));
+    table_destroy(table);
+    return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
+}
+
+int queries_report(struct options *options)
+{
+    bool brief = options->format == FORMAT_TABLE && !options->query.view->whole;
+    if (!options->has_limit)
+        options->limit = brief ? TABLE_ROWS : 0;
+    options->output = "-";
+    return run_query(options);
+}
+
+int queries_export(struct options *options)
+{
+    if (!options->output) {
+        console_say("export needs -o FILE, or -o - for standard output");
+        return EXIT_USAGE;
+    }
+    bool has_ending = strchr(text_basename(options->output), '.');
+    if (!options->has_format && !export_format_of_path(options->output, &options->format) && has_ending) {
+        console_say("%s: the ending is not .csv, .json or .txt; say which with --format", options->output);
+        return EXIT_USAGE;
+    }
+    return run_query(options);
+}
+
+int queries_diff(struct options *options)
+{
+    if (!options->second && !options->before.terms.count && !options->after.terms.count) {
+        console_say("diff needs two files, or one with --before and --after; see 'spescope diff --help'");
+        return EXIT_USAGE;
+    }
+    if (options->second && options->load.store) {
+        console_say("--store names the store of one capture; import each, and give diff the two stores");
+        return EXIT_USAGE;
+    }
+    filter_append(&options->before, &options->filter);
+    filter_append(&options->filter, &options->after);
+    options->query.compared = options->query.view;
+    options->query.view = view_diff();
+    options->query.before = &options->before;
+    return queries_report(options);
+}

@@ -1,0 +1,252 @@
+#include "store/contention.h"
+
+#include "store/counters.h"
+#include "store/data_names.h"
+#include "store/prepared.h"
+
+enum {
+    ACCESSES_LIMIT = 1 << 18,
+    NAMES_SHOWN = 4,
+};
+
+static const enum column line_keys[LINE_KEYS] = {COLUMN_DATA_PID, COLUMN_MAPPING, COLUMN_CACHE_LINE};
+
+enum {
+    SAMPLES,
+    PEER_LOADS,
+    PEER_CYCLES,
+    CYCLES,
+    TIMED,
+    SATURATED,
+    NOT_FIRST_NS, /* from here on, maxima */
+    LAST_NS,
+    REFERENCE,
+    WORDS,
+};
+
+struct reading {
+    struct contention_request request;
+    struct contention *contention;
+    struct keymap lines;
+    uint64_t *maybe;          /* a bit for each hash of a line's address */
+    struct counters accesses; /* (line, thread, offset and whether it writes, location) */
+    _Atomic uint64_t samples;
+    atomic_bool overflowed;
+};
+
+static int most_peer_loads_first(const void *left, const void *right)
+{
+    const struct contended_line *a = left, *b = right;
+    for (size_t i = LINE_KEYS; a->peer_loads == b->peer_loads && i + 1; i--)
+        if (a->key[i] != b->key[i])
+            return COMPARE(a->key[i], b->key[i]);
+    return COMPARE(b->peer_loads, a->peer_loads);
+}
+
+static void keep_best(struct contention *contention, size_t count)
+{
+    VEC_SORT(contention->lines, most_peer_loads_first);
+    contention->left_out += contention->lines.count - MIN(contention->lines.count, count);
+    contention->lines.count = MIN(contention->lines.count, count);
+}
+
+static bool take_line(void *context, const uint64_t *key, const struct measured *group, struct error *error)
+{
+    (void)error;
+    struct reading *reading = context;
+    struct contended_line line = {.peer_loads = group->tally->ops.counts[OPS_PEER_LOADS]};
+    memcpy(line.key, key, sizeof line.key);
+    VEC_PUSH(reading->contention->lines, line);
+    if (reading->contention->lines.count >= 2 * reading->request.lines + 4096)
+        keep_best(reading->contention, reading->request.lines);
+    return true;
+}
+
+static bool choose_lines(struct store *store, struct reading *reading, struct progress *progress,
+                         struct error *error)
+{
+    struct filter filter = {0};
+    struct grouping grouping = {.filter = &filter, .key_count = LINE_KEYS, .needs = NEEDS_OPS};
+    memcpy(grouping.keys, line_keys, sizeof line_keys);
+    filter_append(&filter, reading->request.filter);
+    bool ok =
+        filter_parse(&filter, reading->request.any_line ? "vaddr!=none" : "peer=1 vaddr!=none", error) &&
+        groups_run(store, &grouping, take_line, reading, progress, error);
+    filter_free(&filter);
+    keep_best(reading->contention, reading->request.lines);
+    return ok;
+}
+
+enum {
+    MAYBE_BITS = 20
+};
+
+static uint64_t line_hash(uint64_t address)
+{
+    return address / LINE_BYTES * 0x9E3779B97F4A7C15U >> (64 - MAYBE_BITS);
+}
+
+/* Deselects the samples that are on other lines, and gives the line of each of the rest. */
+static void narrow_to_lines(const struct reading *reading, struct scan *scan, uint32_t *lines)
+{
+    const struct located *located = atlas_locate(scan->store->prepared->atlas, scan);
+    const uint8_t *present = scan_field(scan, FIELD_VADDR).present;
+    const uint64_t *tasks = scan_field(scan, FIELD_TASK).values;
+    for (size_t i = 0, count = scan->count; i < count; i++) {
+        uint64_t hash = line_hash(located->addresses[i]), shared = located->shared[i];
+        scan->keep[i] = present[i] & (uint8_t)(reading->maybe[hash / 64] >> hash % 64);
+        if (!scan->keep[i])
+            continue;
+        int64_t pid = shared ? ABSENT : scan->store->catalog.tasks.at[tasks[i]].pid;
+        uint64_t key[] = {4U | (shared ? 2U : 0) | (pid >= 0), (uint64_t)MAX(pid, 0), shared - (shared != 0),
+                          located->addresses[i] / LINE_BYTES * LINE_BYTES};
+        *lines = keymap_find(&reading->lines, key);
+        scan->keep[i] = *lines != KEYMAP_NONE;
+        lines += scan->keep[i];
+    }
+    scan_narrow(scan);
+}
+
+static bool visit_block(void *context, struct scan *scan, struct error *error)
+{
+    struct reading *reading = context;
+    const struct catalog *catalog = &scan->store->catalog;
+    uint32_t lines[BLOCK_ROWS + 1];
+    if (!scan_load(scan,
+                   ATLAS_FIELDS | 1U << FIELD_ORIGIN | 1U << FIELD_KIND | 1U << FIELD_TOTAL_LAT |
+                       1U << FIELD_LOCATION,
+                   error))
+        return false;
+    reading->samples += scan->count;
+    narrow_to_lines(reading, scan, lines);
+    if (!scan->count)
+        return true;
+    data_names_refer(scan->store->prepared->data_names, scan, scan->scratch.values);
+    struct vector cycles = scan_field(scan, FIELD_TOTAL_LAT), times = scan_field(scan, FIELD_TIME);
+    const uint64_t *tasks = scan_field(scan, FIELD_TASK).values, *kinds = scan_field(scan, FIELD_KIND).values,
+                   *addresses = scan_field(scan, FIELD_VADDR).values,
+                   *origins = scan_field(scan, FIELD_ORIGIN).values,
+                   *locations =
+                       reading->request.instructions ? scan_field(scan, FIELD_LOCATION).values : NULL;
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct task *task = &catalog->tasks.at[tasks[i]];
+        const struct kind *kind = &catalog->kinds.at[kinds[i]];
+        uint64_t place =
+            (addresses[i] % LINE_BYTES << 1 | kind_writes(kind)) << 32 | (locations ? locations[i] : 0);
+        uint64_t key[] = {lines[i], (uint64_t)task->tid << 32 | (uint32_t)task->pid, place};
+        uint64_t *words = counters_at(&reading->accesses, scan->job, key), peer = kind_is_peer_load(kind);
+        words[SAMPLES]++;
+        words[PEER_LOADS] += peer;
+        words[PEER_CYCLES] += peer * cycles.values[i];
+        words[CYCLES] += cycles.values[i];
+        words[TIMED] += cycles.present[i];
+        words[SATURATED] += (int64_t)cycles.values[i] == catalog->origins.at[origins[i]].latency_limit;
+        words[NOT_FIRST_NS] = MAX(words[NOT_FIRST_NS], times.present[i] ? ~times.values[i] : 0);
+        words[LAST_NS] = MAX(words[LAST_NS], times.values[i]);
+        words[REFERENCE] = MAX(words[REFERENCE], scan->scratch.values[i]);
+    }
+    if (reading->accesses.parts[scan->job].keys.count > ACCESSES_LIMIT && reading->lines.count > 1)
+        reading->overflowed = true;
+    return !reading->overflowed || FAIL(error, "too many accesses");
+}
+
+static void collect(struct reading *reading, uint32_t count)
+{
+    struct contention *contention = reading->contention;
+    VEC_RESERVE(contention->accesses, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t *key = counters_key(&reading->accesses, i),
+                       *words = counters_words(&reading->accesses, i);
+        struct contended_line *line = &contention->lines.at[key[0]];
+        struct access *access = &contention->accesses.at[contention->accesses.count++];
+        *access = (struct access){(int32_t)key[1],   (int32_t)(key[1] >> 32), (unsigned)(key[2] >> 33),
+                                  key[2] >> 32 & 1,  (uint32_t)key[2],        words[SAMPLES],
+                                  words[PEER_LOADS], words[PEER_CYCLES],      ~words[NOT_FIRST_NS],
+                                  words[LAST_NS],    words[REFERENCE]};
+        line->accesses = line->access_count++ ? line->accesses : access;
+        line->samples += words[SAMPLES];
+        line->writes += access->writes * words[SAMPLES];
+        line->peer_cycles += words[PEER_CYCLES];
+        line->latency = (struct sum){line->latency.total + words[CYCLES], line->latency.count + words[TIMED]};
+        line->saturated += words[SATURATED];
+    }
+    VEC_EACH (line, contention->lines)
+        contention_judge(line);
+}
+
+/* Sets reading->overflowed, and fails, if the lines have more accesses than fit in memory. */
+static bool read_accesses(struct store *store, struct reading *reading, struct progress *progress,
+                          struct error *error)
+{
+    reading->lines.width = 1 + LINE_KEYS;
+    reading->maybe = alloc_zeroed(BIT(MAYBE_BITS) / 64, sizeof *reading->maybe);
+    reading->accesses = counters_create(store->jobs, 3, NOT_FIRST_NS, WORDS - NOT_FIRST_NS);
+    reading->samples = reading->overflowed = false;
+    VEC_EACH (line, reading->contention->lines) {
+        keymap_add(&reading->lines, line->key);
+        reading->maybe[line_hash(line->key[LINE_KEYS]) / 64] |= BIT(line_hash(line->key[LINE_KEYS]) % 64);
+    }
+    struct scan_plan plan = {.filter = reading->request.filter, .visit = visit_block, .context = reading};
+    bool ok = scan_run(store, &plan, progress, error);
+    uint32_t count = ok ? counters_merge(&reading->accesses) : 0;
+    if (count > ACCESSES_LIMIT &&
+        reading->lines.count > 1) /* the same limit however many threads there are */
+        ok = !(reading->overflowed = true);
+    if (ok)
+        collect(reading, count);
+    reading->contention->samples = reading->samples;
+    counters_free(&reading->accesses);
+    keymap_free(&reading->lines);
+    free(reading->maybe);
+    return ok;
+}
+
+bool contention_read(struct store *store, struct contention_request request, struct contention *contention,
+                     struct progress *progress, struct error *error)
+{
+    struct reading reading = {.request = request, .contention = contention};
+    *contention = (struct contention){0};
+    if (!choose_lines(store, &reading, progress, error))
+        return false;
+    if (!contention->lines.count)
+        return true;
+    if (!prepare_column(store, COLUMN_OBJECT, progress, error))
+        return false;
+    while (!read_accesses(store, &reading, progress, error)) {
+        if (!reading.overflowed)
+            return false;
+        keep_best(contention, (contention->lines.count + 3) / 4);
+    }
+    return true;
+}
+
+void contention_free(struct contention *contention)
+{
+    VEC_FREE(contention->lines);
+    VEC_FREE(contention->accesses);
+}
+
+void contention_name(const struct store *store, const struct access *access, struct buffer *out)
+{
+    data_names_exact(store->prepared->data_names, access->reference, out);
+}
+
+void contention_name_line(const struct store *store, const struct contended_line *line, struct buffer *out)
+{
+    const struct access *at[LINE_BYTES] = {0};
+    for (size_t i = 0; i < line->access_count; i++)
+        at[line->accesses[i].offset] = &line->accesses[i];
+    struct names names = {0};
+    struct buffer name = {0};
+    for (size_t offset = 0; offset < LINE_BYTES && names.texts.count <= NAMES_SHOWN; offset++) {
+        name.count = 0;
+        if (at[offset]) {
+            contention_name(store, at[offset], &name);
+            names_add(&names, buffer_string(&name));
+        }
+    }
+    for (size_t i = 0; i < names.texts.count; i++)
+        buffer_format(out, "%s%s", i ? ", " : "", i < NAMES_SHOWN ? names_text(&names, i) : "...");
+    names_free(&names);
+    buffer_free(&name);
+}

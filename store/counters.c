@@ -1,0 +1,76 @@
+#include "store/counters.h"
+
+#include <string.h>
+
+struct counters counters_create(size_t jobs, size_t key_words, size_t sums, size_t maxima)
+{
+    struct counters counters = {sums, maxima, jobs, alloc_zeroed(jobs, sizeof *counters.parts)};
+    for (size_t job = 0; job < jobs; job++)
+        counters.parts[job].keys.width = key_words;
+    return counters;
+}
+
+static void part_free(struct counter_part *part)
+{
+    keymap_free(&part->keys);
+    VEC_FREE(part->words);
+}
+
+void counters_free(struct counters *counters)
+{
+    for (size_t job = 0; job < counters->jobs; job++)
+        part_free(&counters->parts[job]);
+    free(counters->parts);
+    *counters = (struct counters){0};
+}
+
+static uint64_t *part_at(struct counter_part *part, size_t width, const uint64_t *key)
+{
+    size_t at = keymap_add(&part->keys, key) * width;
+    VEC_RESERVE(part->words, width);
+    if (at == part->words.count) {
+        memset(part->words.at + at, 0, 8 * width);
+        part->words.count += width;
+    }
+    return part->words.at + at;
+}
+
+uint64_t *counters_at(struct counters *counters, size_t job, const uint64_t *key)
+{
+    return part_at(&counters->parts[job], counters->sums + counters->maxima, key);
+}
+
+struct entry {
+    const uint64_t *key, *words;
+};
+
+static int by_key(const void *left, const void *right, void *width)
+{
+    const struct entry *a = left, *b = right;
+    for (size_t i = 0; i < *(size_t *)width; i++)
+        if (a->key[i] != b->key[i])
+            return COMPARE(a->key[i], b->key[i]);
+    return 0;
+}
+
+uint32_t counters_merge(struct counters *counters)
+{
+    size_t width = counters->sums + counters->maxima;
+    struct counter_part merged = {.keys.width = counters->parts->keys.width};
+    VEC(struct entry) entries = {0};
+    for (const struct counter_part *part = counters->parts; part < counters->parts + counters->jobs; part++)
+        for (uint32_t i = 0; i < part->keys.count; i++)
+            VEC_PUSH(entries, (struct entry){keymap_key(&part->keys, i), part->words.at + i * width});
+    if (entries.count)
+        qsort_r(entries.at, entries.count, sizeof *entries.at, by_key, &merged.keys.width);
+    VEC_EACH (entry, entries) {
+        uint64_t *words = part_at(&merged, width, entry->key);
+        for (size_t i = 0; i < width; i++)
+            words[i] = i < counters->sums ? words[i] + entry->words[i] : MAX(words[i], entry->words[i]);
+    }
+    VEC_FREE(entries);
+    for (size_t job = 0; job < counters->jobs; job++)
+        part_free(&counters->parts[job]);
+    counters->parts[0] = merged;
+    return merged.keys.count;
+}

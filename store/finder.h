@@ -1,0 +1,25 @@
+/* Finds the mapping that held an address of a sample's task, at the sample's time. */
+#pragma once
+
+#include "decode/tasks/spaces.h"
+#include "store/scan.h"
+
+enum {
+    FINDER_FIELDS = 1U << FIELD_TASK | 1U << FIELD_TIME,
+    FINDER_SETS = 128,
+    FINDER_WAYS = 16,
+};
+
+/* One thread's last answers from one `struct spaces`. Zeroed, it is empty. */
+struct finder {
+    struct remembered {
+        uint32_t space, count, next;
+        struct map_span spans[FINDER_WAYS];
+    } sets[FINDER_SETS];
+};
+
+/* The catalog's address spaces, with nothing mapped in them yet. */
+void finder_make_spaces(const struct catalog *catalog, struct spaces *spaces);
+/* For each selected sample, the `map` of the mapping that holds its address, or 0. */
+void finder_run(struct finder *finder, const struct spaces *spaces, struct scan *scan,
+                struct vector addresses, uint32_t *maps);

@@ -1,0 +1,81 @@
+#include "store/images.h"
+
+#include "store/inspector.h"
+
+#include <gelf.h>
+
+static void place(struct images *images, const struct map *map, uint32_t row, Elf *elf)
+{
+    uint64_t start = UINT64_MAX, end = 0, bias = 0;
+    bool holds_code = false;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        start = MIN(start, segment.p_vaddr);
+        end = MAX(end, segment.p_vaddr + segment.p_memsz);
+        if ((segment.p_flags & PF_X) && segment.p_offset < map->file_offset + map->length &&
+            map->file_offset < segment.p_offset + segment.p_filesz) {
+            holds_code = true;
+            bias = map->start - map->file_offset + segment.p_offset - segment.p_vaddr;
+        }
+    }
+    if (!holds_code || start + bias >= end + bias)
+        return;
+    spaces_map(&images->spaces, (uint32_t)map->space,
+               (struct mapping){start + bias, end + bias - 1, map->time, .map = (uint32_t)images->all.count});
+    VEC_PUSH(images->all, (struct loaded_image){row, bias});
+}
+
+bool images_place(struct images *images, struct store *store, const bool *wanted, struct progress *progress,
+                  struct error *error)
+{
+    const struct catalog *catalog = &store->catalog;
+    *images = (struct images){0};
+    finder_make_spaces(catalog, &images->spaces);
+    VEC_PUSH(images->all, (struct loaded_image){0});
+    if (!inspector_enter(store->inspector, progress, error))
+        return false;
+    bool ok = true;
+    progress_begin(progress, "Opening binaries", catalog->maps.count);
+    for (uint32_t row = 1; row < catalog->maps.count && (ok = progress_step(progress, 1, error)); row++) {
+        const struct map *map = &catalog->maps.at[row];
+        struct image *image = map->space && map->executable && wanted[map->object]
+                                  ? inspector_binary(store->inspector, map->object)->image
+                                  : NULL;
+        if (image && image_elf(image))
+            place(images, map, row, image_elf(image));
+    }
+    inspector_leave(store->inspector);
+    spaces_index(&images->spaces);
+    return ok;
+}
+
+void images_free(struct images *images)
+{
+    spaces_free(&images->spaces);
+    VEC_FREE(images->all);
+}
+
+/* Unmapping is not recorded. An image is gone once another file lies there, or anything over its code. */
+static bool replaces(const struct catalog *catalog, const struct map *later, const struct map *code)
+{
+    if (later->time <= code->time || later->object == code->object)
+        return false;
+    return catalog_object_is_file(&catalog->objects.at[later->object]) ||
+           later->start < code->start + code->length;
+}
+
+void images_find(const struct images *images, struct scan *scan, struct located *located)
+{
+    const struct catalog *catalog = &scan->store->catalog;
+    if (images->all.count == 1) {
+        memset(located->images, 0, scan->count * sizeof *located->images);
+        return;
+    }
+    finder_run(&located->in_images, &images->spaces, scan, scan_field(scan, FIELD_VADDR), located->images);
+    for (size_t i = 0; i < scan->count; i++)
+        if (located->images[i] && replaces(catalog, &catalog->maps.at[located->maps[i]],
+                                           &catalog->maps.at[images->all.at[located->images[i]].map]))
+            located->images[i] = 0;
+}

@@ -1,0 +1,121 @@
+/* Rows that are findings, and the rules that they go by. */
+#include "store/listing.h"
+
+#include "store/findings.h"
+
+enum {
+    FINDINGS_SHOWN = 12
+};
+
+/* clang-format off */
+const struct rule finding_rules[FINDING_KINDS] = {
+    /*                          name               view        rate each samples stake */
+    [FINDING_DRAM] =          {"dram-bound",      "annotate", 20,  5,   20,     1, "loads waited for DRAM",
+        "Prefetch, or lay the data out in the order of its use."},
+    [FINDING_REMOTE] =        {"remote-memory",   "numa",     20,  5,   20,     1, "loads went to another NUMA node",
+        "Run the threads where their memory is, or let each touch its own first."},
+    [FINDING_TLB] =           {"tlb-walks",       "pages",    10,  5,   20,     1, "accesses needed a page table walk",
+        "Use huge pages, or touch fewer pages."},
+    [FINDING_MISPREDICT] =    {"mispredicts",     "branches", 10,  5,   20,     1, "branches were mispredicted",
+        "The refetch after each costs more than is counted here. Make it branchless, or sort the data."},
+    [FINDING_FALSE_SHARING] = {"false-sharing",   "accesses", 0,   0,   20,     1, "use different bytes of one cache line",
+        "Give each its own line."},
+    [FINDING_TRUE_SHARING] =  {"true-sharing",    "accesses", 0,   0,   20,     1, "contend for the same bytes",
+        "Padding will not help: shard the data, or write it less often."},
+    [FINDING_DAMAGE] =        {"damaged-capture", "health",   0,   0,   0,      5, NULL, NULL},
+};
+
+/* How many samples one of a health item stands for. What a pause or a cut cost is not known, only that it may be much. */
+static const struct {
+    const char *item;
+    double samples;
+} damages[] = {
+    {"bad_packets", 1}, {"cut_records", 1}, {"bad_records", 1}, {"lost", 1}, {"unattributed", 0.2},
+    {"truncated", 500}, {"partial", 500}, {"missing_code", 1}, {"damaged_file", 1e18},
+};
+/* clang-format on */
+
+const struct heading finding_headings[] = {
+    {.name = "kind", "KIND", CELL_TEXT, "what is wrong"},
+    {.name = "symbol", "SYMBOL", CELL_TEXT, "in which function"},
+    {.name = "file", "FILE", CELL_TEXT, "in which source file"},
+    {.name = "line", "LINE", CELL_NUMBER, "on which line"},
+    {.name = "lat_percent", "AT STAKE", CELL_PERCENT, "the share of all latency that it accounts for"},
+    {.name = "detail", "DETAIL", CELL_TEXT, "the evidence, and what to try"},
+    {.name = "view", "VIEW", CELL_TEXT, "the view that shows it", .kind = FOOTNOTE},
+    {.name = "filter", "FILTER", CELL_TEXT, "under this filter", .kind = FOOTNOTE},
+    {0},
+};
+
+bool findings_matter(const struct findings *findings, enum finding_kind kind, uint64_t samples,
+                     uint64_t cycles)
+{
+    const struct rule *rule = &finding_rules[kind];
+    return samples >= rule->samples && ((cycles && 100 * cycles >= rule->stake * findings->cycles) ||
+                                        100 * samples >= rule->stake * findings->samples);
+}
+
+static void find_damage(const struct store *store, struct findings *findings)
+{
+    struct buffer text = {0};
+    VEC_EACH (fact, store->catalog.facts) {
+        for (size_t i = 0; fact->warning && i < LENGTH(damages); i++) {
+            double affected = (double)fact->count * damages[i].samples;
+            if (strcmp(fact->item, damages[i].item) != 0 ||
+                100 * affected < finding_rules[FINDING_DAMAGE].stake * (double)store->samples)
+                continue;
+            buffer_text(&text, text.count ? ", " : "The capture may be too damaged to trust: ");
+            buffer_thousands(&text, (uint64_t)fact->count);
+            buffer_format(&text, " %s", fact->item);
+        }
+    }
+    if (!text.count)
+        return;
+    buffer_text(&text, ", against ");
+    buffer_thousands(&text, store->samples);
+    buffer_text(&text, " samples. The health view says what that means, and how to record better.");
+    VEC_PUSH(findings->all,
+             (struct fault){FINDING_DAMAGE, .detail = buffer_take(&text), .cycles = UINT64_MAX});
+}
+
+static int by_stake(const void *left, const void *right)
+{
+    const struct fault *a = left, *b = right;
+    if (a->cycles != b->cycles || a->samples != b->samples)
+        return a->cycles != b->cycles ? COMPARE(b->cycles, a->cycles) : COMPARE(b->samples, a->samples);
+    return strcmp(a->detail, b->detail);
+}
+
+static void list_finding(struct listing *listing, const struct fault *finding, uint64_t cycles)
+{
+    listing_text(listing, finding_rules[finding->kind].name);
+    listing_text(listing, finding->symbol);
+    listing_text(listing, finding->file);
+    listing_number(listing, finding->line, finding->file != NULL);
+    listing_ratio(listing, 100 * (double)finding->cycles, finding->kind == FINDING_DAMAGE ? 0 : cycles);
+    listing_text(listing, finding->detail);
+    listing_text(listing, finding_rules[finding->kind].view);
+    listing_text(listing, finding->filter);
+}
+
+bool rows_findings(struct production *production, struct error *error)
+{
+    struct table *table = production->table;
+    struct findings findings = {0};
+    struct listing listing = listing_begin(table);
+    bool ok = findings_in_code(table->store, &table->filter, &findings, production->progress, error) &&
+              findings_in_sharing(table->store, &table->filter, &findings, production->progress, error);
+    find_damage(table->store, &findings);
+    VEC_SORT(findings.all, by_stake);
+    VEC_EACH (finding, findings.all) {
+        if (finding - findings.all.at < FINDINGS_SHOWN)
+            list_finding(&listing, finding, findings.cycles);
+        free(finding->symbol);
+        free(finding->file);
+        free(finding->detail);
+        free(finding->filter);
+    }
+    production->totals->samples = findings.samples;
+    VEC_FREE(findings.all);
+    return listing_finish(&listing, ok, production, error);
+}

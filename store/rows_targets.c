@@ -1,0 +1,159 @@
+/* Rows that are a branch and a place that it went to. Both go by file and offset, so processes share a row.
+ */
+#include "store/listing.h"
+
+#include "store/atlas.h"
+#include "store/counters.h"
+#include "store/dictionary.h"
+#include "store/inspector.h"
+#include "store/prepared.h"
+
+#include <inttypes.h>
+
+enum {
+    ROWS_LIMIT = 1 << 18
+};
+
+const struct heading target_headings[] = {
+    {.name = "pc", "PC", CELL_ADDRESS, "the branch's address; the lowest, if processes differ"},
+    {.name = "symbol", "SYMBOL", CELL_TEXT, "its function"},
+    {.name = "target", "TARGET", CELL_ADDRESS, "where it went; the lowest, if processes differ"},
+    {.name = "target_symbol", "GOES TO", CELL_TEXT, "the function there, or (not taken)"},
+    {.name = "samples", "SAMPLES", CELL_COUNT, "how many times it was seen to"},
+    {.name = "percent", "SHARE", CELL_PERCENT, "share of that branch's samples", .kind = RATE},
+    {.name = "mispredict", "MISPRED", CELL_COUNT, "samples that were mispredicted"},
+    {0},
+};
+
+enum {
+    FROM_OBJECT,
+    FROM_OFFSET,
+    TO_OBJECT, /* plus NOT_TAKEN + 1 */
+    TO_OFFSET,
+    KEY_WORDS,
+};
+
+enum {
+    NOT_KNOWN,
+    NOT_TAKEN,
+};
+
+enum {
+    SAMPLES,
+    MISPREDICTS,
+    PREDICTIONS,
+    NOT_PC, /* from here on, maxima */
+    NOT_TARGET,
+    SYMBOL,
+    WORDS,
+};
+
+struct following {
+    struct counters counters;
+    struct kind_marks *marks;
+    struct finder *finders;
+};
+
+static bool check_count(size_t count, struct error *error)
+{
+    return count <= ROWS_LIMIT ||
+           FAIL(error, "there are more than %d targets; filter by symbol or dso", ROWS_LIMIT);
+}
+
+static bool visit_block(void *context, struct scan *scan, struct error *error)
+{
+    struct following *following = context;
+    const struct catalog *catalog = &scan->store->catalog;
+    uint32_t maps[BLOCK_ROWS];
+    if (!scan_load(scan,
+                   FINDER_FIELDS | column_fields(COLUMN_PC) | 1U << FIELD_KIND | 1U << FIELD_TARGET |
+                       1U << FIELD_SPAN,
+                   error))
+        return false;
+    struct vector targets = scan_field(scan, FIELD_TARGET),
+                  pcs = scan_column(scan, COLUMN_PC, &scan->scratch);
+    const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values,
+                   *kinds = scan_field(scan, FIELD_KIND).values, *spans = scan_field(scan, FIELD_SPAN).values,
+                   *symbols = dictionary_property(scan->store->dictionary, COLUMN_SYMBOL)->cells;
+    finder_run(&following->finders[scan->job], atlas_spaces(scan->store->prepared->atlas), scan, targets,
+               maps);
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct location *from = &catalog->locations.at[locations[i]];
+        const struct map *map = &catalog->maps.at[maps[i]];
+        const struct kind_marks *marks = &following->marks[kinds[i]];
+        bool not_taken = marks->ops.counts[OPS_BRANCHES] && !marks->ops.counts[OPS_TAKEN];
+        bool known = targets.present[i] && !not_taken;
+        uint64_t key[KEY_WORDS] = {from->object, from->offset + spans[i],
+                                   known ? map->object + NOT_TAKEN + 1 : not_taken,
+                                   known ? targets.values[i] - map->start + map->file_offset : 0};
+        uint64_t *words = counters_at(&following->counters, scan->job, key);
+        words[SAMPLES]++;
+        words[MISPREDICTS] += marks->marks.counts[MARK_MISPREDICT];
+        words[PREDICTIONS] += marks->marks.counts[MARK_KNOWS_PREDICTION];
+        words[NOT_PC] = MAX(words[NOT_PC], pcs.present[i] ? ~(pcs.values[i] + spans[i]) : 0);
+        words[NOT_TARGET] = MAX(words[NOT_TARGET], known ? ~targets.values[i] : 0);
+        words[SYMBOL] = MAX(words[SYMBOL], symbols[locations[i]]);
+    }
+    return check_count(following->counters.parts[scan->job].keys.count, error);
+}
+
+static void list_target(struct listing *listing, struct store *store, const uint64_t *key)
+{
+    struct buffer name = {0};
+    if (key[TO_OBJECT] > NOT_TAKEN)
+        binary_name_code(inspector_binary(store->inspector, key[TO_OBJECT] - NOT_TAKEN - 1), key[TO_OFFSET],
+                         &name);
+    listing_text(listing, name.count                    ? buffer_string(&name)
+                          : key[TO_OBJECT] == NOT_TAKEN ? "(not taken)"
+                                                        : UNKNOWN_NAME);
+    buffer_free(&name);
+}
+
+static void list_branch(struct production *production, struct listing *listing,
+                        const struct counters *counters, uint32_t first, uint32_t end)
+{
+    struct store *store = production->table->store;
+    uint64_t samples = 0;
+    for (uint32_t i = first; i < end; i++)
+        samples += counters_words(counters, i)[SAMPLES];
+    for (uint32_t i = first; i < end; i++) {
+        const uint64_t *words = counters_words(counters, i);
+        listing_number(listing, ~words[NOT_PC], words[NOT_PC]);
+        listing_text(listing, prepared_heading(store, COLUMN_SYMBOL).texts[words[SYMBOL]]);
+        listing_number(listing, ~words[NOT_TARGET], words[NOT_TARGET]);
+        list_target(listing, store, counters_key(counters, i));
+        listing_number(listing, words[SAMPLES], true);
+        listing_ratio(listing, 100 * (double)words[SAMPLES], samples);
+        listing_number(listing, words[MISPREDICTS], words[PREDICTIONS]);
+        listing_caveats(listing,
+                        samples < THIN_SAMPLES && !store_has(store, FIELD_SPAN) ? ROW_FEW_SAMPLES : 0);
+    }
+    production->totals->samples += samples;
+}
+
+bool rows_targets(struct production *production, struct error *error)
+{
+    struct store *store = production->table->store;
+    struct following following = {counters_create(store->jobs, KEY_WORDS, NOT_PC, WORDS - NOT_PC),
+                                  tally_marks_of_kinds(&store->catalog),
+                                  alloc_zeroed(store->jobs, sizeof(struct finder))};
+    struct listing listing = listing_begin(production->table);
+    struct scan_plan plan = {
+        .filter = &production->table->filter, .visit = visit_block, .context = &following};
+    bool ok = prepare_column(store, COLUMN_MAPPING, production->progress, error) &&
+              scan_run(store, &plan, production->progress, error);
+    uint32_t count = ok ? counters_merge(&following.counters) : 0;
+    ok = ok && check_count(count, error) && inspector_enter(store->inspector, production->progress, error);
+    for (uint32_t first = 0, end = 0; ok && first < count; first = end) {
+        while (end < count && !memcmp(counters_key(&following.counters, first),
+                                      counters_key(&following.counters, end), sizeof(uint64_t) * TO_OBJECT))
+            end++;
+        list_branch(production, &listing, &following.counters, first, end);
+    }
+    if (ok)
+        inspector_leave(store->inspector);
+    counters_free(&following.counters);
+    free(following.marks);
+    free(following.finders);
+    return listing_finish(&listing, ok, production, error);
+}

@@ -1,0 +1,136 @@
+/* Which keys and columns a query gives its table, and in what order its rows come. */
+#include "store/rows.h"
+
+#include "base/text.h"
+
+size_t table_own_headings(const struct view *view)
+{
+    size_t count = 0;
+    while (view->headings && view->headings[count].name)
+        count++;
+    return count;
+}
+
+static struct table_column sample_column(const struct table *table, enum column id)
+{
+    struct table_column column = {columns[id].heading, FROM_SAMPLE, id, false};
+    if (columns[id].short_name && (table->compared ? table->compared : table->view)->keys)
+        column.heading.name = columns[id].short_name;
+    return column;
+}
+
+/* The `index`th column that a table of this view can have. An earlier one hides a later of the same name. */
+static bool available(const struct table *table, size_t index, struct table_column *column)
+{
+    const struct view *view = table->view;
+    size_t keys = view->rows == ROWS_SAMPLES ? COLUMN_COUNT : table->grouping.key_count;
+    size_t own = table_own_headings(view);
+    if (index < keys)
+        *column = sample_column(table, view->rows == ROWS_SAMPLES ? (enum column)index
+                                                                  : table->grouping.keys[index]);
+    else if ((index -= keys) < own)
+        *column = (struct table_column){view->headings[index], FROM_VIEW, (unsigned)index, false};
+    else if ((index -= own) < MEASURE_COUNT && view_has_measures(view))
+        *column = (struct table_column){measures[index].heading, FROM_MEASURE, (unsigned)index, false};
+    else
+        return false;
+    return true;
+}
+
+static bool add_column(struct table *table, const char *name, struct error *error)
+{
+    struct buffer names = {0};
+    struct table_column column;
+    for (size_t i = 0; table_find(table, name) == TABLE_COLUMNS && available(table, i, &column); i++) {
+        buffer_join(&names, ", ", column.heading.name);
+        if (strcmp(column.heading.name, name) == 0)
+            table->columns[table->count++] = column;
+    }
+    bool ok = table_find(table, name) < TABLE_COLUMNS ||
+              FAIL(error, "this view has no column called '%s'; it has: %s", name, buffer_string(&names));
+    buffer_free(&names);
+    return ok;
+}
+
+static bool add_key(struct table *table, const char *name, struct error *error)
+{
+    struct grouping *grouping = &table->grouping;
+    if (grouping->key_count == GROUP_BY_LIMIT && !table->view->keys)
+        return FAIL(error, "samples can be grouped by at most %d columns", GROUP_BY_LIMIT);
+    return column_require(name, &grouping->keys[grouping->key_count++], error);
+}
+
+static bool for_each_name(struct table *table, const char *list,
+                          bool (*add)(struct table *, const char *, struct error *), struct error *error)
+{
+    bool ok = true;
+    for (char *name; ok && list && (name = text_list_next(&list)); free(name))
+        ok = add(table, name, error);
+    return ok;
+}
+
+static bool choose_keys(struct table *table, const struct query *query, struct error *error)
+{
+    const struct view *view = query->view, *compared = query->compared;
+    if (compared && compared->keys && compared->matched_by)
+        return for_each_name(table, compared->matched_by, add_key, error);
+    if (compared && compared != view_grouped()) {
+        struct buffer names = {0};
+        for (size_t i = 0; view_at(i); i++)
+            if (view_at(i)->matched_by)
+                buffer_join(&names, ", ", view_at(i)->name);
+        error_format(error, "the rows of %s cannot be matched by name; these can: %s", compared->name,
+                     buffer_string(&names));
+        buffer_free(&names);
+        return false;
+    }
+    return for_each_name(table, view->keys ? view->keys : query->group_by, add_key, error) &&
+           (table->grouping.key_count || (view->rows != ROWS_GROUPS && !compared) ||
+            FAIL(error, "name at least one column to group by"));
+}
+
+static bool is_wanted(const struct table *table, const struct table_column *column, enum extra_columns extra)
+{
+    if (extra != CHEAP_COLUMNS)
+        return extra == EVERY_COLUMN;
+    if (column->source == FROM_MEASURE)
+        return table->view->rows == ROWS_ANNOTATE && !(measures[column->id].needs & NEEDS_HISTOGRAM);
+    return table->view->rows != ROWS_SAMPLES ||
+           !(columns[column->id].costly || columns[column->id].short_name);
+}
+
+static bool choose_order(struct table *table, const struct query *query, struct error *error)
+{
+    const char *name = query->sort ? query->sort : query->view->sort;
+    table->sort = TABLE_COLUMNS;
+    table->own_order = !query->sort;
+    if (!name)
+        return true;
+    if (!add_column(table, name, error))
+        return false;
+    table->sort = table_find(table, name);
+    const struct table_column *column = &table->columns[table->sort];
+    enum cell_type type = column->heading.type;
+    bool amount = type == CELL_COUNT || type == CELL_MEAN || type == CELL_PERCENT || type == CELL_CHANGE ||
+                  (column->source == FROM_MEASURE && type != CELL_ADDRESS);
+    table->descending = query->direction == NATURAL ? amount : query->direction == DESCENDING;
+    return true;
+}
+
+bool table_choose_columns(struct table *table, const struct query *query, struct error *error)
+{
+    struct table_column column;
+    if (!choose_keys(table, query, error))
+        return false;
+    for (size_t k = 0; !query->columns && !query->view->keys && k < table->grouping.key_count; k++)
+        if (available(table, k, &column))
+            add_column(table, column.heading.name, error);
+    if (!for_each_name(table, query->columns ? query->columns : query->view->columns, add_column, error))
+        return false;
+    table->chosen = table->count;
+    table->own_columns = !query->columns;
+    for (size_t i = 0; available(table, i, &column); i++)
+        if (is_wanted(table, &column, query->extra))
+            add_column(table, column.heading.name, error);
+    return (table->chosen || FAIL(error, "name at least one column")) && choose_order(table, query, error);
+}
