@@ -62,6 +62,8 @@ static bool follow_speculation(struct etm_gate *gate, const ocsd_etmv4_i_pkt *pa
         add(gate, packet->atom.num, true, most);
     } else if (gate->in_exception || is_other_element(type)) {
         add(gate, 1, false, most);
+        /* The decoder can cancel only an exception, and only one that it was shown. */
+        gate->held -= gate->held && !(gate->in_exception && gate->has_address);
     } else if (etm_is_address(type)) {
         gate->correctable &= ~(gate->addressed & 1);
         gate->addressed |= 1;
@@ -99,8 +101,9 @@ bool etm_gate_admit(struct etm_gate *gate, ocsd_etmv4_i_pkt *packet, uint32_t sp
     gate->has_address = etm_is_address(type) || (gate->has_address && type != ETM4_PKT_I_TRACE_ON);
     if (type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD)
         *gate = (struct etm_gate){0};
-    else if (type == ETM4_PKT_I_TRACE_INFO && !gate->has_info)
+    else if (type == ETM4_PKT_I_TRACE_INFO && gate->has_sync && !gate->has_info)
         *gate = (struct etm_gate){.has_info = true, .depth = packet->curr_spec_depth};
+    gate->has_sync |= type == ETM4_PKT_I_ASYNC;
     return possible;
 }
 

@@ -12,7 +12,7 @@ struct etm_gate {
 
     /* Speculation: the elements that await a commit, by the trace's count and as the decoder holds them. Then
      * a bit for each, the newest lowest: that it can safely be corrected, and that an address follows it. */
-    bool has_info;
+    bool has_sync, has_info;
     uint32_t depth, held;
     uint64_t correctable, addressed;
 };

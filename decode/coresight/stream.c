@@ -75,7 +75,9 @@ static ocsd_datapath_resp_t take_element(const void *context, ocsd_trc_index_t i
         break;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC: take_gap(stream, &element->st_addr); break;
     case OCSD_GEN_TRC_ELEM_NO_SYNC: take_loss_of_sync(stream, element->unsync_eot_info); break;
-    case OCSD_GEN_TRC_ELEM_EXCEPTION: etm_release(stream, NULL); break;
+    case OCSD_GEN_TRC_ELEM_EXCEPTION: /* nothing has run since the branch, so it returns to the target */
+        etm_release(stream, element->excep_ret_addr && !stream->now.blind ? &element->en_addr : NULL);
+        break;
     case OCSD_GEN_TRC_ELEM_TRACE_ON:
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
     case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN: take_gap(stream, NULL); break;

@@ -8,7 +8,7 @@
 static void describe_ranges(struct capture *capture, const struct decode_counts *counts)
 {
     struct buffer text = {0};
-    if (counts->records)
+    if (counts->instructions)
         buffer_text(&text, "One sample is a range of instructions that ran in a row within one function. Its "
                            "weight counts them.");
     else if (counts->trace_bytes)
@@ -18,7 +18,7 @@ static void describe_ranges(struct capture *capture, const struct decode_counts 
                       counts->trace_bytes);
     else
         buffer_text(&text, "The capture holds no trace.");
-    if (counts->records && capture->options.every > 1)
+    if (counts->instructions && capture->options.every > 1)
         buffer_format(&text,
                       " --every kept 1 in %" PRIu64 " of the %" PRIu64
                       " ranges and scaled their weights, which "
@@ -31,6 +31,7 @@ static void describe_ranges(struct capture *capture, const struct decode_counts 
 
 struct wanted {
     uint64_t misses;
+    const char *path; /* or NULL */
     char *detail;
 };
 
@@ -40,14 +41,13 @@ static int most_first(const void *left, const void *right)
     return a->misses != b->misses ? COMPARE(b->misses, a->misses) : strcmp(a->detail, b->detail);
 }
 
-static char *describe_file(const struct object *object, const struct code_file *file, struct buffer *names)
+static char *describe_file(const struct object *object, const struct code_file *file)
 {
     if (!object->path)
         return alloc_string(
             "Outside every map: the capture does not say what code was at these addresses, or which "
             "process ran it.");
     struct buffer text = {0};
-    buffer_join(names, ", ", object->path);
     buffer_text(&text, object->path);
     if (object->build_id)
         buffer_format(&text, " (build ID %s)", object->build_id);
@@ -67,30 +67,43 @@ static char *describe_file(const struct object *object, const struct code_file *
     return buffer_take(&text);
 }
 
+static char *summarize(const struct wanted *files, size_t count)
+{
+    enum {
+        MOST_NAMES = 12
+    };
+    if (!count)
+        return alloc_string("All the code that the trace led to was at hand.");
+    struct buffer text = {0};
+    buffer_text(&text, "Times that the trace led into code that is not at hand: ");
+    for (size_t i = 0; i < MIN(count, MOST_NAMES); i++)
+        buffer_format(&text, "%s%s", i ? ", " : "",
+                      files[i].path ? files[i].path : "addresses outside every map");
+    buffer_text(&text, count > MOST_NAMES ? " and more." : ".");
+    buffer_text(
+        &text,
+        " What ran from there to the next address in known code is left out. Supply the files with --symfs, "
+        "and the capture is decoded again.");
+    return buffer_take(&text);
+}
+
 static void describe_missing_code(struct capture *capture)
 {
     VEC(struct wanted) files = {0};
-    struct buffer names = {0};
     uint64_t total = 0;
-    for (size_t object = 0; object < capture->code.files.count; object++) {
-        const struct code_file *file = &capture->code.files.at[object];
+    for (size_t number = 0; number < capture->code.files.count; number++) {
+        const struct code_file *file = &capture->code.files.at[number];
+        const struct object *object = &capture->catalog.objects.at[number];
         total += file->misses;
         if (file->misses)
-            VEC_PUSH(files, (struct wanted){file->misses, describe_file(&capture->catalog.objects.at[object],
-                                                                        file, &names)});
+            VEC_PUSH(files, (struct wanted){file->misses, object->path, describe_file(object, file)});
     }
-    facts_add(capture, "missing_code", total, "supply the files with --symfs",
-              total ? alloc_format("Times that the trace led into code that is not at hand%s%s%s. What ran "
-                                   "from there to the next "
-                                   "address in known code is left out. The capture is decoded again once the "
-                                   "files are supplied.",
-                                   names.count ? " (" : "", buffer_string(&names), names.count ? ")" : "")
-                    : alloc_string("All the code that the trace led to was at hand."));
     VEC_SORT(files, most_first);
+    facts_add(capture, "missing_code", total, "supply the files with --symfs",
+              summarize(files.at, files.count));
     VEC_EACH (file, files)
         facts_add(capture, "missing_file", file->misses, FACT_NOTE, file->detail);
     VEC_FREE(files);
-    buffer_free(&names);
 }
 
 static void describe_damage(struct capture *capture, const struct decode_counts *counts)

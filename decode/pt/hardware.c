@@ -31,7 +31,7 @@ bool pt_hardware_read(struct capture *capture, struct cursor words)
     struct pt_hardware hardware = {
         .pmu = (uint32_t)info[INFO_PMU],
         .compresses_returns = !(config & info[INFO_NO_RETURN_COMPRESSION]),
-        .mtc_shift = period ? (config & period) >> __builtin_ctzll(period) & 15 : 0,
+        .mtc_shift = period ? (unsigned)((config & period) >> __builtin_ctzll(period)) % 16 : 0,
         .ticks = info[INFO_TICKS],
         .per_crystal = info[INFO_PER_CRYSTAL],
         .sync_period = UINT64_C(2048) << (config >> PSB_PERIOD_BIT & 15),

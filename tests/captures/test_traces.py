@@ -2,6 +2,7 @@
 with the programs that the CoreSight recordings traced: etm_test_loop and etm_test_loop_small."""
 
 import os
+import platform
 import re
 import subprocess
 import unittest
@@ -51,8 +52,8 @@ class RealTraces(Case):
                 self.assertLessEqual({(int(row["cpu"]), int(row["trace_id"], 0)) for row in cpus}, set(ids.items()))
 
     def intel_pt(self):
-        if "Intel PT" not in self.run_program("--version")[0]:
-            self.skipTest("built without libipt")
+        if platform.machine() != "x86_64":
+            self.skipTest("Debian has libipt only for x86")
         captures = sorted((CAPTURES / "intel-pt").iterdir())
         self.assertEqual(len(captures), 2)
         return captures
@@ -67,7 +68,7 @@ class RealTraces(Case):
 
     def test_intel_pt_packets_are_those_that_perf_lists(self):
         capture = self.intel_pt()[0]
-        kinds = r" (PSB|PSBEND|TNT|TIP|TIP\.PGE|TIP\.PGD|FUP|TSC|MTC|PIP|OVF)(?: |$)"
+        kinds = r"^[. ] +[0-9a-f]{8}: [0-9a-f ]* (PSB|PSBEND|TNT|TIP|TIP\.PGE|TIP\.PGD|FUP|TSC|MTC|PIP|OVF)(?: |$)"
         theirs = subprocess.run(["perf", "report", "-f", "-D", "-i", capture], capture_output=True, text=True).stdout
         ours = self.run_program("dump", capture)[0]
         self.assertGreater(len(re.findall(kinds, ours, re.M)), 10_000)

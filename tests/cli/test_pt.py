@@ -5,7 +5,7 @@ import re
 import unittest
 
 from support import pt
-from support.execution import Flow
+from support.execution import Execution, Flow, Step
 from support.perfdata import IDLE, NS_PER_TICK, OVERWRITE, TRUNCATED, ns
 from support.tracecase import END, ONE, TWO, TraceCase, pcs
 from support.tracedata import PtWriter
@@ -169,6 +169,22 @@ class IntelPt(TraceCase):
         self.assertIn(kept, range(branch - 20, branch))
         self.assert_same(found, pcs(work[:kept] + work[400:]))
         self.assertEqual(self.health()["mismatches"], 1)
+
+    def test_address_filter(self):
+        work, leaf = self.execution.within("work"), self.execution.within("descend")
+        stop = work.index(leaf[0])
+        leaving = bytes([pt.DISABLE | 3 << 5]) + leaf[0].pc.to_bytes(6, "little")  # by a direct call, with no FUP
+        self.write(encode(work[:stop]).rpartition(bytes([pt.FUP | 1 << 5]))[0] + leaving)
+        self.assert_ran(work[:stop])
+
+    def test_loop_that_no_packet_ends(self):
+        source = self.folder / "loop.c"
+        source.write_text('__asm__("spin: jmp spin"); int main(void) { return 0; }')
+        program = Execution(self.folder, self.arch, source)
+        with self.writer() as writer:
+            writer.process(ONE, program, at=600)
+            writer.runs(0, [encode([Step(program.binary["spin"], 2, Flow.CONDITIONAL, 1)])], END)
+        self.assertEqual([self.health()[item] for item in ("instructions", "mismatches")], [0, 1])
 
     def test_random_damage(self):
         trace = encode(self.execution.steps, sync_every=64)
