@@ -137,9 +137,8 @@ void hunt_by_build_id(struct hunt *hunt, const char *name)
         hunt_try(hunt, cache_entry(symfs, &hunt->id, ".debug"), PROOF_NONE);
         hunt_try(hunt, cache_entry(folder, &hunt->id, ".debug"), PROOF_NONE);
         free(folder);
-    } else {
-        hunt_try(hunt, cache_entry(DEBUG_FOLDER, &hunt->id, ".debug"), PROOF_NONE);
     }
+    hunt_try(hunt, cache_entry(DEBUG_FOLDER, &hunt->id, ".debug"), PROOF_NONE);
 }
 
 static void try_download(struct hunt *hunt, bool executable)

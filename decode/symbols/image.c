@@ -89,12 +89,6 @@ void image_assemble(struct image *image, bool with_names)
         elf_symbols_stubs(image->mapped, &image->functions, &image->stubs);
 }
 
-size_t image_load(struct image *image)
-{
-    image_assemble(image, true);
-    return image_function_count(image);
-}
-
 size_t image_function_count(const struct image *image)
 {
     return image->functions.all.count + image->stubs.all.count;

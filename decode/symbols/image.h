@@ -8,7 +8,8 @@
 
 struct image;
 
-/* Fails, without naming the file, on anything but a linked ELF file. */
+/* Only to learn its build ID and machine: a search gives images with names and code. Fails, without naming
+ * the file, on anything but a linked ELF file. */
 struct image *image_open(const char *path, struct error *error);
 void image_close(struct image *image);
 struct build_id image_build_id(const struct image *image);
@@ -16,8 +17,6 @@ struct build_id image_build_id(const struct image *image);
 unsigned image_machine_of_arch(const char *arch);
 /* EM_NONE for an image that was made from text alone. */
 unsigned image_machine(const struct image *image);
-/* Reads the symbols of an image that image_open gave, and returns how many functions it has. */
-size_t image_load(struct image *image);
 size_t image_function_count(const struct image *image);
 /* The index of the function that holds an offset, or SIZE_MAX. Any thread may call these two. */
 size_t image_find(const struct image *image, uint64_t offset);
@@ -35,7 +34,7 @@ struct Elf *image_elf(struct image *image);
 struct Elf *image_symbols_elf(struct image *image);
 struct Dwarf *image_dwarf(struct image *image);
 
-/* For unwinding. Addresses are the file's own, and the image must be loaded. */
+/* For unwinding. Addresses are the file's own. */
 
 /* The sorted table of .eh_frame_hdr: pairs of 32-bit offsets from `base`. */
 struct unwind_index {

@@ -101,6 +101,7 @@ class Kernel(KernelCase):
             self.store.unlink(missing_ok=True)
             self.assertEqual(self.names(option, path), [UNKNOWN] * 2)
             self.assertIn(reason, self.notes())
+            self.assertRegex(self.run_program("report")[1], f"warning: .*{reason}")
         os.mkfifo(self.folder / "fifo")
         self.assertIn("--kallsyms fifo: not a regular file", self.refusal("report", "--kallsyms", "fifo"))
         self.assertIn("--vmlinux none: No such file", self.refusal("report", "--vmlinux", "none"))

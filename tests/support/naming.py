@@ -31,7 +31,6 @@ class NamingCase(Case):
         super().setUp()
         self.cache = self.folder / "debug"
         self.env["PERF_BUILDID_DIR"] = str(self.cache)
-        self.env.pop("DEBUGINFOD_URLS", None)
 
     def write(self, path: str | Path, offsets: Iterable[int], build_id: bytes = b"", in_map: bool = False,
               base: int = BASE, file_offset: int = 0) -> None:
