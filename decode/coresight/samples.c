@@ -5,6 +5,10 @@
 #include "decode/coresight/coresight.h"
 #include "decode/coresight/stream.h"
 
+enum {
+    WINDOW_BYTES = 64 * 1024
+};
+
 struct streams {
     struct flow *flow;
     struct etm_stream by_slot[TRACE_IDS];
@@ -51,7 +55,7 @@ bool coresight_samples_decode(struct sampler *sampler, const struct piece *piece
      * thread had before. */
     struct streams *streams = alloc_zeroed(1, sizeof *streams);
     streams->flow = flow_begin(sampler, error);
-    struct slice_reader reader = {sampler->capture, 64 * 1024, streams, take_part, .restart = stop_all};
+    struct slice_reader reader = {sampler->capture, WINDOW_BYTES, streams, take_part, .restart = stop_all};
     bool ok = slices_read(&reader, piece, error) && !streams->flow->failed;
     for (size_t slot = 0; slot < TRACE_IDS; slot++)
         etm_stream_free(&streams->by_slot[slot]);

@@ -46,7 +46,7 @@ static struct slice slice_at(const struct tracers *tracers, const struct ring *r
     const struct run *run = next && next->start <= chunk->position + at ? next : NULL;
     struct slice slice = {
         .source = {ring, chunk, run, ring->cpu < 0 && run ? run->cpu : ring->cpu},
-        .from = offset_in(chunk, MAX(after ? ring->runs.at[after - 1].end : 0, run ? run->start : 0)),
+        .from = offset_in(chunk, MAX(ring_end_of_runs(ring, after), run ? run->start : 0)),
         .to = next ? offset_in(chunk, run ? run->end : next->start) : chunk->size,
         .raw = is_raw(tracers, ring, run),
     };

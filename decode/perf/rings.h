@@ -69,3 +69,9 @@ void rings_plan(struct rings *rings, uint32_t round);
 bool rings_find_chunk(const struct rings *rings, uint64_t file_offset, struct piece *piece);
 /* The first run that ends after `position`; `runs.count` if none does. */
 size_t ring_run_after(const struct ring *ring, uint64_t position);
+
+/* Where the first `count` runs end; 0 if there are none. */
+static inline uint64_t ring_end_of_runs(const struct ring *ring, size_t count)
+{
+    return count && ring->runs.at ? ring->runs.at[count - 1].end : 0;
+}

@@ -21,13 +21,13 @@ static uint64_t true_size(const struct ring *ring, const struct chunk *chunk)
     if (chunk < &VEC_LAST(ring->chunks) && follows_on(chunk + 1) && !chunk[1].repeated)
         return MIN(chunk[1].position - chunk->position, chunk->size);
     size_t after = ring_run_after(ring, chunk->position + chunk->size);
-    uint64_t filler = after ? chunk->position + chunk->size - ring->runs.at[after - 1].end : 0;
+    uint64_t filler = after ? chunk->position + chunk->size - ring_end_of_runs(ring, after) : 0;
     return filler < MIN(8, chunk->size) ? chunk->size - filler : chunk->size;
 }
 
 static bool lost_before(const struct ring *ring, size_t run, uint64_t position)
 {
-    for (; run && ring->runs.at[run - 1].end == position; run--)
+    for (; ring->runs.at && run && ring_end_of_runs(ring, run) == position; run--)
         if (ring->runs.at[run - 1].flags & PERF_AUX_FLAG_TRUNCATED)
             return true;
     return false;

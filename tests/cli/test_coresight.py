@@ -37,6 +37,7 @@ class CoreSight(TraceCase):
         self.assert_ran(steps)
         self.assert_exact_profile(steps)
         self.assert_exact_branches(steps)
+        self.assert_exact_views(steps)
         self.assertEqual(self.execution.counts(steps)["falls_through"], 3 * 42)
         self.assertEqual(set(self.samples("pid,tid,cpu,el,total_lat,time_ns")), {("100", "100", "0", "0", "", "")})
         self.assertEqual((self.warnings(), self.health()["instructions"]), (set(), len(steps)))

@@ -39,6 +39,7 @@ class IntelPt(TraceCase):
         self.assert_ran(steps)
         self.assert_exact_profile(steps)
         self.assert_exact_branches(steps)
+        self.assert_exact_views(steps)
         self.assertEqual(set(self.samples("pid,cpu,el,trace_id,total_lat")), {("100", "0", "0", "", "")})
         self.assertEqual((self.warnings(), self.health()["instructions"]), (set(), len(steps)))
         self.assertNotIn("SPE", self.run_program("report", "--view", "health")[0])
@@ -169,6 +170,18 @@ class IntelPt(TraceCase):
         self.assertIn(kept, range(branch - 20, branch))
         self.assert_same(found, pcs(work[:kept] + work[400:]))
         self.assertEqual(self.health()["mismatches"], 1)
+
+    def test_interrupts_into_a_missing_kernel(self):
+        work, config = self.execution.within("work"), pt.DEFAULT | pt.NO_RETURN_COMPRESSION
+        trace = b""
+        for at in range(0, len(work), 1000):  # each part ends in a FUP and a TIP.PGD, and the next begins with a PSB
+            part = encode(work[at:at + 1000], config, ticks=1000 + at)
+            kernel = b"\xcd" + (0xFFFFFFFF81000000).to_bytes(8, "little") + b"\x02\xa3\x55\xaa\x55\xaa\x55\x01"
+            trace += part[:-1] + kernel
+        self.write(trace, config=config)
+        self.assert_ran(work)
+        self.assertIn("[kernel.kallsyms]", self.detail("missing_code"))
+        self.assertEqual(self.warnings(), {"missing_code"})
 
     def test_address_filter(self):
         work, leaf = self.execution.within("work"), self.execution.within("descend")

@@ -67,6 +67,21 @@ class TraceCase(Case):
                 self.assertEqual(found, ["other", "", "", ""])
         self.assertEqual(branches, sum(step.flow in flags for step in steps))
 
+    def assert_exact_views(self, steps: Sequence[Step]) -> None:
+        """annotate counts each instruction, lines adds those up, and branches has each one's outcomes."""
+        functions = {function.name: range(function.start, function.start + function.size)
+                     for function in self.execution.binary.functions}
+        for name in "work", "dispatch", "falls_through", "fallen_into":
+            own = [step for step in steps if step.pc in functions[name]]
+            listed = self.report("--view", "annotate", "--symbol", name)
+            self.assertEqual({int(row["address"], 16): int(row["weight"]) for row in listed if int(row["weight"] or 0)},
+                             Counter(pcs(own)))
+            self.assertEqual(sum(int(row["weight"]) for row in self.report("--view", "lines", "--symbol", name)), len(own))
+        conditional = [step for step in steps if step.flow is Flow.CONDITIONAL]
+        ran, taken = Counter(pcs(conditional)), Counter(step.pc for step in conditional if step.taken)
+        found = {int(row["pc"], 16): (int(row["samples"]), int(row["taken"])) for row in self.report("--view", "branches")}
+        self.assertEqual({pc: found.get(pc) for pc in ran}, {pc: (ran[pc], taken[pc]) for pc in ran})
+
     def warnings(self, *arguments: object) -> set[str]:
         return {row["item"] for row in self.report("--view", "health", "--columns", "item,warning", *arguments) if row["warning"] == "1"}
 
