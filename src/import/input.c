@@ -131,14 +131,6 @@ bool input_find(struct input *input, const char *path, bool raw, struct progress
     return false;
 }
 
-bool input_open(struct input *input, const char *path, struct progress *progress, struct error *error)
-{
-    if (input_find(input, path, true, progress, error) && input_unpack(input, progress, error))
-        return true;
-    input_close(input);
-    return false;
-}
-
 void input_close(struct input *input)
 {
     if (input->fd >= 0)

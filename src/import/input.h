@@ -26,6 +26,4 @@ bool input_find(struct input *input, const char *path, bool raw, struct progress
 char *input_content(const struct input *input);
 /* Replaces `fd` with a temporary copy in plain form, unless it has that form. Call it once. */
 bool input_unpack(struct input *input, struct progress *progress, struct error *error);
-/* Finds and unpacks. */
-bool input_open(struct input *input, const char *path, struct progress *progress, struct error *error);
 void input_close(struct input *input);

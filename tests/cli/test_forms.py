@@ -102,6 +102,15 @@ class Forms(Case):
                 self.assertEqual(self.run_program("dump", name)[0].count(": COMM "), 3)
                 self.assertEqual({path: path.is_file() and path.read_bytes() for path in (self.folder / name).iterdir()}, files)
 
+    def test_no_form_is_overwritten_by_an_export_or_a_store(self):
+        plain = self.write(trace=False)
+        write_folder(self.folder / "threads", plain, 2)
+        for name, target in ("threads", "threads/data.1"), ("threads", "threads/data"), (self.save("gz", gzip.compress(plain)), "gz"):
+            before = (self.folder / target).read_bytes()
+            self.assertIn("not overwritten", self.refusal("export", name, "-o", target, "--format", "csv"))
+            self.assertIn("not overwritten", self.refusal("import", name, "--store", target))
+            self.assertEqual((self.folder / target).read_bytes(), before)
+
     def test_a_cut_part_of_a_folder_costs_only_its_own_end(self):
         write_folder(self.folder / "threads", self.write(trace=False), 2)
         self.check_same("threads")
@@ -148,6 +157,7 @@ class Forms(Case):
             self.check_start(self.save("killed", packed[:48] + bytes(8) + packed[56:cut]), "did not finish")
             self.check_start(self.save("cut.gz", gzip.compress(plain, 0)[:cut]), "gzip stream is cut short")
         self.check_start(self.save("cut.pipe", with_z(self.write(False, True))[:cut]), "Reading the records stopped")
+        self.assertIn("Reading the records stopped", self.run_program("dump", "cut.pipe")[1])
 
     def test_corrupt_compressed_records_end_the_reading(self):
         file = PerfData(with_z(self.write(trace=False)))

@@ -59,6 +59,16 @@ class DataSources(Case):
         self.assertCountEqual(pick(self.report("--view", "memory"), "op", "source", "samples", "mean_lat"),
                               [("load", "l1", "2", "20.00"), ("load", "dram", "2", "30.00")])
 
+    def test_the_sharing_view(self):
+        with SampleWriter(self.capture) as out:
+            for at in range(200):
+                thread = at // 2 % 2
+                source = data_src("load", "l3 hit", snoop="hitm") if at % 2 else data_src("store", "l1 hit")
+                out.sample(Task(5, 5 + thread), at, cpu=thread, source=source, address=0x8000 + 32 * thread)
+                out.sample(Task(5, 5 + thread), at, cpu=thread, source=data_src("load", "l3 hit"), address=0x9000)
+        self.assertEqual(pick(self.report("--view", "sharing"), "cache_line", "peer_loads", "threads", "writers", "verdict"),
+                         [("0x8000", "100", "2", "2", "false")])
+
     def test_what_a_kind_knows_and_which_loads_were_a_peers(self):
         self.write([data_src("store", "l1 miss", snoop="hitm"), data_src("load", "l1 hit"), data_src("load", peer=True)])
         self.run_program("import")
@@ -108,6 +118,13 @@ class Events(Case):
             for event in 0, 9, 0:
                 out.sample(TASK, event, event=event)
         self.assertEqual((self.health()["samples"], self.health()["bad_records"]), (2, 1))
+
+    def test_weights_of_different_events_make_no_percentage_together(self):
+        with SampleWriter(self.capture, [Event("cycles"), Event("faults", config=1)]) as out:
+            for at, (tid, event, period) in enumerate([(5, 0, 3000), (6, 0, 1000), (5, 1, 1), (6, 1, 9)]):
+                out.sample(Task(tid, tid), at, event=event, period=period)
+        self.assertCountEqual([(row["event"], row["tid"], float(row["percent"])) for row in self.report("--view", "tasks")],
+                              [("cycles", "5", 75), ("cycles", "6", 25), ("faults", "5", 10), ("faults", "6", 90)])
 
     def test_health_says_that_a_groups_counts_are_not_read(self):
         leader, member = (pack("<II4Q88x", HARDWARE, 128, config, period, 1 | 1 << 4, 8) for config, period in ((0, 9), (1, 0)))

@@ -159,7 +159,7 @@ void harness_query(struct store *store, uint8_t choice, enum export_format forma
     harness_empty_folder();
     REQUIRE(
         filter_parse(&filter, choice & 128 ? "pid=1,2 total_lat>1 symbol=alloc1,alloc2 pc>4" : "", &error));
-    struct query query = {.view = view_at(choice % 128U % views), .filter = &filter, .all_columns = true};
+    struct query query = {.view = view_at(choice % 128U % views), .filter = &filter, .extra = EVERY_COLUMN};
     harness_export(store, &query, format, &totals);
     filter_free(&filter);
 }

@@ -39,7 +39,7 @@ def block_column(field: int, rows: int, style: int) -> tuple[bytes, bytes]:
 
 
 def blocks() -> Seeds:
-    for choice in range(24):
+    for choice in range(32):
         rows = 16 << choice % 3
         columns = [block_column(field, rows, 0 if field == 2 else (field + choice) % 5) for field in range(17)]
         yield (pack("<BIHH", choice | choice % 2 << 7, 0, rows, len(columns))
@@ -48,7 +48,7 @@ def blocks() -> Seeds:
 
 def catalog_changes() -> Seeds:
     rng = random.Random(3)
-    for choice in range(24):
+    for choice in range(32):
         yield bytes([choice]) + b"".join(pack("<3Bq", rng.randrange(256), 1, 0, rng.randrange(4)) for _ in range(choice % 3))
 
 
