@@ -4,6 +4,7 @@
 #include "decode/symbols/host.h"
 #include "record/kernel.h"
 #include "record/process.h"
+#include "record/stand_in.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -113,7 +114,7 @@ static int open_mapped(const struct finder *finder, const struct perf_mmap *map,
     return fd;
 }
 
-/* Gives the file's build ID if the list of them by path would give a wrong one. */
+/* Gives the file's build ID if the map lacks it, and the list of them by path will not do. */
 static struct build_id take_file(struct finder *finder, const struct perf_mmap *map, const char *path)
 {
     struct build_id id = map->build_id;
@@ -124,7 +125,7 @@ static struct build_id take_file(struct finder *finder, const struct perf_mmap *
         bool kept = build_id_known(&id) && shelf_has(&finder->shelf, &id, "elf");
         int fd = kept ? -1 : open_mapped(finder, map, path, &id);
         if (kept || fd >= 0)
-            agrees = list(finder, path, &id) || build_id_known(&map->build_id);
+            agrees = !stand_in_is(&id) && (list(finder, path, &id) || build_id_known(&map->build_id));
         if ((kept || fd >= 0) && agrees)
             names_add(&finder->settled, key);
         keep(finder, fd, path, &id, "elf");

@@ -108,12 +108,18 @@ static void take_comm(struct fold *fold, struct perf_record *record, bool writte
     memcpy(thread->name, record->body.at, MIN(record->body.left, sizeof thread->name - 1));
 }
 
-static void take_mmap(struct fold *fold, struct perf_record *record, bool written)
+/* The finder's copy of a map, which adds a build ID, may come late: even after the process has ended. */
+static void take_mmap(struct fold *fold, const void *bytes, struct perf_record *record, bool written)
 {
     struct wire_map map = wire_read_map(record);
-    if (map.mmap.task.pid > 0)
-        folded_maps_add(&reach_process(fold, map.mmap.task.pid, written)->maps,
-                        (struct folded_map){map, perf_read_text(record)});
+    bool is_copy = record->trailer.time && !wire_is_kernels(bytes);
+    if (map.mmap.task.pid <= 0 || (is_copy && !find_process(fold, map.mmap.task.pid)))
+        return;
+    struct folded_maps *maps = &reach_process(fold, map.mmap.task.pid, written)->maps;
+    if (is_copy)
+        folded_maps_identify(maps, &map.mmap, (const char *)record->body.at);
+    else
+        folded_maps_add(maps, (struct folded_map){map, perf_read_text(record)});
 }
 
 /* It can come after its thread's EXIT, and must not bring the thread back. */
@@ -145,7 +151,7 @@ void fold_take(struct fold *fold, const void *bytes, bool written)
     case PERF_RECORD_FORK: take_fork(fold, perf_read_fork(&record), written); break;
     case PERF_RECORD_EXIT: take_exit(fold, perf_read_fork(&record).task); break;
     case PERF_RECORD_COMM: take_comm(fold, &record, written); break;
-    case PERF_RECORD_MMAP2: take_mmap(fold, &record, written); break;
+    case PERF_RECORD_MMAP2: take_mmap(fold, bytes, &record, written); break;
     default:
         if (wire_is_sighting(&record))
             take_sighting(fold, &record, written);

@@ -47,6 +47,14 @@ void folded_maps_add(struct folded_maps *maps, struct folded_map added)
     maps->all.count += count - (past - first);
 }
 
+void folded_maps_identify(struct folded_maps *maps, const struct perf_mmap *map, const char *path)
+{
+    for (size_t i = first_ending_after(maps, map->start);
+         i < maps->all.count && maps->all.at[i].map.mmap.start < map->start + map->length; i++)
+        if (strcmp(maps->all.at[i].path, path) == 0)
+            maps->all.at[i].map.mmap.build_id = map->build_id;
+}
+
 struct folded_maps folded_maps_copy(const struct folded_maps *maps)
 {
     struct folded_maps copy = {0};

@@ -15,5 +15,7 @@ struct folded_maps {
 
 /* Takes over the path. */
 void folded_maps_add(struct folded_maps *maps, struct folded_map added);
+/* Gives its build ID to the maps of that file in its range. */
+void folded_maps_identify(struct folded_maps *maps, const struct perf_mmap *map, const char *path);
 struct folded_maps folded_maps_copy(const struct folded_maps *maps);
 void folded_maps_free(struct folded_maps *maps);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "decode/symbols/image.h"
+#include "record/stand_in.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -65,18 +66,28 @@ struct build_id process_build_id_of(int fd)
     return id;
 }
 
-/* Overlayfs may put a layer's number in the high bits of an inode's. Devices are not even opened. */
-static int open_if_same(const char *place, const struct perf_mmap *map, struct build_id *id)
+/* Overlayfs may put a layer's number in the high bits of an inode's, and gives a file that was copied up its
+ * old number. A link in map_files needs no such proof. */
+static bool is_that_file(const char *place, const char *path, const struct perf_mmap *map)
 {
     struct stat status;
+    char target[PATH_MAX] = "";
+    bool by_map = strstr(place, "/map_files/") && readlink(place, target, sizeof target - 1) > 0 &&
+                  strcmp(target, path) == 0;
+    return by_map || (stat(place, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)map->inode);
+}
+
+static int open_if_same(const char *place, const char *path, const struct perf_mmap *map, struct build_id *id)
+{
     bool identified = build_id_known(&map->build_id);
-    if (stat(place, &status) != 0 || !S_ISREG(status.st_mode) ||
-        (!identified && (uint32_t)status.st_ino != (uint32_t)map->inode))
+    if (!identified && !is_that_file(place, path, map))
         return -1;
     int fd = file_open_regular(place);
     if (fd < 0)
         return -1;
     *id = process_build_id_of(fd);
+    if (!identified && !build_id_known(id) && !file_same(place, path))
+        *id = stand_in_id(fd, path);
     if (identified ? build_id_equal(id, &map->build_id) : build_id_known(id))
         return fd;
     close(fd);
@@ -95,7 +106,7 @@ int process_open_mapped(int pid, const struct perf_mmap *map, const char *path, 
     *id = (struct build_id){{0}};
     for (size_t i = 0; i < LENGTH(places); i++) {
         if (fd < 0 && path[0] == '/' && path[1] != '/')
-            fd = open_if_same(places[i], map, id);
+            fd = open_if_same(places[i], path, map, id);
         free(places[i]);
     }
     return fd;

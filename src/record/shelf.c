@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "decode/symbols/cache.h"
+#include "record/stand_in.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -15,6 +16,7 @@ enum {
 struct shelf_copy {
     int from;
     char *path, *alias;
+    struct build_id id;
 };
 
 void shelf_open(struct shelf *shelf)
@@ -81,8 +83,8 @@ void shelf_add(struct shelf *shelf, int fd, const char *object, const struct bui
                const char *alias)
 {
     if (shelf->folder && make_entry(shelf, object, id)) {
-        VEC_PUSH(shelf->queue,
-                 (struct shelf_copy){fd, path_of(shelf, id, name), alias ? path_of(shelf, id, alias) : NULL});
+        VEC_PUSH(shelf->queue, (struct shelf_copy){fd, path_of(shelf, id, name),
+                                                   alias ? path_of(shelf, id, alias) : NULL, *id});
         return;
     }
     struct error error;
@@ -107,6 +109,8 @@ static bool copy_piece(struct shelf *shelf, const struct shelf_copy *copy, bool 
         if (got < 0)
             return FAIL_ERRNO(error, "cannot read what %s was to be a copy of", copy->path);
         *done = got == 0;
+        if (*done && stand_in_is(&copy->id) && !stand_in_add(copy->from, shelf->output.fd, &copy->id))
+            return FAIL_ERRNO(error, "cannot write %s", copy->path);
         if (*done)
             return output_commit(&shelf->output, error);
         if (!output_write(&shelf->output, bytes, (size_t)got, error))

@@ -14,9 +14,10 @@ struct sighting {
 
 struct sighted_thread {
     int32_t tid;
-    bool newborn, ended;
-    uint64_t cgroup; /* its parent's while it is newborn; 0 if not known */
-    uint64_t time;   /* of its birth, or of its last sighting */
+    bool newborn;
+    uint64_t ended_at; /* or 0 */
+    uint64_t cgroup;   /* its parent's while it is newborn; 0 if not known */
+    uint64_t time;     /* of its birth, or of its last sighting */
 };
 
 void sightings_take(struct sightings *sightings, const void *bytes)
@@ -50,7 +51,7 @@ static void apply(struct sightings *sightings, const struct sighting *sighting, 
     uint64_t inherited = parent == KEYMAP_NONE ? 0 : sightings->threads.at[parent].cgroup;
     struct sighted_thread *thread = reach(sightings, sighting->task.tid);
     if (sighting->type == PERF_RECORD_EXIT) {
-        thread->ended = true;
+        thread->ended_at = sighting->time;
         sightings->ended++;
     } else if (sighting->time < thread->time) {
         return; /* overtaken by a record from another ring */
@@ -73,7 +74,7 @@ static void sweep(struct sightings *sightings, uint64_t now)
 {
     struct sightings left = {.tids.width = 1};
     VEC_EACH (thread, sightings->threads)
-        if (!thread->ended || thread->time + LINGER_NANOSECONDS > now)
+        if (!thread->ended_at || thread->ended_at + LINGER_NANOSECONDS > now)
             *reach(&left, thread->tid) = *thread;
     sightings_free(sightings);
     *sightings = left;

@@ -43,6 +43,12 @@ static inline uint64_t wire_sample_cgroup(const void *record)
     return bytes_u64((const uint8_t *)record + wire_size(record) - 8);
 }
 
+/* Those that we make have no event's id in their trailers. */
+static inline bool wire_is_kernels(const void *record)
+{
+    return bytes_u64((const uint8_t *)record + wire_size(record) - 8) != 0;
+}
+
 static inline bool wire_is_sighting(const struct perf_record *record)
 {
     return record->type == PERF_RECORD_CGROUP && record->body.left > 8 && !record->body.at[8];

@@ -21,7 +21,6 @@ def is_running(pid):
 class Record(Case):
     def setUp(self):
         super().setUp()
-        self.env["PERF_BUILDID_DIR"] = str(self.shared / "debug")
         self.need_perf_events()
 
     def spawn(self, *command):

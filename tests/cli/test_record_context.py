@@ -1,5 +1,6 @@
 """What a recording carries and keeps besides its samples."""
 
+import os
 import re
 import shutil
 import sqlite3
@@ -88,6 +89,15 @@ class RecordContext(Case):
         build_id = re.search(rf"(\w+) {re.escape(str(program))}", self.perf("buildid-list"))[1]
         kept = self.cache / ".build-id" / build_id[:2] / build_id[2:] / "elf"
         self.assertEqual((kept.resolve(), kept.read_bytes()), (Path(f"{self.cache}{program}/{build_id}/elf"), SPIN.read_bytes()))
+
+    def test_a_deleted_program_is_reached_through_its_process(self):
+        program = Path(shutil.copy(SPIN, self.folder / "program"))
+        task = self.spawn(program, 600)
+        program.unlink()
+        if not all(map(os.path.exists, Path(f"/proc/{task.pid}/map_files").iterdir())):
+            self.skipTest("that takes privileges")
+        self.run_program("record", "-e", "cpu-clock:u", "--duration", "0.3", "-p", task.pid)
+        self.assertEqual(self.report()[0]["symbol"], "hot_loop")
 
     def test_a_cache_that_cannot_be_written_costs_only_a_warning(self):
         self.cache.write_text("in the way")

@@ -18,7 +18,8 @@ SPIN = Path(PROGRAM).with_name("spin")
 # Shell functions for every script.
 PRELUDE = """
 export PERF_BUILDID_DIR=/dev/null  # reading kallsyms takes seconds here
-await() { for _ in $(seq 600); do if eval "$1"; then return; fi; sleep 0.1; done; echo "never: $1" >&2; exit 1; }
+await() { limit=$(($(date +%s) + 60)); until eval "$1"; do [ $(date +%s) -lt $limit ] || never "$1"; sleep 0.1; done; }
+never() { echo "never: $1" >&2; tmux capture-pane -p >&2; exit 1; }
 start() { spescope record "$@" 2>log & recorder=$!; await 'grep -q "recording to" log || { ! kill -0 $recorder && cat log >&2 && exit 1; }'; }
 snapshot() { kill -USR2 $recorder; await "grep -q 'took snapshot $1\\$' log"; }
 stop() { kill -TERM $recorder; wait $recorder; cat log >&2; }
@@ -39,7 +40,7 @@ def shared_guest() -> Guest:
     build = Path(os.environ.get("GUEST_BUILD", "build/guest"))
     resources = ExitStack()
     atexit.register(resources.close)
-    return resources.enter_context(Guest([PROGRAM, SPIN, "tmux", build / "replay", build / "generated"]))
+    return resources.enter_context(Guest([PROGRAM, SPIN, "tmux", *(build / name for name in ("replay", "generated", "spin-anonymous"))]))
 
 
 class GuestCase(Case):

@@ -16,7 +16,11 @@ $(BUILD)/guest/%: tests/guest/programs/%.c | $(BUILD)/checked
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -fPIE -pie -Wl,--build-id $< -o $@
 
-test-guest: $(BUILD)/guest/replay $(BUILD)/guest/generated
+$(BUILD)/guest/spin-anonymous: tests/support/spin.c | $(BUILD)/checked
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -Wl,--build-id=none $< -o $@
+
+test-guest: $(BUILD)/guest/replay $(BUILD)/guest/generated $(BUILD)/guest/spin-anonymous
 
 lint-guest: $(BUILD)/guest/ready
 	clang-format --dry-run --Werror $(filter %.c %.h,$(GUEST_MODULE))

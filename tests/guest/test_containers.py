@@ -13,6 +13,7 @@ contain() {
     mkdir -p box; unshare -m -p -f sh -ec '
         mount -t tmpfs none box; mkdir box/app box/tmp box/lib box/lib64 box/bin; cp /bin/busybox box/bin/sh
         cp /usr/local/bin/spin box/app/server; cp /usr/local/bin/generated box/app
+        cp /usr/local/bin/spin-anonymous box/app/early; cp box/app/early box/app/late
         mount --bind /lib box/lib; mount --bind /lib64 box/lib64; cd box; mkdir old; exec chroot . /bin/sh -c "$0"' "$1"
 }
 """
@@ -102,6 +103,22 @@ class Names(GuestCase):
         by_perf = subprocess.check_output(["perf", "--buildid-dir", self.folder / "debug", "script", "-f", "-i", self.capture,
                                            "--itrace=i1i", "-F", "ip,sym"], text=True, stderr=subprocess.DEVNULL, env=self.env)
         self.assertEqual(by_perf.count("hot_loop"), len(self.samples("pid", "--symbol", "hot_loop")))
+
+    def test_programs_without_a_build_id(self):
+        for options in "", "-S -m 4":
+            self.reset()
+            self.shell(CONTAINER + f"""
+                (join box; contain '/app/early 60') & await 'pidof early'
+                start {options} -F 200 -e cpu-clock:u -G box
+                (join box; contain '/app/late 60') & await 'pidof late'; sleep 1.5
+                stop; killall -9 early late""")
+            self.fetch_capture()
+            self.fetch_cache()
+            for comm in "early", "late":
+                self.assertEqual(self.hottest("symbol,dso", "--comm", comm), ("hot_loop", comm))
+            by_perf = subprocess.check_output(["perf", "--buildid-dir", self.folder / "debug", "script", "-f", "-i", self.capture, "-F", "comm,ip,sym"],
+                                              text=True, stderr=subprocess.DEVNULL, env=self.env)
+            self.assertRegex(by_perf, r"early .* hot_loop")
 
     def test_a_jit_map_is_not_reached_through_a_link(self):
         self.reset()

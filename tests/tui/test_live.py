@@ -15,7 +15,6 @@ SPIN = Path(PROGRAM).with_name("spin")
 
 class Live(Case):
     def start(self, *arguments):
-        self.env["PERF_BUILDID_DIR"] = str(self.shared / "debug")
         terminal = Terminal(self.folder, self.env, [PROGRAM, *map(str, arguments)])
         self.addCleanup(terminal.close)
         return terminal
