@@ -131,6 +131,16 @@ bool capture_follow(struct capture *capture, uint64_t end, struct error *error)
     return true;
 }
 
+void capture_add_gap(struct capture *capture, int32_t cpu, int32_t tid, uint64_t time)
+{
+    enum {
+        GAP_LIMIT = 100000 /* far more than a timeline can show */
+    };
+    if (capture->catalog.gaps.count < GAP_LIMIT)
+        VEC_PUSH(capture->catalog.gaps,
+                 (struct gap){MAX(cpu, ABSENT), cpu < 0 ? MAX(tid, ABSENT) : ABSENT, time});
+}
+
 void capture_close(struct capture *capture)
 {
     if (capture->hardware)

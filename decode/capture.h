@@ -72,6 +72,8 @@ bool capture_open(struct capture *capture, int fd, struct capture_options option
                   struct error *error);
 /* Scans a growing capture up to `end`, and plans pieces for what has become safe to decode. */
 bool capture_follow(struct capture *capture, uint64_t end, struct error *error);
+/* Notes a loss for the timeline. */
+void capture_add_gap(struct capture *capture, int32_t cpu, int32_t tid, uint64_t time);
 /* Completes the catalog with the rows that samples refer to. No thread may be decoding. */
 bool capture_publish(struct capture *capture, struct error *error);
 void capture_close(struct capture *capture);

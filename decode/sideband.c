@@ -71,16 +71,10 @@ static void take_switch(struct capture *capture, struct perf_record *record)
                     out ? self.tid : other.tid, out ? other.tid : self.tid, out);
 }
 
-/* For the timeline, which has no use for more. */
 static void add_gap(struct capture *capture, const struct perf_record *record)
 {
-    enum {
-        GAP_LIMIT = 100000
-    };
-    const struct perf_trailer *at = &record->trailer;
-    if (at->timed && capture->catalog.gaps.count < GAP_LIMIT)
-        VEC_PUSH(capture->catalog.gaps,
-                 (struct gap){MAX(at->cpu, ABSENT), at->cpu < 0 ? MAX(at->tid, ABSENT) : ABSENT, at->time});
+    if (record->trailer.timed)
+        capture_add_gap(capture, record->trailer.cpu, record->trailer.tid, record->trailer.time);
 }
 
 static void take_aux(struct capture *capture, struct perf_record *record)

@@ -14,6 +14,16 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+/* For the calls in which the library itself leaks a few bytes. */
+static void excuse_leaks(bool from_now_on)
+{
+#ifdef LEAKS_ARE_CHECKED
+    (from_now_on ? __lsan_disable : __lsan_enable)();
+#else
+    (void)from_now_on;
+#endif
+}
+
 /* OpenCSD lists its decoders in globals of its own, which nothing guards. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -53,16 +63,11 @@ static bool create(struct etm_decoder *decoder, int flags, unsigned char *id)
     return ocsd_dt_create_decoder(decoder->tree, OCSD_BUILTIN_DCD_ETMV3, flags, &config, id) == OCSD_OK;
 }
 
-/* The library never frees the few bytes that it allocates here. */
 static bool set_output(dcd_tree_handle_t tree, struct etm_callbacks with)
 {
-#ifdef LEAKS_ARE_CHECKED
-    __lsan_disable();
-#endif
+    excuse_leaks(true);
     bool ok = ocsd_dt_set_gen_elem_outfn(tree, with.take_element, with.context) == OCSD_OK;
-#ifdef LEAKS_ARE_CHECKED
-    __lsan_enable();
-#endif
+    excuse_leaks(false);
     return ok;
 }
 
@@ -117,8 +122,13 @@ bool etm_decoder_feed(struct etm_decoder *decoder, const uint8_t *bytes, size_t 
                       size_t *used)
 {
     uint32_t taken = 0;
+    bool speculates = decoder->setup.idr8; /* then it leaks each address that it takes back */
+    if (speculates)
+        excuse_leaks(true);
     ocsd_datapath_resp_t response =
         ocsd_dt_process_data(decoder->tree, OCSD_OP_DATA, index, (uint32_t)size, bytes, &taken);
+    if (speculates)
+        excuse_leaks(false);
     *used = MAX(MIN(taken, size), 1);
     return OCSD_DATA_RESP_IS_CONT(response);
 }

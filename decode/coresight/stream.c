@@ -118,7 +118,8 @@ static void see_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_inde
     if (type == ETM4_PKT_I_TIMESTAMP)
         take_timestamp(stream, packet->ts.timestamp);
     stream->now.has_address |= etm_is_address(type);
-    stream->flow->counts->overflows += type == ETM4_PKT_I_OVERFLOW;
+    if (type == ETM4_PKT_I_OVERFLOW)
+        flow_overflow(stream->flow, &stream->now.context, &stream->source);
     for (uint32_t i = 0; type == ETM4_PKT_I_NOTSYNC && i < size; i++)
         stream->flow->counts->unsynced_bytes +=
             bytes[i] && bytes[i] != ETM4_PKT_I_IGNORE; /* both are padding */

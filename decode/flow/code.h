@@ -16,7 +16,7 @@ struct code_file {
 };
 
 struct code {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* also over the catalog's gaps, while threads decode */
     struct symbol_search search;
     VEC(struct code_file) files; /* by object */
 };

@@ -43,7 +43,7 @@ int32_t context_find_thread(const struct flow_context *context, const struct cap
     const struct cpu_schedule *schedule = capture_schedule(capture, ring, source->cpu);
     int32_t tid = TID_UNKNOWN;
     if (schedule && schedule->has_switches && context->timed)
-        tid = scheduled_at(schedule, context->from);
+        tid = MAX(schedule_at(schedule, context->from).tid, TID_UNKNOWN);
     /* A task's event stops whenever the task leaves the CPU. */
     if (tid < 0 && source->run && source->run->tid > 0 && ring->tid > 0 && source->cpu == ring->cpu)
         return source->run->tid;

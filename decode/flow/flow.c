@@ -156,6 +156,17 @@ void flow_add(struct flow *flow, const struct flow_context *context, const struc
         flow->failed = !sampler_flush(sampler, flow->error);
 }
 
+void flow_overflow(struct flow *flow, const struct flow_context *context, const struct flow_source *source)
+{
+    struct capture *capture = flow->sampler->capture;
+    flow->counts->overflows++;
+    if (flow_is_muted(flow) || !flow->sampler->sink || !context->timed)
+        return;
+    pthread_mutex_lock(&capture->code.lock);
+    capture_add_gap(capture, source->cpu, context->tid, context->from);
+    pthread_mutex_unlock(&capture->code.lock);
+}
+
 void flow_miss(struct flow *flow, uint32_t object)
 {
     if (!flow_is_muted(flow) && flow->sampler->sink)

@@ -82,6 +82,8 @@ size_t flow_function(struct flow *flow, uint32_t object, uint64_t offset);
 struct block *flow_block(struct flow *flow, struct site site, uint32_t variant, bool *fresh);
 
 void flow_add(struct flow *flow, const struct flow_context *context, const struct range *range);
+/* The trace unit dropped trace here. */
+void flow_overflow(struct flow *flow, const struct flow_context *context, const struct flow_source *source);
 /* The trace led to an object whose code is not at hand. */
 void flow_miss(struct flow *flow, uint32_t object);
 

@@ -91,7 +91,7 @@ static void take_packet(struct pt_reader *reader, const struct pt_item *item)
         walk->depth = 0; /* no return is compressed across a PSB */
         break;
     case ppt_ovf:
-        walk->flow->counts->overflows++;
+        flow_overflow(walk->flow, &walk->context, &reader->span->source);
         pt_walk_lose(walk);
         reader->in_status = false;
         reader->plain_fup = true;

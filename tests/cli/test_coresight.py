@@ -34,14 +34,9 @@ class CoreSight(TraceCase):
     def test_exact_counts_and_branches(self):
         steps = self.execution.steps
         self.write(encode(steps))
-        self.assert_ran(steps)
-        self.assert_exact_profile(steps)
-        self.assert_exact_branches(steps)
-        self.assert_exact_views(steps)
+        self.assert_exact(steps)
         self.assertEqual(self.execution.counts(steps)["falls_through"], 3 * 42)
         self.assertEqual(set(self.samples("pid,tid,cpu,el,total_lat,time_ns")), {("100", "100", "0", "0", "", "")})
-        self.assertEqual((self.warnings(), self.health()["instructions"]), (set(), len(steps)))
-        self.assertNotIn("SPE", self.run_program("report", "--view", "health")[0])
 
     def test_perf_confirms_the_encoding(self):
         if "opencsd" not in subprocess.run("ldd $(command -v perf)", shell=True, capture_output=True, text=True).stdout:

@@ -2,7 +2,9 @@
 
 import platform
 import re
+import sqlite3
 import unittest
+from contextlib import closing
 
 from support import pt
 from support.execution import Execution, Flow, Step
@@ -36,13 +38,8 @@ class IntelPt(TraceCase):
     def test_exact_counts_and_branches(self):
         steps = self.execution.steps
         self.write(encode(steps))
-        self.assert_ran(steps)
-        self.assert_exact_profile(steps)
-        self.assert_exact_branches(steps)
-        self.assert_exact_views(steps)
+        self.assert_exact(steps)
         self.assertEqual(set(self.samples("pid,cpu,el,trace_id,total_lat")), {("100", "0", "0", "", "")})
-        self.assertEqual((self.warnings(), self.health()["instructions"]), (set(), len(steps)))
-        self.assertNotIn("SPE", self.run_program("report", "--view", "health")[0])
 
     def test_encodings_and_perf_confirms_them(self):
         steps = self.execution.steps
@@ -111,6 +108,8 @@ class IntelPt(TraceCase):
         self.write(bytes(pt.Encoder().overflow(work[:stop], work[3000:4000])))
         self.assert_ran(work[:stop] + work[3000:4000])
         self.assertEqual((self.health()["overflows"], self.warnings()), (1, {"overflows"}))
+        with closing(sqlite3.connect(self.store)) as store:
+            self.assertEqual(store.execute("SELECT cpu, time FROM gaps").fetchall(), [(0, ns(1000))])
 
     def test_lost_trace_is_not_bridged(self):
         work = self.execution.within("work")

@@ -82,6 +82,14 @@ class TraceCase(Case):
         found = {int(row["pc"], 16): (int(row["samples"]), int(row["taken"])) for row in self.report("--view", "branches")}
         self.assertEqual({pc: found.get(pc) for pc in ran}, {pc: (ran[pc], taken[pc]) for pc in ran})
 
+    def assert_exact(self, steps: Sequence[Step]) -> None:
+        self.assert_ran(steps)
+        self.assert_exact_profile(steps)
+        self.assert_exact_branches(steps)
+        self.assert_exact_views(steps)
+        self.assertEqual((self.warnings(), self.health()["instructions"]), (set(), len(steps)))
+        self.assertNotIn("SPE", self.run_program("report", "--view", "health")[0])
+
     def warnings(self, *arguments: object) -> set[str]:
         return {row["item"] for row in self.report("--view", "health", "--columns", "item,warning", *arguments) if row["warning"] == "1"}
 
