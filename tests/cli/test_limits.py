@@ -4,6 +4,7 @@ import gzip
 import os
 import shlex
 import subprocess
+import sys
 from struct import pack
 
 from support import forms
@@ -17,11 +18,11 @@ MEGABYTE = 1 << 20
 
 class Limits(Case):
     def peak_memory(self, *arguments):
-        process = subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        self.assertEqual(process.returncode, 0)
-        return usage.ru_maxrss * 1024
+        """Measured from a fresh process, because a child's peak starts at that of its parent."""
+        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+                  "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+        output = subprocess.check_output([sys.executable, "-c", script, PROGRAM, *arguments], cwd=self.folder, env=self.env)
+        return int(output.split()[-1]) * 1024
 
     def test_4096_cpus(self):
         with Writer(self.capture, [NEOVERSE_N1] * 4096, info_version=1) as out:
