@@ -16,19 +16,23 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 LANGUAGE := -std=c17 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -D_FILE_OFFSET_BITS=64 -pthread -I. -Isrc -I$(BUILD)
 LIBRARY_FLAGS = $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
 LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -ldl -lm -pthread $(MORE_LIBRARIES)
+# Position-independent, because the SQLite extension shares the objects.
+COMPILE = $(CC) $(LANGUAGE) $(LIBRARY_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-SOURCES := $(sort $(shell find src decode store ui -name '*.c'))
+SOURCES := $(sort $(shell find src decode store ui -name '*.c' -not -path 'src/extension/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 C_FILES := $(sort $(shell find src decode store ui tests -name '*.[ch]' -not -path 'tests/guest/module/*'))
-THEMES := $(sort $(wildcard themes/*.theme))
+# The first is the default.
+THEMES := themes/dark.theme themes/light.theme
+THEMES += $(filter-out $(THEMES),$(sort $(wildcard themes/*.theme)))
 PROGRAM := $(BUILD)/spescope
 RUN_PYTHON := SPESCOPE=$(abspath $(PROGRAM)) CROSS=$(CROSS) PYTHONPATH=tests $(PYTHON) -B
 
 # Whatever is asked for beside `setup` waits for it, even under -j.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
-.PHONY: all setup demo test test-guest test-captures bench lint format clean
+.PHONY: all setup demo screenshot test test-guest test-captures bench lint format clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -51,7 +55,7 @@ $(BUILD)/ui/theme.o: $(BUILD)/themes.inc
 
 $(BUILD)/%.o: %.c Makefile | $(BUILD)/checked
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(COMPILE) -c $< -o $@
 
 $(PROGRAM): $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -69,6 +73,9 @@ $(BUILD)/demo/synthetic-demo.data: $(BUILD)/demo/faults tests/demo/make_capture.
 
 demo: $(PROGRAM) $(BUILD)/demo/synthetic-demo.data
 	@if [ -t 0 ] && [ -t 1 ]; then $(PROGRAM) browse $(lastword $^); else $(PROGRAM) report $(lastword $^); fi
+
+screenshot: $(PROGRAM) $(BUILD)/demo/synthetic-demo.data
+	$(RUN_PYTHON) tests/demo/screenshot.py $(lastword $^)
 
 # The workload that recording is tested on, with frame pointers and without.
 $(BUILD)/spin $(BUILD)/spin-bare: tests/support/spin.c | $(BUILD)/checked
@@ -97,7 +104,7 @@ lint: $(BUILD)/themes.inc
 	@clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	    xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(LIBRARY_FLAGS)
-	shellcheck .ci/run src/build/*.sh
+	shellcheck .ci/run src/build/*.sh src/completions/*.bash
 	pyflakes3 tests
 	MYPYPATH=tests mypy --strict --cache-dir $(BUILD)/mypy --explicit-package-bases \
 	    tests/run.py tests/support/*.py tests/demo/*.py tests/bench/*.py tests/fuzz/*.py

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "store/format.h"
+#include "store/sql/plain.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -16,6 +17,8 @@ static const struct format *const formats[] = {
     [FORMAT_TABLE] = &format_text,
     [FORMAT_CSV] = &format_csv,
     [FORMAT_JSON] = &format_json,
+    [FORMAT_FOLDED] = &format_folded,
+    [FORMAT_SQLITE] = &(const struct format){.name = "sqlite", ".sqlite"}, /* no text: see sql/plain.h */
 };
 
 bool export_format_named(const char *name, enum export_format *format)
@@ -68,6 +71,13 @@ bool export_check_path(const struct store *store, const char *capture, const cha
     return true;
 }
 
+bool export_check_format(const struct table *table, enum export_format format, struct error *error)
+{
+    bool has_stacks =
+        table_find(table, "stack") < table->chosen && table_find(table, "weight") < table->chosen;
+    return format != FORMAT_FOLDED || has_stacks || FAIL(error, "the folded format is for the stacks view");
+}
+
 static bool flush(struct rendering *rendering, struct error *error)
 {
     size_t size = rendering->text.count;
@@ -88,6 +98,8 @@ static bool take_row(void *context, const uint64_t *row, struct error *error)
 bool export_table(struct table *table, enum export_format format, uint64_t limit, struct output *output,
                   struct totals *totals, struct progress *progress, struct error *error)
 {
+    if (format == FORMAT_SQLITE)
+        return plain_export(table, limit, output, totals, progress, error);
     struct rendering rendering = {
         .table = table, .totals = totals, .format = formats[format], .output = output};
     bool ok =

@@ -33,4 +33,7 @@ struct format {
     void (*end)(struct rendering *rendering);
 };
 
-extern const struct format format_text, format_csv, format_json;
+extern const struct format format_text, format_csv, format_json, format_folded;
+
+void format_quote_csv(const char *text, struct buffer *out);
+void format_quote_json(const char *text, struct buffer *out);

@@ -5,7 +5,7 @@
 
 typedef void quoter(const char *text, struct buffer *out);
 
-static void quote_csv(const char *text, struct buffer *out)
+void format_quote_csv(const char *text, struct buffer *out)
 {
     bool quoted = strpbrk(text, ",\"\n") != NULL;
     buffer_text(out, quoted ? "\"" : "");
@@ -23,7 +23,7 @@ static void quote_csv(const char *text, struct buffer *out)
     buffer_text(out, quoted ? "\"" : "");
 }
 
-static void quote_json(const char *text, struct buffer *out)
+void format_quote_json(const char *text, struct buffer *out)
 {
     buffer_char(out, '"');
     while (*text) {
@@ -74,7 +74,7 @@ static void csv_row(struct rendering *rendering, const uint64_t *row)
         if (!table_has(table, row, column))
             continue;
         if (heading->type == CELL_TEXT)
-            add_text(rendering, column, table_cell(table, row, column), quote_csv);
+            add_text(rendering, column, table_cell(table, row, column), format_quote_csv);
         else
             cell_write(heading, table_cell(table, row, column), &rendering->text);
     }
@@ -99,7 +99,7 @@ static void json_cell(struct rendering *rendering, size_t column, uint64_t cell)
         cell_is_numeric(heading->type) && heading->type != CELL_ADDRESS && heading->type != CELL_DATE ? ""
                                                                                                       : "\"";
     if (heading->type == CELL_TEXT) {
-        add_text(rendering, column, cell, quote_json);
+        add_text(rendering, column, cell, format_quote_json);
         return;
     }
     buffer_text(&rendering->text, quote);

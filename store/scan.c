@@ -104,34 +104,31 @@ struct tour {
     const struct scan_plan *plan;
     struct selector *selector;
     VEC(struct stop) stops;
+    size_t next; /* of those, for scan_next */
     struct scan **scans;
     struct progress *progress;
 };
 
-static struct scan *scan_create(struct tour *tour, size_t job)
+static struct scan *scan_at(struct tour *tour, size_t job, size_t stop)
 {
-    struct scan *scan = alloc_zeroed(1, sizeof *scan);
-    scan->store = tour->store;
-    scan->job = job;
-    scan->interval = tour->plan->interval;
-    scan->selector = tour->selector;
-    memset(scan->ones, 1, sizeof scan->ones);
+    struct scan *scan = tour->scans[job];
+    if (!scan) {
+        scan = tour->scans[job] = alloc_zeroed(1, sizeof *scan);
+        scan->store = tour->store;
+        scan->job = job;
+        scan->interval = tour->plan->interval;
+        scan->selector = tour->selector;
+        memset(scan->ones, 1, sizeof scan->ones);
+    }
+    scan->id = tour->stops.at[stop].id;
     return scan;
 }
 
-static bool visit_stop(void *context, size_t job, size_t item, struct error *error)
+bool scan_check(const struct scan *scan, struct error *error)
 {
-    struct tour *tour = context;
-    if (!tour->scans[job])
-        tour->scans[job] = scan_create(tour, job);
-    struct scan *scan = tour->scans[job];
-    scan->id = tour->stops.at[item].id;
-    if (!tour->plan->visit(tour->plan->context, scan, error))
-        return false;
-    if (!scan->damaged)
-        return progress_step(tour->progress, 1, error);
-    error_format(error, "block %zu fails its checks", scan->id);
-    return store_fail(tour->store, error);
+    if (scan->damaged)
+        error_format(error, "block %zu fails its checks", scan->id);
+    return !scan->damaged || store_fail(scan->store, error);
 }
 
 static int by_rank(const void *left, const void *right)
@@ -140,31 +137,67 @@ static int by_rank(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->id, b->id);
 }
 
+struct tour *scan_begin(struct store *store, const struct scan_plan *plan, struct progress *progress,
+                        struct error *error)
+{
+    struct selector *selector = selector_create(store, plan->filter, progress, error);
+    if (!selector)
+        return NULL;
+    struct tour *tour = alloc_zeroed(1, sizeof *tour);
+    *tour = (struct tour){.store = store, .plan = plan, .selector = selector, .progress = progress};
+    for (size_t id = 0; id < store->blocks.count; id++)
+        if (selector_may_match(selector, id))
+            VEC_PUSH(tour->stops,
+                     (struct stop){plan->rank ? plan->rank(plan->context, &store->blocks.at[id]) : 0, id});
+    VEC_SORT(tour->stops, by_rank);
+    tour->scans = alloc_zeroed(store->jobs, sizeof(struct scan *));
+    return tour;
+}
+
+bool scan_next(struct tour *tour, uint32_t fields, struct scan **scan, struct error *error)
+{
+    for (*scan = NULL; !*scan && tour->next < tour->stops.count; *scan = (*scan)->count ? *scan : NULL) {
+        *scan = scan_at(tour, 0, tour->next++);
+        if (!scan_load(*scan, fields, error) || !scan_check(*scan, error))
+            return false;
+    }
+    return true;
+}
+
+void scan_end(struct tour *tour)
+{
+    if (!tour)
+        return;
+    for (size_t job = 0; job < tour->store->jobs; job++) {
+        store_end_reading(tour->store, job);
+        if (tour->scans[job]) {
+            buffer_free(&tour->scans[job]->bytes);
+            free(tour->scans[job]->located);
+        }
+        free(tour->scans[job]);
+    }
+    free(tour->scans);
+    VEC_FREE(tour->stops);
+    selector_destroy(tour->selector);
+    free(tour);
+}
+
+static bool visit_stop(void *context, size_t job, size_t stop, struct error *error)
+{
+    struct tour *tour = context;
+    struct scan *scan = scan_at(tour, job, stop);
+    return tour->plan->visit(tour->plan->context, scan, error) && scan_check(scan, error) &&
+           progress_step(tour->progress, 1, error);
+}
+
 bool scan_run(struct store *store, const struct scan_plan *plan, struct progress *progress,
               struct error *error)
 {
-    struct tour tour = {.store = store, .plan = plan, .progress = progress};
-    tour.selector = selector_create(store, plan->filter, progress, error);
-    if (!tour.selector)
+    struct tour *tour = scan_begin(store, plan, progress, error);
+    if (!tour)
         return false;
-    for (size_t id = 0; id < store->blocks.count; id++)
-        if (selector_may_match(tour.selector, id))
-            VEC_PUSH(tour.stops,
-                     (struct stop){plan->rank ? plan->rank(plan->context, &store->blocks.at[id]) : 0, id});
-    VEC_SORT(tour.stops, by_rank);
-    tour.scans = alloc_zeroed(store->jobs, sizeof(struct scan *));
-    progress_begin(progress, "Reading samples", tour.stops.count);
-    bool ok = parallel_run(store->jobs, tour.stops.count, visit_stop, &tour, error);
-    for (size_t job = 0; job < store->jobs; job++) {
-        store_end_reading(store, job);
-        if (tour.scans[job]) {
-            buffer_free(&tour.scans[job]->bytes);
-            free(tour.scans[job]->located);
-        }
-        free(tour.scans[job]);
-    }
-    free(tour.scans);
-    VEC_FREE(tour.stops);
-    selector_destroy(tour.selector);
+    progress_begin(progress, "Reading samples", tour->stops.count);
+    bool ok = parallel_run(store->jobs, tour->stops.count, visit_stop, tour, error);
+    scan_end(tour);
     return ok;
 }

@@ -47,6 +47,17 @@ struct scan_plan {
 
 bool scan_run(struct store *store, const struct scan_plan *plan, struct progress *progress,
               struct error *error);
+
+/* The same on one thread, a block at a time and without the plan's `visit`. The plan must outlive the tour.
+ */
+struct tour *scan_begin(struct store *store, const struct scan_plan *plan, struct progress *progress,
+                        struct error *error);
+/* Loads the next block that has a match. *scan is NULL after the last. */
+bool scan_next(struct tour *tour, uint32_t fields, struct scan **scan, struct error *error);
+/* Fails if a column that has been read was damaged. */
+bool scan_check(const struct scan *scan, struct error *error);
+void scan_end(struct tour *tour);
+
 /* Reads the block and selects what matches. Only `fields`, as 1 << field, may be asked for afterwards. */
 bool scan_load(struct scan *scan, uint32_t fields, struct error *error);
 /* Valid until the selection changes. Row numbers are always within the catalog. */

@@ -133,7 +133,7 @@ struct store *store_borrow(const char *path, sqlite3 *db, pthread_mutex_t *lock,
                            const struct catalog *catalog, const struct about *about, size_t jobs)
 {
     struct store *store = create(path);
-    store->growing = true;
+    store->growing = store->borrowed = true;
     store->about = about_copy(about);
     catalog_copy(&store->catalog, catalog);
     for (; store->jobs < MIN(jobs, QUERY_JOBS_LIMIT); store->jobs++)
@@ -159,6 +159,39 @@ struct store *store_open(const char *path, size_t jobs, struct error *error)
     return NULL;
 }
 
+static int64_t read_pragma(sqlite3 *db, const char *sql)
+{
+    sqlite3_stmt *select = db_prepare(db, sql, &(struct error){""});
+    int64_t value = select && sqlite3_step(select) == SQLITE_ROW ? sqlite3_column_int64(select, 0) : -1;
+    sqlite3_finalize(select);
+    return value;
+}
+
+struct store *store_adopt(sqlite3 *db, struct error *error)
+{
+    bool ours = read_pragma(db, "PRAGMA main.application_id") == STORE_APPLICATION_ID;
+    if (!ours || read_pragma(db, "PRAGMA main.user_version") > STORE_VERSION) {
+        error_format(error, ours ? "this store was written by a newer version of spescope"
+                                 : "the main database is not a spescope store; 'spescope import' makes one");
+        return NULL;
+    }
+    const char *path = sqlite3_db_filename(db, "main");
+    struct store *store = create(path ? path : "");
+    store->borrowed = true;
+    store->connections[store->jobs++] =
+        (struct connection){PTHREAD_MUTEX_INITIALIZER, &store->connections->own_lock, db, NULL};
+    if (tables_load(db, &store->catalog, &store->about, error) && load_blocks(store, db, error))
+        return store;
+    store_fail(store, error);
+    store_close(store);
+    return NULL;
+}
+
+sqlite3 *store_connection(struct store *store)
+{
+    return store->connections[0].db;
+}
+
 struct store *store_hold(struct store *store)
 {
     if (store)
@@ -170,7 +203,7 @@ void store_close(struct store *store)
 {
     if (!store || --store->holders)
         return;
-    for (size_t job = 0; !store->growing && job < store->jobs; job++) {
+    for (size_t job = 0; !store->borrowed && job < store->jobs; job++) {
         sqlite3_blob_close(store->connections[job].blob);
         sqlite3_close(store->connections[job].db);
     }

@@ -36,7 +36,8 @@ struct store {
     uint32_t fields; /* that any sample has */
     size_t jobs;     /* threads for one query, each with a connection */
     struct connection *connections;
-    bool growing; /* a view of one that is still being written, which has no index yet */
+    bool growing;  /* a view of one that is still being written, which has no index yet */
+    bool borrowed; /* its connections are not its own to close */
     struct dictionary *dictionary;
     struct inspector *inspector;
     struct prepared *prepared;
@@ -50,6 +51,10 @@ struct store *store_open(const char *path, size_t jobs, struct error *error);
  */
 struct store *store_borrow(const char *path, struct sqlite3 *db, pthread_mutex_t *lock,
                            const struct catalog *catalog, const struct about *about, size_t jobs);
+/* The store that is the main database of someone else's connection, which must outlive it. */
+struct store *store_adopt(struct sqlite3 *db, struct error *error);
+/* For the caller's own statements, on the thread that queries. */
+struct sqlite3 *store_connection(struct store *store);
 void store_add_block(struct store *store, struct block_info block);
 /* Each hold takes one more store_close. Both accept NULL. */
 struct store *store_hold(struct store *store);

@@ -53,7 +53,9 @@ def main() -> int:
     result = unittest.TextTestRunner(stream=sys.stdout).run(chosen)
     failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
     passed = max(result.testsRun - failed - len(result.skipped), 0)
-    print(f"{passed} passed, {failed} failed" + (f", {len(result.skipped)} skipped" if result.skipped else ""))
+    for test, reason in result.skipped:
+        print(f"skipped {test.id()}: {reason}")
+    print(f"{passed} passed, {failed} failed")
     return 1 if failed or not passed else 0
 
 

@@ -8,6 +8,7 @@
 #include "ui/help.h"
 #include "ui/pager.h"
 #include "ui/places.h"
+#include "ui/preferences.h"
 #include "ui/recording.h"
 #include "ui/strips.h"
 
@@ -207,7 +208,16 @@ static void toggle_detail(struct explorer *explorer)
 
 static void next_theme(struct explorer *explorer)
 {
-    explorer_say(explorer, STYLE_NOTICE, "Theme: %s", theme_next(&explorer->terminal.theme));
+    struct theme *theme = &explorer->terminal.theme;
+    struct error error;
+    if (!explorer->terminal.colours)
+        explorer_say(explorer, STYLE_WARNING, "This terminal has no colours, so the theme stays monochrome.");
+    else if (!theme_next(theme, &error))
+        explorer_say(explorer, STYLE_ERROR, "%s", error.text);
+    else if (!preferences_set("theme", theme->name, &error))
+        explorer_say(explorer, STYLE_WARNING, "Theme: %s. It is not remembered: %s", theme->name, error.text);
+    else
+        explorer_say(explorer, STYLE_NOTICE, "Theme: %s", theme->name);
     terminal_apply_theme(&explorer->terminal);
 }
 

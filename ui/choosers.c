@@ -97,17 +97,21 @@ static bool accept_columns(struct explorer *explorer, struct error *error)
     VEC_EACH (item, explorer->dialog.items)
         if (item->checked)
             buffer_join(&list, ",", item->value);
-    bool any = list.count > 0;
-    if (any)
-        places_choose_columns(explorer, buffer_string(&list));
+    struct query own = places_query(&explorer->place);
+    own.columns = NULL;
+    struct table *usual = table_create(&own, error);
+    bool as_usual = true;
+    VEC_EACH (item, explorer->dialog.items)
+        as_usual &= item->checked == (table_find(usual, item->value) < usual->chosen);
+    places_choose_columns(explorer, list.count && !as_usual ? buffer_string(&list) : NULL);
+    table_destroy(usual);
     buffer_free(&list);
-    return any || FAIL(error, "Tick at least one column");
+    return true;
 }
-
 void choose_columns(struct explorer *explorer)
 {
     dialog_open(explorer, DIALOG_CHECKLIST, "Columns to show and export",
-                "Space ticks, Enter applies, Esc cancels", NULL, accept_columns);
+                "Space ticks, Enter applies, Ctrl-R resets", NULL, accept_columns);
     list_columns(explorer);
 }
 

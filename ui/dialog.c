@@ -198,6 +198,10 @@ static bool press_in_menu(struct explorer *explorer, struct keypress press)
     if (key == ' ' && dialog->kind == DIALOG_CHECKLIST) {
         if (item)
             item->checked = !item->checked;
+    } else if (key == CONTROL('r') && dialog->kind == DIALOG_CHECKLIST) {
+        VEC_EACH (each, dialog->items)
+            each->checked = false;
+        accept(explorer);
     } else if (key == '\n') {
         if (dialog->kind == DIALOG_CHECKLIST || dialog_choice(dialog))
             accept(explorer);

@@ -42,7 +42,12 @@ static bool accept_name(struct explorer *explorer, struct error *error)
         return FAIL(error, "Name a file.");
     enum export_format format;
     if (!export_format_of_path(name, &format) && strchr(text_basename(name), '.'))
-        return FAIL(error, "End the name in .csv, .json or .txt.");
+        return FAIL(error, "End the name in " EXPORT_ENDINGS ".");
+    struct table *trial = places_table(&explorer->place);
+    bool suits = export_check_format(trial, format, error);
+    table_destroy(trial);
+    if (!suits)
+        return false;
     exporting_free(explorer);
     char *path = explorer->exporting.path =
         home && text_starts_with(name, "~/") ? alloc_format("%s%s", home, name + 1) : alloc_string(name);
@@ -60,9 +65,9 @@ static bool accept_name(struct explorer *explorer, struct error *error)
 void exporting_begin(struct explorer *explorer)
 {
     char *name = alloc_format("%s.csv", explorer->place.view->name);
-    dialog_open(explorer, DIALOG_PROMPT,
-                "Export to:", "Writes every row of this view, as .csv, .json or .txt.   (Ctrl-U clears)",
-                name, accept_name);
+    dialog_open(explorer, DIALOG_PROMPT, "Export to:",
+                "Writes every row of this view, as .csv, .json, .txt or .sqlite. (Ctrl-U clears)", name,
+                accept_name);
     free(name);
 }
 

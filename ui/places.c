@@ -2,6 +2,7 @@
 
 #include "store/drill.h"
 #include "ui/pager.h"
+#include "ui/preferences.h"
 
 static void replace(char **field, const char *text)
 {
@@ -36,9 +37,30 @@ static void place_free(struct place *place)
     filter_free(&place->before);
 }
 
+static bool has_habits(const struct view *view)
+{
+    return view != view_grouped() && view != view_diff(); /* whose columns go with their keys */
+}
+
+/* NULL for none, and for a list that this version cannot make sense of. */
+static char *remembered_columns(const struct view *view)
+{
+    char *name = alloc_format("columns.%s", view->name),
+         *list = has_habits(view) ? preferences_get(name) : NULL;
+    struct table *trial =
+        list ? table_create(&(struct query){.view = view, .columns = list}, &(struct error){""}) : NULL;
+    free(name);
+    if (!trial)
+        free(list);
+    table_destroy(trial);
+    return trial ? list : NULL;
+}
+
 void places_begin(struct explorer *explorer, const struct query *query)
 {
     explorer->place = place_of(query);
+    if (!query->columns)
+        explorer->place.columns = remembered_columns(query->view);
 }
 
 void places_free(struct explorer *explorer)
@@ -92,15 +114,14 @@ void places_remember(struct explorer *explorer)
     VEC_PUSH(explorer->history, kept);
 }
 
-/* NULL for a grouping, whose columns go with its keys. */
 static struct place *habit_of(struct explorer *explorer, const struct view *view)
 {
     VEC_EACH (habit, explorer->habits)
         if (habit->view == view)
             return habit;
-    if (view == view_grouped() || view == view_diff())
+    if (!has_habits(view))
         return NULL;
-    VEC_PUSH(explorer->habits, (struct place){.view = view});
+    VEC_PUSH(explorer->habits, (struct place){.view = view, .columns = remembered_columns(view)});
     return &VEC_LAST(explorer->habits);
 }
 
@@ -173,6 +194,11 @@ void places_sort(struct explorer *explorer, const char *column)
 void places_choose_columns(struct explorer *explorer, const char *list)
 {
     struct place *place = &explorer->place;
+    struct error error;
+    char *name = alloc_format("columns.%s", place->view->name);
+    if (has_habits(place->view) && !preferences_set(name, list, &error))
+        explorer_say(explorer, STYLE_WARNING, "The columns are not remembered: %s", error.text);
+    free(name);
     replace(&place->columns, list);
     place->scroll = 0;
     places_reread(explorer);

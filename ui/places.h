@@ -22,7 +22,7 @@ void places_show(struct explorer *explorer, const struct view *view, const char 
 void places_filter(struct explorer *explorer, struct filter filter);
 /* Sorting by the same column again reverses the order. */
 void places_sort(struct explorer *explorer, const char *column);
-/* NULL for the view's own. */
+/* NULL for the view's own. They are remembered for later runs. */
 void places_choose_columns(struct explorer *explorer, const char *list);
 /* Reads the same rows again, because they are to be shown otherwise. */
 void places_reread(struct explorer *explorer);

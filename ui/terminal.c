@@ -120,17 +120,14 @@ void terminal_close(struct terminal *terminal)
     pthread_sigmask(SIG_SETMASK, &terminal->old_mask, NULL);
 }
 
-static short available(short colour)
-{
-    return (short)(colour < COLORS ? colour : colour < 16 ? colour - 8 : -1);
-}
-
 void terminal_apply_theme(struct terminal *terminal)
 {
     for (int style = 0; terminal->colours && style < STYLE_COUNT; style++) {
         const struct look *look = &terminal->theme.looks[style];
-        init_pair((short)(style + 1), available(look->foreground), available(look->background));
+        init_pair((short)(style + 1), theme_fit_colour(look->foreground, COLORS),
+                  theme_fit_colour(look->background, COLORS));
     }
+    bkgdset(' ' | (terminal->colours ? (chtype)COLOR_PAIR(STYLE_TEXT + 1) : 0));
 }
 
 static void follow_size(void)

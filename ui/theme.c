@@ -2,10 +2,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "ui/preferences.h"
 
 #include <curses.h>
+#include <dirent.h>
 #include <unistd.h>
 
+#define ENDING ".theme"
 #define SPACE " \t\r"
 
 static const struct {
@@ -99,8 +102,10 @@ static bool load_file(struct theme *theme, const char *path, struct error *error
     if (fd < 0) {
         error_format_errno(error, "%s", path);
         struct buffer names = {0};
-        for (size_t i = 0; i < LENGTH(built_in); i++)
-            buffer_join(&names, ", ", built_in[i].name);
+        struct names all = theme_names();
+        VEC_EACH (name, all.texts)
+            buffer_join(&names, ", ", *name);
+        names_free(&all);
         error_format(error, "%s; a theme is a file, or one of: %s", error->text, buffer_string(&names));
         buffer_free(&names);
         return false;
@@ -114,19 +119,89 @@ static bool load_file(struct theme *theme, const char *path, struct error *error
     return parse(theme, path, text, error);
 }
 
-bool theme_load(struct theme *theme, const char *name, struct error *error)
+static const char *built_in_text(const char *name)
 {
-    for (theme->index = 0; theme->index < LENGTH(built_in); theme->index++)
-        if (strcmp(built_in[theme->index].name, name) == 0)
-            return parse(theme, name, built_in[theme->index].text, error);
-    theme->index = SIZE_MAX;
-    return load_file(theme, name, error);
+    for (size_t i = 0; i < LENGTH(built_in); i++)
+        if (strcmp(built_in[i].name, name) == 0)
+            return built_in[i].text;
+    return NULL;
 }
 
-const char *theme_next(struct theme *theme)
+bool theme_is_built_in(const char *name)
 {
-    struct error cannot_fail;
-    const char *name = built_in[(theme->index + 1) % LENGTH(built_in)].name;
-    theme_load(theme, name, &cannot_fail);
-    return name;
+    return built_in_text(name) != NULL;
+}
+
+/* The user's own comes first, so that a built-in theme can be adjusted. */
+bool theme_load(struct theme *theme, const char *name, struct error *error)
+{
+    char *within = alloc_format("themes/%s" ENDING, name),
+         *own = strchr(name, '/') ? NULL : preferences_path(within);
+    struct theme loaded;
+    snprintf(loaded.name, sizeof loaded.name, "%s", name);
+    bool ok = own && access(own, F_OK) == 0 ? load_file(&loaded, own, error)
+              : built_in_text(name)         ? parse(&loaded, name, built_in_text(name), error)
+                                            : load_file(&loaded, name, error);
+    if (ok)
+        *theme = loaded;
+    free(within);
+    free(own);
+    return ok;
+}
+
+struct names theme_names(void)
+{
+    struct names names = {0};
+    struct dirent **entries = NULL;
+    for (size_t i = 0; i < LENGTH(built_in); i++)
+        names_add(&names, built_in[i].name);
+    char *folder = preferences_path("themes");
+    for (int i = 0, count = folder ? scandir(folder, &entries, NULL, alphasort) : 0; i < count;
+         free(entries[i++])) {
+        char *name = entries[i]->d_name;
+        if (name[0] != '.' && text_ends_with(name, ENDING)) {
+            name[strlen(name) - strlen(ENDING)] = '\0';
+            names_add(&names, name);
+        }
+    }
+    free(entries);
+    free(folder);
+    return names;
+}
+
+bool theme_choose(struct theme *theme, const char *name, struct error *error)
+{
+    const char *no_color = getenv("NO_COLOR");
+    if (name || (no_color && *no_color))
+        return theme_load(theme, name ? name : "monochrome", error);
+    char *remembered = preferences_get("theme");
+    struct names all = theme_names();
+    bool exists = remembered && names_find(&all, remembered) != KEYMAP_NONE;
+    bool ok = theme_load(theme, exists ? remembered : built_in->name, error);
+    names_free(&all);
+    free(remembered);
+    return ok;
+}
+
+bool theme_next(struct theme *theme, struct error *error)
+{
+    struct names all = theme_names();
+    const char *name = names_text(&all, (uint32_t)(names_find(&all, theme->name) + 1) % all.texts.count);
+    snprintf(theme->name, sizeof theme->name, "%s", name);
+    bool ok = theme_load(theme, name, error);
+    names_free(&all);
+    return ok;
+}
+
+/* Of the 256, the first 16 are the eight twice over; then come a cube of 6 by 6 by 6, and greys. */
+short theme_fit_colour(short colour, int count)
+{
+    if (colour < count || colour < 16)
+        return (short)(colour < count ? colour : colour - 8);
+    if (colour >= 232)
+        return colour >= 240 ? COLOR_WHITE : COLOR_BLACK;
+    int red = (colour - 16) / 36, green = (colour - 16) / 6 % 6, blue = (colour - 16) % 6;
+    int half = MAX(MAX(red, green), MAX(blue, 1));
+    return (short)((2 * red > half ? COLOR_RED : 0) | (2 * green > half ? COLOR_GREEN : 0) |
+                   (2 * blue > half ? COLOR_BLUE : 0));
 }

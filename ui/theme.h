@@ -1,7 +1,9 @@
-/* Colours, named by what they mean. The files in themes/ are built into the program. */
+/* Colours, named by what they mean. The files in themes/ are built into the program, and users add
+ * theirs in $XDG_CONFIG_HOME/spescope/themes. */
 #pragma once
 
 #include "base/error.h"
+#include "base/names.h"
 
 enum style {
     STYLE_TEXT,
@@ -31,11 +33,19 @@ struct look {
 };
 
 struct theme {
-    size_t index; /* among the built-in ones; SIZE_MAX for a file */
+    char name[256];
     struct look looks[STYLE_COUNT];
 };
 
-/* `name` is a built-in theme's, or a file's. A mistake in a file is reported with its line. */
+/* `name` is a theme's, or a file's. A mistake in a file is reported with its line. */
 bool theme_load(struct theme *theme, const char *name, struct error *error);
-/* Loads the next built-in theme, and returns its name. */
-const char *theme_next(struct theme *theme);
+/* The one named; with NULL, monochrome under NO_COLOR, else the one that is remembered, else dark. */
+bool theme_choose(struct theme *theme, const char *name, struct error *error);
+/* Loads the next theme. If that has a mistake, only the name moves on, so that the one after can be reached.
+ */
+bool theme_next(struct theme *theme, struct error *error);
+/* The built-in ones, then the user's. The caller frees them. */
+struct names theme_names(void);
+bool theme_is_built_in(const char *name);
+/* The nearest of a terminal's `count` colours. */
+short theme_fit_colour(short colour, int count);

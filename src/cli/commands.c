@@ -83,14 +83,9 @@ static int run_browse(struct options *options)
 {
     struct error error;
     struct theme theme;
-    const char *no_color = getenv("NO_COLOR");
     struct table *trial = table_create(&options->query, &error);
     table_destroy(trial);
-    if (!trial || !theme_load(&theme,
-                              options->theme          ? options->theme
-                              : no_color && *no_color ? "monochrome"
-                                                      : "dark",
-                              &error))
+    if (!trial || !theme_choose(&theme, options->theme, &error))
         return console_fail(EXIT_USAGE, &error);
     if (options->live && isatty(STDOUT_FILENO))
         return record_browse(options, &theme);
@@ -125,6 +120,8 @@ static const struct command commands[] = {
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, queries_export},
     {"diff", "BEFORE AFTER", "compare two captures, or two parts of one",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_COMPARING, queries_diff},
+    {"sql", "[FILE] QUERY", "query the table 'samples', or the store's own, in SQL",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_PRINTING | FOR_ASKING, queries_sql},
     {"import", "[FILE]", "decode a capture into its store, ahead of use", FOR_RAW | FOR_READING, run_import},
     {"dump", "[FILE]", "list records and packets, with their offsets", FOR_RAW, run_dump},
     {"doctor", "", "say what this machine can record, and how to fix the rest", 0, record_doctor},

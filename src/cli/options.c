@@ -100,7 +100,7 @@ static HANDLER(take_format)
 {
     options->has_format = true;
     return export_format_named(value, &options->format) ||
-           FAIL(error, "'%s' is not table, csv or json", value);
+           FAIL(error, "'%s' is not table, csv, json, folded or sqlite", value);
 }
 
 static HANDLER(take_filter)
@@ -168,9 +168,9 @@ static const struct option_definition definitions[] = {
     {"before", "TERMS", FOR_COMPARING, 0, take_side, "a filter for BEFORE alone, such as snapshot=1"},
     {"after", "TERMS", FOR_COMPARING, 0, take_side, "a filter for AFTER alone"},
     {"limit", "N", FOR_PRINTING, 0, take_limit, "at most N rows; 0 for all (report's table stops at 30)"},
-    {"format", "NAME", FOR_PRINTING, 0, take_format, "table, csv or json"},
-    {"output", "OUT", FOR_OUTPUT, 'o', take_output, "export: .csv, .json, .txt or -; recording: perf.data"},
-    {"theme", "NAME", FOR_SCREEN, 0, take_theme, "dark, light, monochrome, or a theme file"},
+    {"format", "NAME", FOR_PRINTING, 0, take_format, "table, csv, json, folded (for stacks) or sqlite"},
+    {"output", "OUT", FOR_OUTPUT, 'o', take_output, "the file to write; for export, - is standard output"},
+    {"theme", "NAME", FOR_SCREEN, 0, take_theme, "one of the themes below, or a theme file"},
     {"live", NULL, FOR_SCREEN, 0, take_live, "record TARGET, and watch the views fill"},
     {"all-cpus", NULL, FOR_RECORDING, 'a', take_all_cpus, "everything, on every CPU"},
     {NULL, "CPUS", FOR_RECORDING, 'C', take_cpus, "everything on these CPUs, such as 0-3,8"},
@@ -254,10 +254,10 @@ static bool take_word(struct options *options, const char *command, unsigned gro
     }
     if (!(groups & FOR_RAW))
         return FAIL(error, "%s takes no file, but was given '%s'", command, *words);
-    if (options->load.file && (groups & FOR_COMPARING)) {
+    if (options->load.file && (groups & (FOR_COMPARING | FOR_ASKING))) {
         bool room = !options->second;
         options->second = *words;
-        return room || FAIL(error, "%s takes two files, but was also given '%s'", command, *words);
+        return room || FAIL(error, "%s takes two arguments, but was also given '%s'", command, *words);
     }
     if (options->load.file)
         return FAIL(error, "%s takes one file, but was given '%s' and '%s'", command, options->load.file,
@@ -316,6 +316,10 @@ bool options_parse(struct options *options, const char *command, unsigned groups
     if ((groups & FOR_RECORDING) && !options->help && !options->version &&
         !check_recording(options, groups, error))
         return false;
+    if ((groups & FOR_ASKING) && !options->second) { /* the one word is the query */
+        options->second = options->load.file;
+        options->load.file = NULL;
+    }
     if (!options->load.file)
         options->load.file = "perf.data";
     struct stat status;
@@ -324,6 +328,7 @@ bool options_parse(struct options *options, const char *command, unsigned groups
         return FAIL(error, "--source-dir %s: no such folder", sources);
     if (options->query.view && options->query.group_by)
         return FAIL(error, "give --view or --group-by, not both");
+    options->has_view = options->query.view || options->query.group_by;
     if (!options->query.view)
         options->query.view = options->query.group_by ? view_grouped() : view_at(0);
     filter_append(&options->filter, &options->shorthand);

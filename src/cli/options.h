@@ -15,6 +15,7 @@ enum {
     FOR_SCREEN = 64,
     FOR_RECORDING = 128,
     FOR_COMPARING = 256,
+    FOR_ASKING = 512,
 };
 
 /* Strings that are const point into the arguments. */
@@ -28,7 +29,7 @@ struct options {
     const char *output, *theme;
     enum export_format format;
     uint64_t limit;
-    bool live, asks_to_record, has_format, has_limit, help, version;
+    bool live, asks_to_record, has_view, has_format, has_limit, help, version;
 };
 
 struct option_definition {

@@ -3,13 +3,22 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "store/sql/answer.h"
 
 #include <langinfo.h>
 #include <locale.h>
+#include <unistd.h>
 
 enum {
     TABLE_ROWS = 30
 };
+
+/* The text is UTF-8 whatever the locale, and its columns are measured as such. */
+static void use_utf8(void)
+{
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setlocale(LC_CTYPE, "C.UTF-8");
+}
 
 static bool write_table(const struct options *options, struct table *table, struct error *error)
 {
@@ -19,9 +28,7 @@ static bool write_table(const struct options *options, struct table *table, stru
     if ((to_file && !export_check_path(table->store, options->load.file, options->output, error)) ||
         !output_open(&output, options->output, error))
         return false;
-    /* The text is UTF-8 whatever the locale, and its columns are measured as such. */
-    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
-        setlocale(LC_CTYPE, "C.UTF-8");
+    use_utf8();
     struct watch *watch = output.target ? console_watch() : NULL;
     bool ok = export_table(table, options->format, options->limit, &output, &totals, console_progress(watch),
                            error) &&
@@ -46,8 +53,13 @@ static int run_query(struct options *options)
 {
     struct error error;
     struct table *table = table_create(&options->query, &error);
-    if (!table)
+    bool on_screen = strcmp(options->output, "-") == 0 && isatty(STDOUT_FILENO);
+    if (!table || !export_check_format(table, options->format, &error) ||
+        (options->format == FORMAT_SQLITE && on_screen &&
+         !FAIL(&error, "a database needs a file: use export -o FILE.sqlite"))) {
+        table_destroy(table);
         return console_fail(EXIT_USAGE, &error);
+    }
     bool ok = !options->second || load_and_attach(&options->load, table, table_attach_before, &error);
     if (options->second)
         options->load.file = options->second;
@@ -76,9 +88,11 @@ int queries_export(struct options *options)
     }
     bool has_ending = strchr(text_basename(options->output), '.');
     if (!options->has_format && !export_format_of_path(options->output, &options->format) && has_ending) {
-        console_say("%s: the ending is not .csv, .json or .txt; say which with --format", options->output);
+        console_say("%s: the ending is not " EXPORT_ENDINGS "; say which with --format", options->output);
         return EXIT_USAGE;
     }
+    if (!options->has_view && (options->format == FORMAT_SQLITE || options->format == FORMAT_FOLDED))
+        options->query.view = view_named(options->format == FORMAT_SQLITE ? "samples" : "stacks");
     return run_query(options);
 }
 
@@ -98,4 +112,28 @@ int queries_diff(struct options *options)
     options->query.view = view_diff();
     options->query.before = &options->before;
     return queries_report(options);
+}
+
+int queries_sql(struct options *options)
+{
+    if (!options->second || options->format > FORMAT_JSON) {
+        console_say(options->second
+                        ? "sql prints a table, csv or json"
+                        : "sql needs a query, such as 'select op, count(*) from samples group by 1'");
+        return EXIT_USAGE;
+    }
+    struct error error;
+    struct loaded loaded;
+    struct output output;
+    struct question question = {options->second, &options->filter, options->format, options->limit, false};
+    if (!console_load(&options->load, &loaded, &error))
+        return console_fail(EXIT_FAILED, &error);
+    use_utf8();
+    bool ok = output_open(&output, "-", &error);
+    if (ok) {
+        ok = answer_question(loaded.store, &question, &output, &error);
+        output_close(&output);
+    }
+    store_close(loaded.store);
+    return ok ? EXIT_DONE : console_fail(question.is_wrong ? EXIT_USAGE : EXIT_FAILED, &error);
 }

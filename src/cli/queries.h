@@ -6,3 +6,4 @@
 int queries_report(struct options *options);
 int queries_export(struct options *options);
 int queries_diff(struct options *options);
+int queries_sql(struct options *options);

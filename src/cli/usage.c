@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "decode/formats.h"
+#include "ui/theme.h"
 
 #define VERSION "0.1.0"
 
@@ -48,6 +49,19 @@ static void list_views_and_columns(struct buffer *out)
     buffer_free(&names);
 }
 
+static void list_themes(struct buffer *out)
+{
+    struct names themes = theme_names();
+    buffer_text(out, "\nThemes:\n");
+    VEC_EACH (name, themes.texts) {
+        buffer_text(out, "  ");
+        text_escape(out, *name);
+        buffer_format(out, "%*s%s\n", (int)(19 - MIN(strlen(*name), 18)), "",
+                      theme_is_built_in(*name) ? "built in" : "yours");
+    }
+    names_free(&themes);
+}
+
 void usage_help(const struct command *command, struct buffer *out)
 {
     if (command) {
@@ -71,6 +85,8 @@ void usage_help(const struct command *command, struct buffer *out)
     list_group("Recording", groups & FOR_RECORDING, out);
     list_group("Reading", groups & (FOR_READING | FOR_RAW), out);
     list_options("Other", 0, out);
+    if (groups & FOR_SCREEN)
+        list_themes(out);
     if (groups & FOR_VIEWING)
         list_views_and_columns(out);
     buffer_text(out, "\nExit status: 0 done, 1 failed, 2 wrong usage.\n");

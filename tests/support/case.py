@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -38,7 +39,8 @@ class Case(unittest.TestCase):
         self.store = self.folder / "perf.data.spescope"
         (self.folder / "tmp").mkdir()
         self.env = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache"), "TMPDIR": str(self.folder / "tmp"),
-                    "LC_ALL": "C.UTF-8", "PERF_BUILDID_DIR": str(self.shared / "debug")}
+                    "LC_ALL": "C.UTF-8", "XDG_CONFIG_HOME": str(self.folder / "config"),
+                    "PERF_BUILDID_DIR": str(self.shared / "debug")}
         for name in ("NO_COLOR", "DEBUGINFOD_URLS"):
             self.env.pop(name, None)
 
@@ -55,6 +57,10 @@ class Case(unittest.TestCase):
         output, message = self.run_program(*arguments, status=status, **options)
         self.assertEqual((output, message.count("\n")), ("", 1), message)
         return message
+
+    @staticmethod
+    def is_sanitized() -> bool:
+        return re.search(rb"__[at]san_init", Path(PROGRAM).read_bytes()) is not None
 
     def need_perf_events(self) -> None:
         if "yes:" not in self.run_program("doctor")[0]:

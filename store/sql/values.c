@@ -1,0 +1,31 @@
+#include "store/sql/values.h"
+
+static bool is_real(enum cell_type type)
+{
+    return type == CELL_MEAN || type == CELL_PERCENT || type == CELL_CHANGE;
+}
+
+static bool is_text(enum cell_type type)
+{
+    return !cell_is_numeric(type) || type == CELL_DATE;
+}
+
+const char *value_type(const struct heading *heading)
+{
+    enum cell_type type = heading->type;
+    return is_text(type) ? "TEXT" : is_real(type) ? "REAL" : type == CELL_ADDRESS ? ADDRESS_TYPE : "INTEGER";
+}
+
+struct value value_of(const struct heading *heading, uint64_t cell, struct buffer *scratch)
+{
+    if (heading->type == CELL_TEXT)
+        return (struct value){.text = heading->texts[cell], .lasts = true};
+    if (is_real(heading->type))
+        return (struct value){.is_real = true,
+                              .real = heading->type == CELL_CHANGE ? cell_change(cell) : cell_real(cell)};
+    if (!is_text(heading->type))
+        return (struct value){.integer = (int64_t)cell};
+    scratch->count = 0;
+    cell_write(heading, cell, scratch);
+    return (struct value){.text = buffer_string(scratch)};
+}

@@ -1,0 +1,282 @@
+#include "store/sql/vtab.h"
+
+#include "base/text.h"
+#include "store/prepared.h"
+#include "store/scan.h"
+#include "store/sql/values.h"
+#include "store/views.h"
+
+#include <inttypes.h>
+
+struct binding {
+    struct store *store;
+    const struct filter *filter;
+};
+
+struct samples {
+    sqlite3_vtab base;
+    struct store *store;
+    const struct filter *filter;
+    bool adopted; /* the store is its own to close */
+    size_t count;
+    enum column columns[COLUMN_COUNT];
+};
+
+struct reader {
+    sqlite3_vtab_cursor base;
+    struct filter filter;
+    struct scan_plan plan;
+    struct tour *tour;
+    struct scan *scan; /* NULL at the end */
+    size_t row;
+    uint32_t fields;
+    struct heading headings[COLUMN_COUNT];
+    struct vector cells[COLUMN_COUNT]; /* of this block, once asked for */
+    struct vector_room *rooms[COLUMN_COUNT];
+    struct buffer text;
+};
+
+/* Constraints on these reach the store's index. */
+static const enum column indexed[] = {COLUMN_TID, COLUMN_PID, COLUMN_CPU, COLUMN_TRACE_ID, COLUMN_TIME};
+
+static void declare(struct samples *table, enum column column, bool hidden, struct buffer *sql)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (table->columns[i] == column)
+            return;
+    buffer_format(sql, "%s\"%s\" %s%s", table->count ? ", " : "CREATE TABLE x(", columns[column].heading.name,
+                  value_type(&columns[column].heading), hidden ? " HIDDEN" : "");
+    table->columns[table->count++] = column;
+}
+
+/* SELECT * gives the samples view's columns; every other can be named. */
+static int declare_columns(sqlite3 *db, struct samples *table)
+{
+    struct buffer sql = {0};
+    const char *list = view_named("samples")->columns;
+    for (char *name; (name = text_list_next(&list)); free(name))
+        declare(table, column_find(name), false, &sql);
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        if (column != COLUMN_TIME_BUCKET)
+            declare(table, column, true, &sql);
+    buffer_char(&sql, ')');
+    int result = sqlite3_declare_vtab(db, buffer_string(&sql));
+    buffer_free(&sql);
+    return result;
+}
+
+static int disconnect(sqlite3_vtab *base)
+{
+    const struct samples *table = (struct samples *)base;
+    if (table->adopted)
+        store_close(table->store);
+    free(base);
+    return SQLITE_OK;
+}
+
+static int connect_table(sqlite3 *db, void *context, int count, const char *const *words, sqlite3_vtab **out,
+                         char **message)
+{
+    (void)count, (void)words;
+    const struct binding *source = context;
+    struct error error;
+    struct store *store = source->store ? source->store : store_adopt(db, &error);
+    if (!store) {
+        *message = sqlite3_mprintf("%s", error.text);
+        return SQLITE_ERROR;
+    }
+    struct samples *table = alloc_zeroed(1, sizeof *table);
+    *table = (struct samples){.store = store, .filter = source->filter, .adopted = !source->store};
+    int result = declare_columns(db, table);
+    if (result == SQLITE_OK)
+        *out = &table->base;
+    else
+        disconnect(&table->base);
+    return result;
+}
+
+static const char *operator_of(unsigned char op)
+{
+    switch (op) {
+    case SQLITE_INDEX_CONSTRAINT_EQ: return "=";
+    case SQLITE_INDEX_CONSTRAINT_GT: return ">";
+    case SQLITE_INDEX_CONSTRAINT_GE: return ">=";
+    case SQLITE_INDEX_CONSTRAINT_LT: return "<";
+    case SQLITE_INDEX_CONSTRAINT_LE: return "<=";
+    default: return NULL;
+    }
+}
+
+/* The plan is the columns that are used, in hex, and then a term without its value for each argument. */
+static int choose_index(sqlite3_vtab *base, sqlite3_index_info *info)
+{
+    const struct samples *table = (struct samples *)base;
+    struct buffer plan = {0};
+    double rows = (double)table->store->samples;
+    buffer_format(&plan, "%" PRIx64, (uint64_t)info->colUsed);
+    for (int i = 0; i < info->nConstraint; i++) {
+        const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+        const char *op = constraint->usable && constraint->iColumn >= 0 ? operator_of(constraint->op) : NULL;
+        for (size_t k = 0; op && k < LENGTH(indexed); k++) {
+            if (table->columns[constraint->iColumn] != indexed[k])
+                continue;
+            buffer_format(&plan, " %s%s", columns[indexed[k]].heading.name, op);
+            info->aConstraintUsage[i].argvIndex = ++info->idxNum;
+            rows /= constraint->op == SQLITE_INDEX_CONSTRAINT_EQ ? 20 : 3;
+        }
+    }
+    info->estimatedRows = (sqlite3_int64)rows + 1;
+    info->estimatedCost = rows + BLOCK_ROWS;
+    info->idxStr = sqlite3_mprintf("%s", buffer_string(&plan));
+    info->needToFreeIdxStr = 1;
+    buffer_free(&plan);
+    return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
+}
+
+static int open_reader(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
+{
+    (void)base;
+    struct reader *reader = alloc_zeroed(1, sizeof *reader);
+    *out = &reader->base;
+    return SQLITE_OK;
+}
+
+static void stop(struct reader *reader)
+{
+    scan_end(reader->tour);
+    filter_free(&reader->filter);
+    reader->tour = NULL;
+    reader->scan = NULL;
+}
+
+static int close_reader(sqlite3_vtab_cursor *base)
+{
+    struct reader *reader = (struct reader *)base;
+    stop(reader);
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        free(reader->rooms[i]);
+    buffer_free(&reader->text);
+    free(reader);
+    return SQLITE_OK;
+}
+
+static int fail(struct reader *reader, const struct error *error)
+{
+    sqlite3_free(reader->base.pVtab->zErrMsg);
+    reader->base.pVtab->zErrMsg = sqlite3_mprintf("%s", error->text);
+    reader->scan = NULL;
+    return SQLITE_ERROR;
+}
+
+static int next_row(sqlite3_vtab_cursor *base)
+{
+    struct reader *reader = (struct reader *)base;
+    struct error error;
+    if (reader->scan && ++reader->row < reader->scan->count)
+        return SQLITE_OK;
+    reader->row = 0;
+    memset(reader->cells, 0, sizeof reader->cells);
+    return scan_next(reader->tour, reader->fields, &reader->scan, &error) ? SQLITE_OK : fail(reader, &error);
+}
+
+/* SQLite tests every constraint again, so one whose value is no plain number is simply left to it. */
+static void add_terms(struct reader *reader, const char *terms, sqlite3_value **values)
+{
+    for (size_t length; *terms++; terms += length, values++) {
+        length = strcspn(terms, " ");
+        if (sqlite3_value_type(*values) != SQLITE_INTEGER || sqlite3_value_int64(*values) < 0)
+            continue;
+        char *term = alloc_format("%.*s%lld", (int)length, terms, sqlite3_value_int64(*values));
+        filter_parse(&reader->filter, term, &(struct error){""});
+        free(term);
+    }
+}
+
+static uint64_t in_capture_order(void *context, const struct block_info *block)
+{
+    (void)context;
+    return block->position;
+}
+
+static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
+                         sqlite3_value **values)
+{
+    (void)number, (void)count;
+    struct reader *reader = (struct reader *)base;
+    const struct samples *table = (struct samples *)base->pVtab;
+    struct error error;
+    char *terms;
+    uint64_t used = strtoull(plan, &terms, 16);
+    stop(reader);
+    for (size_t i = 0; i < table->count; i++) {
+        if (!(used >> i & 1))
+            continue;
+        if (!prepare_column(table->store, table->columns[i], NULL, &error))
+            return fail(reader, &error);
+        reader->headings[i] = prepared_heading(table->store, table->columns[i]);
+        reader->fields |= column_fields(table->columns[i]);
+    }
+    if (table->filter)
+        filter_append(&reader->filter, table->filter);
+    add_terms(reader, terms, values);
+    reader->plan = (struct scan_plan){.filter = &reader->filter, .rank = in_capture_order};
+    reader->tour = scan_begin(table->store, &reader->plan, NULL, &error);
+    return reader->tour ? next_row(base) : fail(reader, &error);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *base)
+{
+    return !((struct reader *)base)->scan;
+}
+
+static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index)
+{
+    struct reader *reader = (struct reader *)base;
+    struct vector *cells = &reader->cells[index];
+    struct error error;
+    if (!cells->values) {
+        if (!reader->rooms[index])
+            reader->rooms[index] = alloc_resize(NULL, 1, sizeof(struct vector_room));
+        *cells =
+            scan_column(reader->scan, ((struct samples *)base->pVtab)->columns[index], reader->rooms[index]);
+        if (!scan_check(reader->scan, &error))
+            return fail(reader, &error);
+    }
+    if (!cells->present[reader->row])
+        return SQLITE_OK;
+    struct value value = value_of(&reader->headings[index], cells->values[reader->row], &reader->text);
+    if (value.text)
+        sqlite3_result_text(context, value.text, -1, value.lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
+    else
+        sqlite3_result_int64(context, value.integer);
+    return SQLITE_OK;
+}
+
+static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
+{
+    const struct reader *reader = (struct reader *)base;
+    uint64_t position = reader->scan->store->blocks.at[reader->scan->id].position;
+    *rowid = (sqlite3_int64)(position * BLOCK_ROWS + scan_row(reader->scan, reader->row));
+    return SQLITE_OK;
+}
+
+_Static_assert(COLUMN_COUNT < 64, "SQLite tells apart the use of only so many columns");
+
+int vtab_register(sqlite3 *db, struct store *store, const struct filter *filter)
+{
+    static const sqlite3_module module = {
+        .xConnect = connect_table,
+        .xBestIndex = choose_index,
+        .xDisconnect = disconnect,
+        .xOpen = open_reader,
+        .xClose = close_reader,
+        .xFilter = begin_reading,
+        .xNext = next_row,
+        .xEof = is_at_end,
+        .xColumn = read_column,
+        .xRowid = read_rowid,
+    };
+    return sqlite3_create_module_v2(db, "samples", &module,
+                                    alloc_copy(&(struct binding){store, filter}, 1, sizeof(struct binding)),
+                                    free);
+}

@@ -1,0 +1,12 @@
+/* The `samples` virtual table: a row for each sample of a store, for SQL. The program and the loadable
+ * extension share it. */
+#pragma once
+
+#include "store/db.h"
+#include "store/filter.h"
+#include "store/store.h"
+
+/* Gives the connection the table. With `store` NULL it reads the connection's own main database when it is
+ * first used. `filter` narrows it and may be NULL; both must outlive the connection's statements. Returns
+ * SQLite's code. */
+int vtab_register(sqlite3 *db, struct store *store, const struct filter *filter);
