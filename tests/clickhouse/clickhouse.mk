@@ -1,0 +1,7 @@
+# Not part of `make setup`: on most machines, installing the server also starts it as a service.
+
+.PHONY: test-clickhouse
+
+test-clickhouse: $(PROGRAM) | $(AFTER_SETUP)
+	@sh src/build/install-packages.sh clickhouse-server clickhouse-client
+	$(RUN_PYTHON) tests/run.py clickhouse
