@@ -100,6 +100,10 @@ static void add_waits(struct additions to)
         uint64_t is_load = to.adder->kind_marks[to.inputs[INPUT_KIND].values[i]].ops.counts[OPS_LOADS];
         to.tallies[to.groups[i]].waiting.total += cycles.values[i] * is_load;
         to.tallies[to.groups[i]].waiting.count += cycles.present[i] & is_load;
+        if (to.adder->kind_marks[to.inputs[INPUT_KIND].values[i]].marks.counts[DISTANCE_MEMORY]) {
+            to.tallies[to.groups[i]].far.total += cycles.values[i];
+            to.tallies[to.groups[i]].far.count += cycles.present[i];
+        }
     }
 }
 

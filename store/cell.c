@@ -86,14 +86,15 @@ void cell_show(const struct heading *heading, uint64_t cell, struct buffer *out)
 
 unsigned cell_caveats(const struct heading *heading, uint64_t cell, uint64_t row_flags)
 {
+    static const uint64_t thin_if[FOOTNOTE + 1] = {[RATE] = ROW_FEW_SAMPLES,
+                                                   [LATENCY_MEAN] = ROW_FEW_LATENCIES,
+                                                   [MEMORY_MEAN] = ROW_FEW_FROM_MEMORY,
+                                                   [LATENCY_VALUE] = ROW_FEW_LATENCIES};
     enum heading_kind kind = heading->kind;
     bool at_limit =
         (kind == LATENCY_VALUE || kind == LATENCY_EDGE) && (cell == LOWEST_LIMIT || cell == HIGHEST_LIMIT);
-    uint64_t few = kind == RATE                                    ? ROW_FEW_SAMPLES
-                   : kind == LATENCY_MEAN || kind == LATENCY_VALUE ? ROW_FEW_LATENCIES
-                                                                   : 0;
-    bool at_least = (row_flags & ROW_SATURATED) && (at_limit || kind == LATENCY_SUM || kind == LATENCY_MEAN);
-    return (at_least ? CAVEAT_AT_LEAST : 0) | (row_flags & few ? CAVEAT_THIN : 0);
+    bool at_least = (row_flags & ROW_SATURATED) && (at_limit || (kind >= LATENCY_SUM && kind <= MEMORY_MEAN));
+    return (at_least ? CAVEAT_AT_LEAST : 0) | (row_flags & thin_if[kind] ? CAVEAT_THIN : 0);
 }
 
 bool cell_is_numeric(enum cell_type type)

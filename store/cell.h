@@ -39,6 +39,7 @@ enum {
 #define ROW_SATURATED (UINT64_C(1) << 63)
 #define ROW_FEW_LATENCIES (UINT64_C(1) << 62)
 #define ROW_FEW_SAMPLES (UINT64_C(1) << 61)
+#define ROW_FEW_FROM_MEMORY (UINT64_C(1) << 60)
 
 /* Which of those bear on a column. */
 enum heading_kind {
@@ -46,6 +47,7 @@ enum heading_kind {
     RATE,
     LATENCY_SUM,
     LATENCY_MEAN,
+    MEMORY_MEAN,
     LATENCY_VALUE, /* one that a sample had */
     LATENCY_EDGE,  /* of a bucket */
     FOOTNOTE,      /* it says for programs what marks say for people */

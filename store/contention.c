@@ -1,8 +1,12 @@
 #include "store/contention.h"
 
+#include "decode/inspect/width.h"
 #include "store/counters.h"
 #include "store/data_names.h"
+#include "store/inspector.h"
 #include "store/prepared.h"
+
+#include <elf.h>
 
 enum {
     ACCESSES_LIMIT = 1 << 18,
@@ -30,7 +34,6 @@ struct reading {
     struct keymap lines;
     uint64_t *maybe;          /* a bit for each hash of a line's address */
     struct counters accesses; /* (line, thread, offset and whether it writes, location) */
-    _Atomic uint64_t samples;
     atomic_bool overflowed;
 };
 
@@ -117,7 +120,6 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
                        1U << FIELD_LOCATION,
                    error))
         return false;
-    reading->samples += scan->count;
     narrow_to_lines(reading, scan, lines);
     if (!scan->count)
         return true;
@@ -126,13 +128,11 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     const uint64_t *tasks = scan_field(scan, FIELD_TASK).values, *kinds = scan_field(scan, FIELD_KIND).values,
                    *addresses = scan_field(scan, FIELD_VADDR).values,
                    *origins = scan_field(scan, FIELD_ORIGIN).values,
-                   *locations =
-                       reading->request.instructions ? scan_field(scan, FIELD_LOCATION).values : NULL;
+                   *locations = scan_field(scan, FIELD_LOCATION).values;
     for (size_t i = 0; i < scan->count; i++) {
         const struct task *task = &catalog->tasks.at[tasks[i]];
         const struct kind *kind = &catalog->kinds.at[kinds[i]];
-        uint64_t place =
-            (addresses[i] % LINE_BYTES << 1 | kind_writes(kind)) << 32 | (locations ? locations[i] : 0);
+        uint64_t place = (addresses[i] % LINE_BYTES << 1 | kind_writes(kind)) << 32 | locations[i];
         uint64_t key[] = {lines[i], (uint64_t)task->tid << 32 | (uint32_t)task->pid, place};
         uint64_t *words = counters_at(&reading->accesses, scan->job, key), peer = kind_is_peer_load(kind);
         words[SAMPLES]++;
@@ -150,7 +150,19 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     return !reading->overflowed || FAIL(error, "too many accesses");
 }
 
-static void collect(struct reading *reading, uint32_t count)
+static void add_up(struct reading *reading, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t *words = counters_words(&reading->accesses, i);
+        struct contended_line *line = &reading->contention->lines.at[*counters_key(&reading->accesses, i)];
+        line->samples += words[SAMPLES];
+        line->peer_cycles += words[PEER_CYCLES];
+        line->latency = (struct sum){line->latency.total + words[CYCLES], line->latency.count + words[TIMED]};
+        line->saturated += words[SATURATED];
+    }
+}
+
+static void list_accesses(struct reading *reading, uint32_t count)
 {
     struct contention *contention = reading->contention;
     VEC_RESERVE(contention->accesses, count);
@@ -159,46 +171,74 @@ static void collect(struct reading *reading, uint32_t count)
                        *words = counters_words(&reading->accesses, i);
         struct contended_line *line = &contention->lines.at[key[0]];
         struct access *access = &contention->accesses.at[contention->accesses.count++];
-        *access = (struct access){(int32_t)key[1],   (int32_t)(key[1] >> 32), (unsigned)(key[2] >> 33),
-                                  key[2] >> 32 & 1,  (uint32_t)key[2],        words[SAMPLES],
-                                  words[PEER_LOADS], words[PEER_CYCLES],      ~words[NOT_FIRST_NS],
-                                  words[LAST_NS],    words[REFERENCE]};
+        *access = (struct access){
+            (int32_t)key[1],    (int32_t)(key[1] >> 32), (unsigned)(key[2] >> 33), 1,
+            key[2] >> 32 & 1,   (uint32_t)key[2],        words[SAMPLES],           words[PEER_LOADS],
+            words[PEER_CYCLES], ~words[NOT_FIRST_NS],    words[LAST_NS],           words[REFERENCE]};
         line->accesses = line->access_count++ ? line->accesses : access;
-        line->samples += words[SAMPLES];
-        line->writes += access->writes * words[SAMPLES];
-        line->peer_cycles += words[PEER_CYCLES];
-        line->latency = (struct sum){line->latency.total + words[CYCLES], line->latency.count + words[TIMED]};
-        line->saturated += words[SATURATED];
     }
-    VEC_EACH (line, contention->lines)
-        contention_judge(line);
 }
 
-/* Sets reading->overflowed, and fails, if the lines have more accesses than fit in memory. */
-static bool read_accesses(struct store *store, struct reading *reading, struct progress *progress,
-                          struct error *error)
+/* The second reading, if there is one, is of fewer samples than the first. Sets reading->overflowed, and
+ * fails, if the lines have more accesses than fit in memory. */
+static bool read_accesses(struct store *store, struct reading *reading, const struct filter *filter,
+                          struct progress *progress, struct error *error)
 {
+    struct contention *contention = reading->contention;
     reading->lines.width = 1 + LINE_KEYS;
     reading->maybe = alloc_zeroed(BIT(MAYBE_BITS) / 64, sizeof *reading->maybe);
     reading->accesses = counters_create(store->jobs, 3, NOT_FIRST_NS, WORDS - NOT_FIRST_NS);
-    reading->samples = reading->overflowed = false;
-    VEC_EACH (line, reading->contention->lines) {
+    reading->overflowed = false;
+    VEC_EACH (line, contention->lines) {
         keymap_add(&reading->lines, line->key);
         reading->maybe[line_hash(line->key[LINE_KEYS]) / 64] |= BIT(line_hash(line->key[LINE_KEYS]) % 64);
     }
-    struct scan_plan plan = {.filter = reading->request.filter, .visit = visit_block, .context = reading};
+    struct scan_plan plan = {.filter = filter, .visit = visit_block, .context = reading};
     bool ok = scan_run(store, &plan, progress, error);
     uint32_t count = ok ? counters_merge(&reading->accesses) : 0;
     if (count > ACCESSES_LIMIT &&
-        reading->lines.count > 1) /* the same limit however many threads there are */
-        ok = !(reading->overflowed = true);
-    if (ok)
-        collect(reading, count);
-    reading->contention->samples = reading->samples;
+        reading->lines.count > 1) { /* the same limit however many threads there are */
+        reading->overflowed = true;
+        ok = false;
+    }
+    if (ok && !contention->accesses.count)
+        list_accesses(reading, count);
+    if (ok && filter->terms.count == reading->request.filter->terms.count)
+        add_up(reading, count);
     counters_free(&reading->accesses);
     keymap_free(&reading->lines);
     free(reading->maybe);
     return ok;
+}
+
+static bool judge(struct store *store, struct contention *contention, struct progress *progress,
+                  struct error *error)
+{
+    if (!inspector_enter(store->inspector, progress, error))
+        return false;
+    uint8_t *widths = alloc_zeroed(store->catalog.locations.count, 1);
+    VEC_EACH (access, contention->accesses) {
+        const struct location *location = &store->catalog.locations.at[access->location];
+        const struct binary *binary = inspector_binary(store->inspector, location->object);
+        uint32_t word = 0;
+        if (!widths[access->location] && binary->image && binary->machine == EM_AARCH64)
+            image_read(binary->image, location->offset, &word, sizeof word);
+        widths[access->location] = (uint8_t)MAX(MAX(widths[access->location], 1), width_of_access(word));
+        access->width = MIN(widths[access->location], LINE_BYTES - access->offset);
+    }
+    free(widths);
+    inspector_leave(store->inspector);
+    VEC_EACH (line, contention->lines)
+        contention_judge(line);
+    return true;
+}
+
+void contention_widen(struct filter *filter)
+{
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        if (column != COLUMN_TIME && column != COLUMN_WALL_TIME && column != COLUMN_SNAPSHOT &&
+            column != COLUMN_DATA_PID && column != COLUMN_MAPPING && column != COLUMN_CACHE_LINE)
+            filter_remove(filter, column);
 }
 
 bool contention_read(struct store *store, struct contention_request request, struct contention *contention,
@@ -206,18 +246,18 @@ bool contention_read(struct store *store, struct contention_request request, str
 {
     struct reading reading = {.request = request, .contention = contention};
     *contention = (struct contention){0};
-    if (!choose_lines(store, &reading, progress, error))
-        return false;
-    if (!contention->lines.count)
-        return true;
-    if (!prepare_column(store, COLUMN_OBJECT, progress, error))
-        return false;
-    while (!read_accesses(store, &reading, progress, error)) {
-        if (!reading.overflowed)
-            return false;
+    bool ok = choose_lines(store, &reading, progress, error);
+    if (!ok || !contention->lines.count || !prepare_column(store, COLUMN_OBJECT, progress, error))
+        return ok && !contention->lines.count;
+    struct filter wide = {0};
+    filter_append(&wide, request.filter);
+    contention_widen(&wide);
+    while (!(ok = read_accesses(store, &reading, &wide, progress, error)) && reading.overflowed)
         keep_best(contention, (contention->lines.count + 3) / 4);
-    }
-    return true;
+    ok = ok && (wide.terms.count == request.filter->terms.count ||
+                read_accesses(store, &reading, request.filter, progress, error));
+    filter_free(&wide);
+    return ok && judge(store, contention, progress, error);
 }
 
 void contention_free(struct contention *contention)

@@ -8,10 +8,10 @@ enum {
     LINE_KEYS = 3, /* data_pid, mapping and cache_line */
 };
 
-/* One thread's reads, or its writes, at one byte; where instructions are asked for, by one instruction. */
+/* One thread's reads, or its writes, at one byte by one instruction. */
 struct access {
     int64_t pid, tid;
-    unsigned offset;
+    unsigned offset, width; /* within the line; 1 byte if the instruction is not at hand */
     bool writes;
     uint32_t location;
     uint64_t samples, peer_loads, peer_cycles;
@@ -23,13 +23,17 @@ enum verdict {
     VERDICT_UNCLEAR,
     VERDICT_FALSE,
     VERDICT_TRUE,
+    VERDICT_MIXED, /* it reads "unclear", but the contention is certain */
+    VERDICTS,
 };
 
-extern const char *const verdict_names[3];
+extern const char *const verdict_names[VERDICTS];
 
+/* Its sums are of the samples that match the filter. Its accesses, and so its verdict, are of all who use it
+ * at the times that the filter allows. */
 struct contended_line {
     uint64_t key[1 + LINE_KEYS]; /* as groups_run gives it */
-    uint64_t samples, peer_loads, peer_cycles, writes, saturated;
+    uint64_t samples, peer_loads, peer_cycles, saturated;
     struct sum latency;
     const struct access *accesses; /* by thread, then by offset */
     size_t access_count, threads, writers;
@@ -39,16 +43,14 @@ struct contended_line {
 
 struct contention_request {
     const struct filter *filter;
-    size_t lines;      /* at most so many: those with the most peer loads */
-    bool instructions; /* tell them apart */
-    bool any_line;     /* also those without a peer load */
+    size_t lines;  /* at most so many: those with the most peer loads */
+    bool any_line; /* also those without a peer load */
 };
 
 /* Zeroed, it is empty. It does not hold the store. */
 struct contention {
     VEC(struct contended_line) lines; /* most peer loads first */
     VEC(struct access) accesses;
-    uint64_t samples;  /* that match the filter */
     uint64_t left_out; /* lines */
 };
 
@@ -56,6 +58,8 @@ struct contention {
 bool contention_read(struct store *store, struct contention_request request, struct contention *contention,
                      struct progress *progress, struct error *error);
 void contention_free(struct contention *contention);
+/* Drops the terms that would hide other users of a cache line. */
+void contention_widen(struct filter *filter);
 /* Appends the name of the data at an access. Not escaped. */
 void contention_name(const struct store *store, const struct access *access, struct buffer *out);
 /* Appends the names on a line, from its first byte on; of many, the first few. */

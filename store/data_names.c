@@ -32,8 +32,8 @@ struct survey {
 
 static const char *region_name(const struct object *object)
 {
-    if (!object->path)
-        return UNKNOWN_NAME;
+    if (!object->path || object->kind == OBJECT_KERNEL)
+        return object->path ? KERNEL_NAME : UNKNOWN_NAME;
     if (text_starts_with(object->path, "[stack"))
         return "[stack]";
     bool anonymous =
@@ -128,10 +128,32 @@ static struct texts add_texts(struct names texts[2], const char *variable, const
     return (struct texts){{names_add(&texts[0], variable), names_add(&texts[1], object)}};
 }
 
+static unsigned count_namesakes(const struct names *variables, const char *name)
+{
+    unsigned count = 0;
+    for (bool taken = names_find(variables, name) != KEYMAP_NONE; taken;) {
+        char *numbered = alloc_format("%s#%u", name, ++count + 1);
+        taken = names_find(variables, numbered) != KEYMAP_NONE;
+        free(numbered);
+    }
+    return count;
+}
+
+/* Static variables can share a name: the second is "count#2", and its field "count#2.low". */
+static void number_name(unsigned number, struct buffer *whole, struct buffer *part)
+{
+    char *rest = alloc_string(buffer_string(part) + whole->count);
+    buffer_format(whole, "#%u", number);
+    part->count = 0;
+    buffer_format(part, "%s%s", buffer_string(whole), rest);
+    free(rest);
+}
+
 static void make_texts(struct data_names *names, struct names texts[2])
 {
     const struct catalog *catalog = &names->store->catalog;
     struct buffer whole = {0}, part = {0};
+    unsigned namesakes = 0;
     names->kernel = add_texts(texts, KERNEL_NAME, KERNEL_NAME);
     for (size_t i = 0; i < catalog->objects.count; i++)
         names->of_object[i] =
@@ -141,6 +163,13 @@ static void make_texts(struct data_names *names, struct names texts[2])
         whole.count = part.count = 0;
         variables_name(names->variables[key[0]], key[1], NAME_VARIABLE, names->store->about.demangle, &whole);
         variables_name(names->variables[key[0]], key[1], NAME_PART, names->store->about.demangle, &part);
+        const uint64_t *before = counters_key(&names->parts, i - (i > 0));
+        const struct variables *variables = names->variables[key[0]];
+        if (!i || before[0] != key[0] ||
+            variables_start(variables, before[1]) != variables_start(variables, key[1]))
+            namesakes = count_namesakes(&texts[0], buffer_string(&whole));
+        if (namesakes)
+            number_name(namesakes + 1, &whole, &part);
         VEC_PUSH(names->of_part, add_texts(texts, buffer_string(&whole), buffer_string(&part)));
         names->bases[key[0]] = key[1] >> ADDRESS_BITS << ADDRESS_BITS;
     }

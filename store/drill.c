@@ -1,6 +1,7 @@
 #include "store/drill.h"
 
 #include "base/text.h"
+#include "store/contention.h"
 #include "store/dictionary.h"
 
 #include <inttypes.h>
@@ -54,6 +55,8 @@ static bool is_needed(const struct table *table, const uint64_t *row, size_t k)
                !has(table, row, key == COLUMN_MAPPING ? COLUMN_DATA_PID : COLUMN_MAPPING);
     if (table->view->rows == ROWS_LINES && store_has(table->store, FIELD_SPAN))
         return key == COLUMN_SYMBOL; /* a range goes by its first line alone */
+    if (key == COLUMN_FILE && table->compared)
+        return false; /* it has lost its folder */
     if (key == COLUMN_LATENCY_HIGH && has(table, row, COLUMN_LATENCY_LOW))
         return false;
     return is_listed(table->view->selected_by, columns[key].heading.name) &&
@@ -124,14 +127,6 @@ void drill_select(const struct table *table, const uint64_t *row, struct filter 
         select_key(table, row, COLUMN_ADDRESS, table_find(table, "address"), filter);
 }
 
-void drill_widen_to_line(struct filter *filter)
-{
-    for (enum column column = 0; column < COLUMN_COUNT; column++)
-        if (column != COLUMN_TIME && column != COLUMN_WALL_TIME && column != COLUMN_SNAPSHOT &&
-            column != COLUMN_DATA_PID && column != COLUMN_MAPPING && column != COLUMN_CACHE_LINE)
-            filter_remove(filter, column);
-}
-
 static uint64_t count_in(const struct table *table, const uint64_t *row, const char *name)
 {
     return table_cell(table, row, table_find(table, name));
@@ -151,13 +146,19 @@ static const char *next_view(const struct table *table, const uint64_t *row)
     return accesses && store_has(table->store, FIELD_VADDR) ? table->view->drill : "samples";
 }
 
-const struct view *drill_next(const struct table *table, const uint64_t *row, struct filter *filter)
+struct query drill_next(const struct table *table, const uint64_t *row, struct filter *filter)
 {
     const char *name = next_view(table, row);
     if (!name)
-        return NULL;
+        return (struct query){0};
+    struct query query = {view_named(name), .filter = filter};
+    size_t place = MIN(table_find(table, "file_offset"), table_find(table, "branch_offset"));
     drill_select(table, row, filter);
-    if (strcmp(name, "accesses") == 0)
-        drill_widen_to_line(filter);
-    return view_named(name);
+    if (query.view == view_named("accesses"))
+        contention_widen(filter);
+    if (query.view->rows == ROWS_ANNOTATE && place < table->count) { /* shown among its neighbours */
+        query.focus = table_cell(table, row, place);
+        filter_remove(filter, COLUMN_BRANCH_OFFSET);
+    }
+    return query;
 }

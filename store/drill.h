@@ -6,10 +6,9 @@
 
 /* Narrows the filter, by the fewest terms that tell the row from the others. */
 void drill_select(const struct table *table, const uint64_t *row, struct filter *filter);
-/* The same, as the returned view needs it. NULL, and the filter unchanged, if the row leads nowhere. */
-const struct view *drill_next(const struct table *table, const uint64_t *row, struct filter *filter);
-/* Drops the terms that would hide other users of a cache line. */
-void drill_widen_to_line(struct filter *filter);
+/* The same, as the returned query needs it. That has no view, and the filter is unchanged, if the row leads
+ * nowhere. */
+struct query drill_next(const struct table *table, const uint64_t *row, struct filter *filter);
 /* A stretch of the recording narrows the filter; a saved filter replaces it. `terms` select the snapshot. */
 void drill_snapshot(const char *terms, struct filter *filter);
 /* Replaces the filter's terms on time. Both ends are inclusive. */

@@ -10,6 +10,7 @@ enum finding_kind {
     FINDING_MISPREDICT,
     FINDING_FALSE_SHARING,
     FINDING_TRUE_SHARING,
+    FINDING_MIXED_SHARING,
     FINDING_DAMAGE,
     FINDING_KINDS,
 };
@@ -20,7 +21,7 @@ struct rule {
     unsigned rate;     /* the least percent of an instruction's samples that have the fault */
     unsigned each;     /* the least number of them */
     unsigned samples;  /* the least number in a finding */
-    unsigned stake;    /* the least percent of all latency, or else of all samples, that it is about */
+    unsigned stake;    /* the least percent of all latency that it is about */
     const char *fault; /* what those samples did */
     const char *advice;
 };
@@ -31,15 +32,17 @@ extern const struct rule finding_rules[FINDING_KINDS];
 struct fault {
     enum finding_kind kind;
     char *symbol, *file, *detail, *filter;
-    uint64_t line, samples, cycles;
+    uint64_t line, offset, samples, cycles; /* `offset` is of its instruction, in the file */
 };
 
 struct findings {
     VEC(struct fault) all;
     uint64_t samples, cycles; /* of everything under the filter */
+    uint32_t *explained;      /* by location: peer loads on lines that have a verdict */
 };
 
-/* Each adds to the findings. The first also counts the samples and cycles, which the others need. */
+/* Each adds to the findings, whether or not they matter. The first needs the second's `explained`, and counts
+ * the samples and cycles. */
 bool findings_in_code(struct store *store, const struct filter *filter, struct findings *findings,
                       struct progress *progress, struct error *error);
 bool findings_in_sharing(struct store *store, const struct filter *filter, struct findings *findings,

@@ -16,9 +16,15 @@
 enum {
     SAMPLES,
     CYCLES,
+    SATURATED,
     OUT_OF, /* only of lines: all samples of their instructions */
     NOT_OFFSET,
     WORDS,
+};
+
+/* An instruction with this percent of all latency at stake needs only a quarter of its rule's rate. */
+enum {
+    GLARING_STAKE = 20
 };
 
 struct search {
@@ -39,11 +45,13 @@ static uint8_t faults_of(const struct kind *kind)
                      mispredicted << FINDING_MISPREDICT);
 }
 
-static void count_fault(struct search *search, size_t job, uint64_t location, unsigned kind, uint64_t cycles)
+static void count_fault(struct search *search, size_t job, uint64_t location, unsigned kind, uint64_t cycles,
+                        bool saturated)
 {
     uint64_t *words = counters_at(&search->faults, job, &(uint64_t){location << 8 | kind});
     words[SAMPLES]++;
     words[CYCLES] += cycles;
+    words[SATURATED] += saturated;
 }
 
 /* A walk accounts for the translation and a miss for the rest, so that no cycle is at stake twice. */
@@ -58,6 +66,7 @@ static void count_faults(struct search *search, struct scan *scan)
     for (size_t i = 0; i < scan->count; i++) {
         unsigned faults = search->faults_of_kind[kinds[i]],
                  misses = faults & (BIT(FINDING_DRAM) | BIT(FINDING_REMOTE));
+        bool saturated = (int64_t)cycles[i] == catalog->origins.at[origins[i]].latency_limit;
         int64_t own = catalog->origins.at[origins[i]].node;
         int64_t node =
             misses && physical.present[i] ? derived_memory_node(catalog, physical.values[i]) : ABSENT;
@@ -68,11 +77,11 @@ static void count_faults(struct search *search, struct scan *scan)
                                                      : cycles[i];
         if (misses)
             count_fault(search, scan->job, locations[i], remote ? FINDING_REMOTE : FINDING_DRAM,
-                        cycles[i] - walk);
+                        cycles[i] - walk, saturated);
         if (faults & BIT(FINDING_TLB))
-            count_fault(search, scan->job, locations[i], FINDING_TLB, walk);
+            count_fault(search, scan->job, locations[i], FINDING_TLB, walk, saturated);
         if (faults & BIT(FINDING_MISPREDICT))
-            count_fault(search, scan->job, locations[i], FINDING_MISPREDICT, cycles[i]);
+            count_fault(search, scan->job, locations[i], FINDING_MISPREDICT, cycles[i], saturated);
     }
 }
 
@@ -100,8 +109,8 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
 
 /* Instructions that have the fault often enough, by (kind, object, symbol, file + 1, line). Without a symbol
  * each stands alone, and its offset takes the line's place. */
-static void gather_lines(struct store *store, struct search *search, struct counters *lines,
-                         struct names *files)
+static void gather_lines(struct store *store, struct search *search, const struct findings *findings,
+                         struct counters *lines, struct names *files)
 {
     const struct catalog *catalog = &store->catalog;
     for (uint32_t i = 0, count = counters_merge(&search->faults); i < count; i++) {
@@ -110,8 +119,10 @@ static void gather_lines(struct store *store, struct search *search, struct coun
         const uint64_t *found = counters_words(&search->faults, i);
         for (size_t job = 0; job < store->jobs; job++)
             out_of += search->samples[job * catalog->locations.count + row];
-        if (found[SAMPLES] < finding_rules[kind].each ||
-            100 * found[SAMPLES] < finding_rules[kind].rate * out_of)
+        bool glaring = found[CYCLES] && 100 * found[CYCLES] >= GLARING_STAKE * findings->cycles;
+        bool is_sharing = kind == FINDING_REMOTE && 2 * (uint64_t)findings->explained[row] >= found[SAMPLES];
+        if (found[SAMPLES] < finding_rules[kind].each || is_sharing ||
+            (glaring ? 400 : 100) * found[SAMPLES] < finding_rules[kind].rate * out_of)
             continue;
         const struct location *location = &catalog->locations.at[row];
         struct source_line line =
@@ -122,6 +133,7 @@ static void gather_lines(struct store *store, struct search *search, struct coun
         uint64_t *words = counters_at(lines, 0, key);
         words[SAMPLES] += found[SAMPLES];
         words[CYCLES] += found[CYCLES];
+        words[SATURATED] += found[SATURATED];
         words[OUT_OF] += out_of;
         words[NOT_OFFSET] = MAX(words[NOT_OFFSET], ~location->offset);
     }
@@ -146,9 +158,10 @@ static struct fault describe(struct store *store, const uint64_t *key, const uin
 {
     const struct rule *rule = &finding_rules[key[0]];
     const char *symbol = dictionary_symbol_name(store->dictionary, key[2]);
-    struct fault finding = {(enum finding_kind)key[0], alloc_string(symbol ? symbol : UNKNOWN_NAME),
-                            alloc_optional(file),      .line = key[4],
-                            .samples = words[SAMPLES], .cycles = words[CYCLES]};
+    struct fault finding = {(enum finding_kind)key[0],    alloc_string(symbol ? symbol : UNKNOWN_NAME),
+                            alloc_optional(file),         .line = key[4],
+                            .offset = ~words[NOT_OFFSET], .samples = words[SAMPLES],
+                            .cycles = words[CYCLES]};
     struct buffer text = {0};
     buffer_format(&text, "In %s at ", finding.symbol);
     if (file)
@@ -162,7 +175,7 @@ static struct fault describe(struct store *store, const uint64_t *key, const uin
     buffer_format(&text, " sampled %s (%" PRIu64 "%%)", rule->fault,
                   (100 * words[SAMPLES] + words[OUT_OF] / 2) / words[OUT_OF]);
     if (words[CYCLES])
-        buffer_format(&text, ", for %" PRIu64 " cycles each",
+        buffer_format(&text, ", for %s%" PRIu64 " cycles each", words[SATURATED] ? "at least " : "",
                       (words[CYCLES] + words[SAMPLES] / 2) / words[SAMPLES]);
     buffer_format(&text, ". %s", rule->advice);
     finding.detail = buffer_take(&text);
@@ -186,7 +199,7 @@ bool findings_in_code(struct store *store, const struct filter *filter, struct f
     if (ok) {
         struct counters lines = counters_create(1, 5, NOT_OFFSET, 1);
         struct names files = {0};
-        gather_lines(store, &search, &lines, &files);
+        gather_lines(store, &search, findings, &lines, &files);
         for (uint32_t i = 0, count = counters_merge(&lines); i < count; i++) {
             const uint64_t *key = counters_key(&lines, i), *words = counters_words(&lines, i);
             if (findings_matter(findings, (enum finding_kind)key[0], words[SAMPLES], words[CYCLES]))

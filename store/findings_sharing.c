@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 enum {
-    LINES_EXAMINED = 100, /* no more can each have a hundredth of the peer loads */
+    LINES_EXAMINED = 4096,
     PLACES_NAMED = 3,
     NOTABLE = 50, /* one with fewer than one in so many of the first's samples is not named */
 };
@@ -38,8 +38,8 @@ static const struct access *next_to_name(const struct catalog *catalog, const st
         bool fresh = (access->peer_loads || access->writes) &&
                      (!count || NOTABLE * access->samples >= named[0]->samples);
         for (size_t i = 0; i < count; i++)
-            fresh &= line->verdict == VERDICT_FALSE ? access->offset != named[i]->offset
-                                                    : access->tid != named[i]->tid;
+            fresh &= line->verdict != VERDICT_TRUE ? access->offset != named[i]->offset
+                                                   : access->tid != named[i]->tid;
         best = fresh && (!best || is_hotter(catalog, access, best)) ? access : best;
     }
     return best;
@@ -61,6 +61,7 @@ static void name_place(struct store *store, const struct access *access, struct 
         finding->symbol = alloc_string(symbol ? symbol : UNKNOWN_NAME);
         finding->file = alloc_optional(line.file);
         finding->line = line.line;
+        finding->offset = location->offset;
     }
 }
 
@@ -79,45 +80,90 @@ static char *filter_for(struct store *store, const struct contended_line *line)
     return buffer_take(&text);
 }
 
-static struct fault describe(struct store *store, const struct contended_line *line, enum finding_kind kind)
+/* Lines that the same code contends for, such as the elements of one array. */
+struct family {
+    const struct contended_line *first; /* which has the most peer loads */
+    uint64_t lines, peer_loads, cycles;
+    bool saturated;
+};
+
+static size_t choose_places(const struct catalog *catalog, const struct contended_line *line,
+                            const struct access *named[PLACES_NAMED])
 {
-    struct fault finding = {kind, .filter = filter_for(store, line), .samples = line->peer_loads,
-                            .cycles = line->peer_cycles};
+    size_t count = 0;
+    while (count < PLACES_NAMED && (named[count] = next_to_name(catalog, line, named, count)))
+        count++;
+    return count;
+}
+
+static struct fault describe(struct store *store, const struct family *family)
+{
+    const struct contended_line *line = family->first;
+    enum finding_kind kind = (enum finding_kind)(FINDING_FALSE_SHARING + line->verdict - VERDICT_FALSE);
+    struct fault finding = {kind, .filter = filter_for(store, line), .samples = family->peer_loads,
+                            .cycles = family->cycles};
     const struct access *named[PLACES_NAMED];
     struct buffer text = {0};
     buffer_format(&text, "%zu threads %s: ", line->threads, finding_rules[kind].fault);
-    for (size_t i = 0; i < PLACES_NAMED && (named[i] = next_to_name(&store->catalog, line, named, i)); i++) {
+    for (size_t i = 0, count = choose_places(&store->catalog, line, named); i < count; i++) {
         buffer_text(&text, i ? " and " : "");
         name_place(store, named[i], &finding, &text);
     }
+    if (family->lines > 1)
+        buffer_format(&text, "; so too on %" PRIu64 " more line%s", family->lines - 1,
+                      text_plural(family->lines - 1));
     buffer_text(&text, ". ");
-    buffer_thousands(&text, line->peer_loads);
-    buffer_text(&text, " sampled loads took the line from another core");
-    if (line->peer_cycles)
-        buffer_format(&text, ", for %" PRIu64 " cycles each",
-                      (line->peer_cycles + line->peer_loads / 2) / line->peer_loads);
+    buffer_thousands(&text, family->peer_loads);
+    buffer_text(&text, " sampled loads took a line from another core");
+    if (family->cycles)
+        buffer_format(&text, ", for %s%" PRIu64 " cycles each", family->saturated ? "at least " : "",
+                      (family->cycles + family->peer_loads / 2) / family->peer_loads);
     buffer_format(&text, ". %s", finding_rules[kind].advice);
     finding.detail = buffer_take(&text);
     return finding;
+}
+
+/* Which of two threads waits longer is chance, so a family goes by the first of their instructions. */
+static uint32_t family_of(const struct catalog *catalog, const struct contended_line *line,
+                          struct keymap *keys)
+{
+    const struct access *named[PLACES_NAMED];
+    uint64_t key[] = {line->verdict, 0, UINT64_MAX};
+    for (size_t i = 0, count = choose_places(catalog, line, named); i < MIN(count, 2); i++) {
+        const struct location *location = &catalog->locations.at[named[i]->location];
+        key[1] = location->offset < key[2] ? location->object : key[1];
+        key[2] = MIN(key[2], location->offset);
+    }
+    return keymap_add(keys, key);
 }
 
 bool findings_in_sharing(struct store *store, const struct filter *filter, struct findings *findings,
                          struct progress *progress, struct error *error)
 {
     struct contention contention;
-    struct contention_request request = {.filter = filter, .lines = LINES_EXAMINED, .instructions = true};
-    bool ok = contention_read(store, request, &contention, progress, error) &&
+    struct keymap keys = {.width = 3};
+    VEC(struct family) families = {0};
+    bool ok = contention_read(store, (struct contention_request){filter, LINES_EXAMINED, false}, &contention,
+                              progress, error) &&
               inspector_enter(store->inspector, progress, error);
-    for (size_t i = 0; ok && i < contention.lines.count; i++) {
-        const struct contended_line *line = &contention.lines.at[i];
-        enum finding_kind kind =
-            line->verdict == VERDICT_FALSE ? FINDING_FALSE_SHARING : FINDING_TRUE_SHARING;
-        if (line->verdict != VERDICT_UNCLEAR &&
-            findings_matter(findings, kind, line->peer_loads, line->peer_cycles))
-            VEC_PUSH(findings->all, describe(store, line, kind));
+    VEC_EACH (line, contention.lines) {
+        if (!ok || line->verdict == VERDICT_UNCLEAR)
+            continue;
+        uint32_t number = family_of(&store->catalog, line, &keys);
+        if (number == families.count)
+            VEC_PUSH(families, (struct family){.first = line});
+        struct family *family = &families.at[number];
+        *family = (struct family){family->first, family->lines + 1, family->peer_loads + line->peer_loads,
+                                  family->cycles + line->peer_cycles, family->saturated || line->saturated};
+        for (size_t i = 0; i < line->access_count; i++)
+            findings->explained[line->accesses[i].location] += (uint32_t)line->accesses[i].peer_loads;
     }
+    VEC_EACH (family, families)
+        VEC_PUSH(findings->all, describe(store, family));
     if (ok)
         inspector_leave(store->inspector);
+    VEC_FREE(families);
+    keymap_free(&keys);
     contention_free(&contention);
     return ok;
 }

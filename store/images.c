@@ -4,17 +4,34 @@
 
 #include <gelf.h>
 
-static void place(struct images *images, const struct map *map, uint32_t row, Elf *elf)
+/* A kernel's map does not go by its file, so the bias is that of any place in it that was sampled. */
+static bool find_kernel_bias(const struct catalog *catalog, const struct map *map, const struct image *image,
+                             uint64_t *bias)
 {
+    uint64_t address;
+    VEC_EACH (location, catalog->locations) {
+        if (location->object == map->object && image_address_of(image, location->offset, &address)) {
+            *bias = map->start - map->file_offset + location->offset - address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void place(struct images *images, const struct catalog *catalog, uint32_t row, struct image *image)
+{
+    const struct map *map = &catalog->maps.at[row];
+    bool is_kernel = catalog->objects.at[map->object].kind == OBJECT_KERNEL;
     uint64_t start = UINT64_MAX, end = 0, bias = 0;
-    bool holds_code = false;
+    bool holds_code = is_kernel && find_kernel_bias(catalog, map, image, &bias);
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type != PT_LOAD)
+    for (int i = 0; gelf_getphdr(image_elf(image), i, &segment); i++) {
+        if (segment.p_type != PT_LOAD ||
+            (is_kernel && !(segment.p_vaddr >> 63))) /* x86's per-CPU data is at 0 */
             continue;
         start = MIN(start, segment.p_vaddr);
         end = MAX(end, segment.p_vaddr + segment.p_memsz);
-        if ((segment.p_flags & PF_X) && segment.p_offset < map->file_offset + map->length &&
+        if (!is_kernel && (segment.p_flags & PF_X) && segment.p_offset < map->file_offset + map->length &&
             map->file_offset < segment.p_offset + segment.p_filesz) {
             holds_code = true;
             bias = map->start - map->file_offset + segment.p_offset - segment.p_vaddr;
@@ -44,7 +61,7 @@ bool images_place(struct images *images, struct store *store, const bool *wanted
                                   ? inspector_binary(store->inspector, map->object)->image
                                   : NULL;
         if (image && image_elf(image))
-            place(images, map, row, image_elf(image));
+            place(images, catalog, row, image);
     }
     inspector_leave(store->inspector);
     spaces_index(&images->spaces);

@@ -21,17 +21,19 @@ const struct measure_definition measures[MEASURE_COUNT] = {
     [MEASURE_TLB_MISS] = MEASURE("tlb_miss", "TLB MISS", CELL_COUNT, PLAIN, NEEDS_MARKS, "samples that needed a page table walk"),
     [MEASURE_MISPREDICT] = MEASURE("mispredict", "MISPRED", CELL_COUNT, PLAIN, NEEDS_MARKS, "samples that were mispredicted"),
     [MEASURE_DATA_FROM] = MEASURE("data_from", "DATA FROM", CELL_MIX, PLAIN, NEEDS_MARKS, "percent of loads by how far their data came"),
-    [MEASURE_ISSUE_LAT] = MEASURE("issue_lat", "ISSUE SUM", CELL_COUNT, PLAIN, STAGES, "the sum of their issue latencies"),
-    [MEASURE_XLAT_LAT] = MEASURE("xlat_lat", "XLAT SUM", CELL_COUNT, PLAIN, STAGES, "the sum of their translation latencies"),
+    [MEASURE_ISSUE_LAT] = MEASURE("issue_lat", "ISSUE SUM", CELL_COUNT, LATENCY_SUM, STAGES, "the sum of their issue latencies"),
+    [MEASURE_XLAT_LAT] = MEASURE("xlat_lat", "XLAT SUM", CELL_COUNT, LATENCY_SUM, STAGES, "the sum of their translation latencies"),
     [MEASURE_EXEC_LAT] = MEASURE("exec_lat", "EXEC SUM", CELL_COUNT, LATENCY_SUM, STAGES, "the sum of what is left of their latencies"),
-    [MEASURE_MEAN_ISSUE] = MEASURE("mean_issue", "ISSUE", CELL_MEAN, RATE, STAGES, "mean cycles waiting to issue"),
-    [MEASURE_MEAN_XLAT] = MEASURE("mean_xlat", "XLAT", CELL_MEAN, RATE, STAGES, "mean cycles translating the address"),
+    [MEASURE_MEAN_ISSUE] = MEASURE("mean_issue", "ISSUE", CELL_MEAN, LATENCY_MEAN, STAGES, "mean cycles waiting to issue"),
+    [MEASURE_MEAN_XLAT] = MEASURE("mean_xlat", "XLAT", CELL_MEAN, LATENCY_MEAN, STAGES, "mean cycles translating the address"),
     [MEASURE_MEAN_EXEC] = MEASURE("mean_exec", "EXEC", CELL_MEAN, LATENCY_MEAN, STAGES, "mean cycles executing, or waiting for data"),
     [MEASURE_LOADS] = MEASURE("loads", "LOADS", CELL_COUNT, PLAIN, NEEDS_OPS, "how many are loads"),
     [MEASURE_STORES] = MEASURE("stores", "STORES", CELL_COUNT, PLAIN, NEEDS_OPS, "how many are stores"),
     [MEASURE_PEER_LOADS] = MEASURE("peer_loads", "PEER", CELL_COUNT, PLAIN, NEEDS_OPS, "loads of a line that another core had"),
     [MEASURE_LOAD_PERCENT] = MEASURE("load_percent", "OF LOADS", CELL_PERCENT, PLAIN, NEEDS_OPS, "share of the loads of all rows"),
     [MEASURE_WAIT_PERCENT] = MEASURE("wait_percent", "OF WAIT", CELL_PERCENT, PLAIN, NEEDS_OPS | NEEDS_LATENCY | NEEDS_WAITS, "share of the latency of those loads"),
+    [MEASURE_MEMORY_LOADS] = MEASURE("memory_loads", "FROM MEMORY", CELL_COUNT, PLAIN, NEEDS_MARKS, "loads that left this chip's caches"),
+    [MEASURE_MEMORY_LAT] = MEASURE("memory_lat", "THEIR MEAN", CELL_MEAN, MEMORY_MEAN, NEEDS_LATENCY | NEEDS_WAITS, "the mean latency of those"),
     [MEASURE_TLB_PERCENT] = MEASURE("tlb_percent", "WALKS", CELL_PERCENT, RATE, NEEDS_MARKS, "percent that needed a page table walk"),
     [MEASURE_TAKEN] = MEASURE("taken", "TIMES TAKEN", CELL_COUNT, PLAIN, NEEDS_OPS, "branches that were taken"),
     [MEASURE_TAKEN_PERCENT] = MEASURE("taken_percent", "TAKEN", CELL_PERCENT, RATE, NEEDS_OPS, "percent of branches that were taken"),
@@ -137,6 +139,8 @@ bool measure_cell(enum measure measure, const struct measured *of, uint64_t *cel
     case MEASURE_MISPREDICT: return count_cell(marks[MARK_MISPREDICT], marks[MARK_KNOWS_PREDICTION], cell);
     case MEASURE_MISPREDICT_PERCENT:
         return ratio_cell(100, marks[MARK_MISPREDICT], marks[MARK_KNOWS_PREDICTION], cell);
+    case MEASURE_MEMORY_LOADS: return count_cell(marks[DISTANCE_MEMORY], mix_cell(&tally->marks, cell), cell);
+    case MEASURE_MEMORY_LAT: return sum_cell(tally->far, true, cell);
     case MEASURE_DATA_FROM: return mix_cell(&tally->marks, cell);
     case MEASURE_ISSUE_LAT:
     case MEASURE_MEAN_ISSUE: return sum_cell(tally->issue, measure == MEASURE_MEAN_ISSUE, cell);
@@ -149,7 +153,8 @@ bool measure_cell(enum measure measure, const struct measured *of, uint64_t *cel
         return count_cell(~places->not_lowest_pc + (places->longest_jump ^ BIT(63)),
                           places->longest_jump == ~places->not_shortest_jump, cell);
     case MEASURE_SATURATED: return count_cell(tally->saturated, tally->latency.count, cell);
-    case MEASURE_THIN: return count_cell((measure_caveats(tally) & ~ROW_SATURATED) != 0, 1, cell);
+    case MEASURE_THIN:
+        return count_cell((measure_caveats(tally) & (ROW_FEW_SAMPLES | ROW_FEW_LATENCIES)) != 0, 1, cell);
     default: return op_cell(measure, of, cell);
     }
 }
@@ -158,6 +163,7 @@ uint64_t measure_caveats(const struct tally *tally)
 {
     bool few_latencies = tally->latency.count && tally->latency.count < THIN_SAMPLES;
     return (tally->saturated ? ROW_SATURATED : 0) | (few_latencies ? ROW_FEW_LATENCIES : 0) |
+           (tally->far.count < THIN_SAMPLES ? ROW_FEW_FROM_MEMORY : 0) |
            (tally->weight.count < THIN_SAMPLES && !tally->traced ? ROW_FEW_SAMPLES : 0);
 }
 
@@ -174,7 +180,7 @@ bool measure_is_lacking(enum measure measure, const struct store *store)
         marks_add(&everything.marks, &marks.marks);
         marks_add(&everything.ops, &marks.ops);
     }
-    everything.waiting = everything.ops.counts[OPS_LOADS] ? timed : (struct sum){0};
+    everything.waiting = everything.far = everything.ops.counts[OPS_LOADS] ? timed : (struct sum){0};
     uint64_t cell;
     return !measure_cell(measure, &(struct measured){.tally = &everything, &everything}, &cell);
 }

@@ -77,6 +77,7 @@ static void list_instruction(void *context, const struct code_point *point, cons
         remarks_say(annotating->production->table, "Without the code, each range counts whole at its start.");
     /* Every instruction of a loop is sampled about as often, so where there are latencies they decide. */
     uint64_t heat = all->latency.total ? point->tally.latency.total : point->tally.weight.total;
+    heat = point->offset && point->offset == annotating->production->table->focus ? UINT64_MAX : heat;
     totals->focus = heat > annotating->heat ? annotating->rows : totals->focus;
     totals->samples = all->weight.count;
     annotating->heat = MAX(annotating->heat, heat);

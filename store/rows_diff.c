@@ -2,6 +2,7 @@
  */
 #include "store/listing.h"
 
+#include "base/text.h"
 #include "store/prepared.h"
 
 #include <math.h>
@@ -79,7 +80,10 @@ static bool take_group(void *context, const uint64_t *cells, const struct measur
     for (size_t k = 0; k < matching->grouping->key_count; k++) {
         struct heading heading = prepared_heading(matching->store, matching->grouping->keys[k]);
         bool named = heading.type == CELL_TEXT && (cells[0] >> k & 1);
-        key[1 + k] = named ? names_add(&matching->texts, heading.texts[cells[1 + k]]) : cells[1 + k];
+        const char *text = named ? heading.texts[cells[1 + k]] : NULL;
+        if (named && matching->grouping->keys[k] == COLUMN_FILE)
+            text = text_basename(text); /* two builds are seldom made in one folder */
+        key[1 + k] = named ? names_add(&matching->texts, text) : cells[1 + k];
         event = matching->grouping->keys[k] == COLUMN_EVENT ? key[1 + k] : event;
     }
     struct pair fresh = {.key = keymap_add(&matching->keys, key),

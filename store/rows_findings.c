@@ -2,6 +2,7 @@
 #include "store/listing.h"
 
 #include "store/findings.h"
+#include "store/remarks.h"
 
 enum {
     FINDINGS_SHOWN = 12
@@ -22,6 +23,8 @@ const struct rule finding_rules[FINDING_KINDS] = {
         "Give each its own line."},
     [FINDING_TRUE_SHARING] =  {"true-sharing",    "accesses", 0,   0,   20,     1, "contend for the same bytes",
         "Padding will not help: shard the data, or write it less often."},
+    [FINDING_MIXED_SHARING] = {"mixed-sharing",   "accesses", 0,   0,   20,     1, "contend both for the same bytes and over different ones",
+        "Move what is only read away from what is written."},
     [FINDING_DAMAGE] =        {"damaged-capture", "health",   0,   0,   0,      5, NULL, NULL},
 };
 
@@ -31,7 +34,7 @@ static const struct {
     double samples;
 } damages[] = {
     {"bad_packets", 1}, {"cut_records", 1}, {"bad_records", 1}, {"lost", 1}, {"unattributed", 0.2},
-    {"truncated", 500}, {"partial", 500}, {"missing_code", 1}, {"damaged_file", 1e18},
+    {"truncated", 100}, {"partial", 100}, {"collisions", 2}, {"missing_code", 1}, {"damaged_file", 1e18},
 };
 /* clang-format on */
 
@@ -44,6 +47,7 @@ const struct heading finding_headings[] = {
     {.name = "detail", "DETAIL", CELL_TEXT, "the evidence, and what to try"},
     {.name = "view", "VIEW", CELL_TEXT, "the view that shows it", .kind = FOOTNOTE},
     {.name = "filter", "FILTER", CELL_TEXT, "under this filter", .kind = FOOTNOTE},
+    {.name = "file_offset", "OFFSET", CELL_ADDRESS, "its instruction's place in the file", .kind = FOOTNOTE},
     {0},
 };
 
@@ -51,8 +55,9 @@ bool findings_matter(const struct findings *findings, enum finding_kind kind, ui
                      uint64_t cycles)
 {
     const struct rule *rule = &finding_rules[kind];
+    bool by_samples = !findings->cycles || kind == FINDING_MISPREDICT; /* whose cost SPE does not time */
     return samples >= rule->samples && ((cycles && 100 * cycles >= rule->stake * findings->cycles) ||
-                                        100 * samples >= rule->stake * findings->samples);
+                                        (by_samples && 100 * samples >= rule->stake * findings->samples));
 }
 
 static void find_damage(const struct store *store, struct findings *findings)
@@ -96,19 +101,23 @@ static void list_finding(struct listing *listing, const struct fault *finding, u
     listing_text(listing, finding->detail);
     listing_text(listing, finding_rules[finding->kind].view);
     listing_text(listing, finding->filter);
+    listing_number(listing, finding->offset, finding->symbol != NULL);
 }
 
 bool rows_findings(struct production *production, struct error *error)
 {
     struct table *table = production->table;
-    struct findings findings = {0};
+    struct findings findings = {.explained =
+                                    alloc_zeroed(table->store->catalog.locations.count, sizeof(uint32_t))};
     struct listing listing = listing_begin(table);
-    bool ok = findings_in_code(table->store, &table->filter, &findings, production->progress, error) &&
-              findings_in_sharing(table->store, &table->filter, &findings, production->progress, error);
+    bool ok = findings_in_sharing(table->store, &table->filter, &findings, production->progress, error) &&
+              findings_in_code(table->store, &table->filter, &findings, production->progress, error);
     find_damage(table->store, &findings);
     VEC_SORT(findings.all, by_stake);
     VEC_EACH (finding, findings.all) {
-        if (finding - findings.all.at < FINDINGS_SHOWN)
+        bool matters = finding->kind == FINDING_DAMAGE ||
+                       findings_matter(&findings, finding->kind, finding->samples, finding->cycles);
+        if (matters && listing.cells.count < FINDINGS_SHOWN * listing.width)
             list_finding(&listing, finding, findings.cycles);
         free(finding->symbol);
         free(finding->file);
@@ -116,6 +125,10 @@ bool rows_findings(struct production *production, struct error *error)
         free(finding->filter);
     }
     production->totals->samples = findings.samples;
+    if (measure_is_lacking(MEASURE_TLB_MISS, table->store) &&
+        measure_is_lacking(MEASURE_DATA_FROM, table->store))
+        remarks_say(table, "These samples have no data sources or events, so only damage could be found.");
     VEC_FREE(findings.all);
+    free(findings.explained);
     return listing_finish(&listing, ok, production, error);
 }

@@ -44,7 +44,7 @@ static void list_line(struct listing *listing, const struct store *store, const 
     listing_ratio(listing, (double)line->latency.total, line->latency.count);
     listing_text(listing, line->why);
     listing_number(listing, line->saturated, line->latency.count);
-    listing_number(listing, (caveats & ~ROW_SATURATED) != 0, true);
+    listing_number(listing, (caveats & (ROW_FEW_SAMPLES | ROW_FEW_LATENCIES)) != 0, true);
     listing_caveats(listing, caveats);
     buffer_free(&names);
 }

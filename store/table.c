@@ -16,7 +16,8 @@ struct table *table_create(const struct query *query, struct error *error)
 {
     struct table *table = alloc_zeroed(1, sizeof *table);
     const struct view *basis = query->compared ? query->compared : query->view;
-    *table = (struct table){.view = query->view, .compared = query->compared, .settings = query->settings};
+    *table = (struct table){
+        .view = query->view, .compared = query->compared, .settings = query->settings, .focus = query->focus};
     table->grouping.filter = &table->filter;
     if (query->filter)
         filter_append(&table->filter, query->filter);

@@ -42,6 +42,7 @@ struct query {
     struct settings settings;
     const struct view *compared; /* these two go with view_diff(), whose `filter` is of the side after */
     const struct filter *before;
+    uint64_t focus; /* the file offset of the instruction that annotate should open on; 0 for the hottest */
 };
 
 struct table_column {
@@ -62,6 +63,7 @@ enum {
 struct table {
     const struct view *view, *compared;
     struct settings settings;
+    uint64_t focus;
     struct filter filter;
     bool filtered; /* by more than the view itself */
     struct grouping grouping;

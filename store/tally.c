@@ -86,6 +86,7 @@ void tally_add(struct tally *sum, const struct tally *more)
     sum_add(&sum->issue, more->issue);
     sum_add(&sum->translation, more->translation);
     sum_add(&sum->execution, more->execution);
+    sum_add(&sum->far, more->far);
     sum_add(&sum->waiting, more->waiting);
     marks_add(&sum->marks, &more->marks);
     marks_add(&sum->ops, &more->ops);

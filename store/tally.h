@@ -64,6 +64,7 @@ struct tally {
     struct marks marks, ops;
     struct sum issue, translation, execution;
     struct sum waiting; /* the latency of loads */
+    struct sum far;     /* and of those that left the caches */
     struct extremes places;
     uint32_t saturated;
     bool traced;         /* its samples are all that ran, not a selection */

@@ -133,7 +133,7 @@ static const struct view views[] = {
         .columns = "pc,symbol,samples,taken,mispredict,taken_percent,mispredict_percent,target,dso,thin",
         .screen = "samples,taken_percent,mispredict,mispredict_percent,symbol,pc,target,dso",
         .sort = "mispredict",
-        .drill = "targets",
+        .drill = "annotate",
         .empty = NO_BRANCHES,
     },
     {
@@ -277,8 +277,10 @@ static const struct view views[] = {
         .help = "a CPU node and a memory node",
         .keys = "cpu_node,mem_node,locality",
         .only = ACCESSES,
-        .columns = "cpu_node,mem_node,samples,mean_lat,locality,percent,lat_percent,p99_lat,data_from" MARKS,
-        .screen = "cpu_node,mem_node,locality,percent,lat_percent,mean_lat,p99_lat,data_from,samples",
+        .columns = "cpu_node,mem_node,samples,mean_lat,locality,percent,lat_percent,p99_lat,data_from,memory_"
+                   "loads,memory_lat" MARKS,
+        .screen = "cpu_node,mem_node,locality,memory_loads,memory_lat,lat_percent,percent,mean_lat,p99_lat,"
+                  "data_from,samples",
         .sort = "cpu_node",
         .drill = "profile",
         .matched_by = "cpu_node,mem_node,locality",

@@ -103,7 +103,8 @@ static void draw_users(struct canvas *canvas, int64_t chosen)
         const struct access *access = &canvas->line->accesses[i];
         if (!users.count || VEC_LAST(users).tid != access->tid)
             VEC_PUSH(users, (struct user){.tid = access->tid});
-        VEC_LAST(users).uses[access->offset] |= access->writes ? 2 : 1;
+        for (size_t k = 0; k < access->width; k++)
+            VEC_LAST(users).uses[access->offset + k] |= access->writes ? 2 : 1;
         VEC_LAST(users).rank += access->samples;
     }
     VEC_SORT(users, by_rank);
@@ -127,7 +128,9 @@ void cacheline_draw(const struct terminal *terminal, const struct store *store,
     struct canvas canvas = {terminal, store,      line,
                             y,        y + height, .each = COLS >= 2 * LINE_BYTES + 16 ? 2 : 1};
     canvas.label = MAX(MIN(COLS - 1 - LINE_BYTES * canvas.each, 26), 8);
-    char *verdict = alloc_format("%s%s", verdict_names[line->verdict], line->verdict ? " sharing" : "");
+    char *verdict =
+        alloc_format("%s%s", verdict_names[line->verdict],
+                     line->verdict == VERDICT_FALSE || line->verdict == VERDICT_TRUE ? " sharing" : "");
     struct pen pen = begin_row(&canvas, line->verdict ? STYLE_WARNING : STYLE_QUIET, verdict);
     pen_text(&pen, STYLE_TEXT, line->why);
     free(verdict);
@@ -136,5 +139,5 @@ void cacheline_draw(const struct terminal *terminal, const struct store *store,
         draw_ruler(&canvas);
     draw_users(&canvas, tid);
     pen = begin_row(&canvas, STYLE_QUIET, "");
-    pen_text(&pen, STYLE_QUIET, "r reads, w writes, W both; each mark is where an access begins");
+    pen_text(&pen, STYLE_QUIET, "r reads, w writes, W both; of unknown width, only the first byte");
 }

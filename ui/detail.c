@@ -78,8 +78,8 @@ static void choose_subject(const struct explorer *explorer, const uint64_t *row,
     filter_append(filter, &explorer->place.filter);
     if (view != view_named("accesses"))
         drill_select(explorer->pager.page.table, row, filter);
-    if (is_about_lines(view) && view->rows != ROWS_SHARING)
-        drill_widen_to_line(filter);
+    if (is_about_lines(view))
+        contention_widen(filter);
 }
 
 void detail_update(struct explorer *explorer)

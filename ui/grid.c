@@ -37,9 +37,6 @@ static struct grid order_columns(const struct table *table)
 {
     struct grid grid = {.table = table};
     const char *list = table->view->screen;
-    if (table->view->rows == ROWS_ANNOTATE && COLS < ROOMY && store_has(table->store, FIELD_TOTAL_LAT))
-        list = "lat_percent,mean_lat,address,instruction,line,source_line,percent,mean_issue,mean_xlat,mean_"
-               "exec";
     for (char *name; (name = text_list_next(&list)); free(name)) {
         size_t column = table_find(table, name);
         for (size_t k = 0; strcmp(name, "*") == 0 && k < table->grouping.key_count; k++)
@@ -65,8 +62,10 @@ const char *grid_column_beside_sort(const struct explorer *explorer, int step)
     return at >= 0 && (size_t)at < grid.count ? table->columns[grid.columns[at]].heading.name : NULL;
 }
 
-static int bar_width(const struct table_column *column)
+static int bar_width(const struct table *table, const struct table_column *column)
 {
+    if (table->view->rows == ROWS_ANNOTATE && COLS < ROOMY)
+        return 0;
     return strcmp(column->heading.name, "percent") != 0 ? 0 : COLS >= ROOMY ? 11 : 7;
 }
 
@@ -77,7 +76,7 @@ static int natural_width(const struct explorer *explorer, size_t index)
     int title = (int)strlen(column->heading.title) + (index == table->sort);
     if (column->heading.type == CELL_MIX)
         return MAX(title, 12);
-    return MAX(title, (int)MIN(explorer->pager.widths[index], 4096)) + bar_width(column);
+    return MAX(title, (int)MIN(explorer->pager.widths[index], 4096)) + bar_width(table, column);
 }
 
 /* A number is never cut. A name is, so that the columns after it get a place. */
@@ -154,7 +153,7 @@ static void draw_headings(struct explorer *explorer, const struct grid *grid)
         int start = pen.x;
         struct pen cell = pen_split(&pen, grid->widths[i]);
         screen_hotspot(explorer, &pen, start, (struct hotspot){.column = column->heading.name});
-        pen_split_end(&cell, bar_width(column));
+        pen_split_end(&cell, bar_width(table, column));
         (cell_is_numeric(column->heading.type) ? pen_text_right : pen_text)(
             &cell, sorted ? STYLE_SORTED : STYLE_HEADING, title);
         pen_split(&pen, GAP);
@@ -195,8 +194,8 @@ static void draw_cell(struct pen *pen, const struct grid *grid, const uint64_t *
         pen_mix(pen, cell);
         return;
     }
-    if (bar_width(column)) {
-        struct pen bar = pen_split_end(pen, bar_width(column));
+    if (bar_width(table, column)) {
+        struct pen bar = pen_split_end(pen, bar_width(table, column));
         pen_split(&bar, 1);
         pen_bar(&bar, STYLE_BAR, cell_real(cell) / grid->full_bar);
     }

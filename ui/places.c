@@ -16,7 +16,8 @@ static struct place place_of(const struct query *query)
     struct place place = {.view = query->view,
                           .direction = query->direction,
                           .settings = query->settings,
-                          .compared = query->compared};
+                          .compared = query->compared,
+                          .focus = query->focus};
     replace(&place.group_by, query->group_by);
     replace(&place.columns, query->columns);
     replace(&place.sort, query->sort);
@@ -76,8 +77,9 @@ void places_free(struct explorer *explorer)
 
 struct query places_query(const struct place *place)
 {
-    return (struct query){place->view, place->group_by,  &place->filter,  place->columns,  NO_EXTRA_COLUMNS,
-                          place->sort, place->direction, place->settings, place->compared, &place->before};
+    return (struct query){place->view,      place->group_by, &place->filter,   place->columns,
+                          NO_EXTRA_COLUMNS, place->sort,     place->direction, place->settings,
+                          place->compared,  &place->before,  place->focus};
 }
 
 struct table *places_table(const struct place *place)
@@ -219,14 +221,15 @@ bool places_open_row(struct explorer *explorer, const struct view *view)
         return false;
     struct filter filter = {0};
     filter_append(&filter, &explorer->place.filter);
+    struct query query = {view, .filter = &filter};
     if (view)
         drill_select(explorer->pager.page.table, row, &filter);
     else
-        view = drill_next(explorer->pager.page.table, row, &filter);
-    if (view) {
+        query = drill_next(explorer->pager.page.table, row, &filter);
+    if (query.view) {
         places_remember(explorer);
-        places_go(explorer, &(struct query){.view = view, .filter = &filter});
+        places_go(explorer, &query);
     }
     filter_free(&filter);
-    return view != NULL;
+    return query.view != NULL;
 }

@@ -18,6 +18,7 @@ struct place {
     struct settings settings;
     const struct view *compared; /* these two for a diff */
     struct filter before;
+    uint64_t focus;       /* as in a query */
     bool focused;         /* the cursor has been put on the row to look at first */
     uint64_t cursor, top; /* rows */
     size_t scroll;        /* columns */

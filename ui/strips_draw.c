@@ -141,7 +141,9 @@ static void draw_pane(const struct explorer *explorer, int y, int height, double
     pen_fill(&pen, STYLE_FRAME, pen_glyph(&pen, "─", "-"));
     text.count = 0;
     buffer_format(&text, "A full cell is %.0f %s; x is lost trace.", greatest,
-                  strips->by_latency ? "cycles of mean latency" : "samples");
+                  strips->by_latency ? "cycles of mean latency"
+                  : greatest > 1     ? "samples"
+                                     : "sample");
     if (strips->timeline.more_lanes)
         buffer_format(&text, " %zu more lanes are left out: filter to see them.",
                       strips->timeline.more_lanes);

@@ -43,18 +43,14 @@ static uint32_t add_array(struct shapes *shapes, Dwarf_Die *type, uint64_t size,
     return shape && shapes->all.at[shape].size == size ? shape : push(shapes, (struct shape){.size = size});
 }
 
-/* False for what has no fixed place: static members and virtual bases. */
+/* False for static members and virtual bases, which have no fixed place, and for bit-fields, of which one
+ * access covers several. */
 static bool read_member(struct shapes *shapes, Dwarf_Die *die, int depth, struct shape_member *member)
 {
-    Dwarf_Word bit, bits;
     *member = (struct shape_member){.name = dwarf_diename(die)};
-    if (dwarf_tag(die) != DW_TAG_member && dwarf_tag(die) != DW_TAG_inheritance)
+    if ((dwarf_tag(die) != DW_TAG_member && dwarf_tag(die) != DW_TAG_inheritance) ||
+        dwarf_hasattr(die, DW_AT_bit_size))
         return false;
-    if (number_of(die, DW_AT_data_bit_offset, &bit) && number_of(die, DW_AT_bit_size, &bits)) {
-        member->offset = bit / 8;
-        member->size = (bit % 8 + bits + 7) / 8;
-        return true;
-    }
     if (!number_of(die, DW_AT_data_member_location, &member->offset))
         return false;
     member->shape = add_type_of(shapes, die, depth + 1);
@@ -74,8 +70,7 @@ static uint32_t add_structure(struct shapes *shapes, Dwarf_Die *type, uint64_t s
     Dwarf_Die die;
     struct shape_member member;
     for (int end = dwarf_child(type, &die); !end; end = dwarf_siblingof(&die, &die))
-        if (read_member(shapes, &die, depth, &member) && member.size &&
-            !(own.count && VEC_LAST(own).offset == member.offset && dwarf_hasattr(&die, DW_AT_bit_size)))
+        if (read_member(shapes, &die, depth, &member) && member.size)
             VEC_PUSH(own, member);
     VEC_SORT(own, by_offset);
     struct shape shape = {.size = size, .first_member = shapes->members.count, .members = own.count};
@@ -94,6 +89,8 @@ static uint32_t add_type_of(struct shapes *shapes, Dwarf_Die *holder, int depth)
     if (depth > DEPTH_LIMIT ||
         !dwarf_formref_die(dwarf_attr_integrate(holder, DW_AT_type, &attribute), &type) ||
         dwarf_peel_type(&type, &type) != 0)
+        return 0;
+    if (dwarf_attr(&type, DW_AT_signature, &attribute) && !dwarf_formref_die(&attribute, &type))
         return 0;
     uint32_t known = keymap_add(&shapes->types, &(uint64_t){(uintptr_t)type.addr});
     if (known < shapes->of_type.count)

@@ -154,6 +154,11 @@ bool variables_settle(const struct variables *variables, uint64_t *address)
     return variable != NULL;
 }
 
+uint64_t variables_start(const struct variables *variables, uint64_t address)
+{
+    return find(variables, variables->all.count, address)->address;
+}
+
 bool variables_name(const struct variables *variables, uint64_t address, enum naming naming, bool demangle,
                     struct buffer *out)
 {

@@ -17,6 +17,8 @@ struct variables *variables_read(struct image *image, struct progress *progress,
 void variables_free(struct variables *variables);
 /* Moves an address down to the lowest that NAME_PART names alike. False if it is in no variable. */
 bool variables_settle(const struct variables *variables, uint64_t *address);
+/* Of the variable that holds an address, which there must be. */
+uint64_t variables_start(const struct variables *variables, uint64_t address);
 /* Appends the name. False if the address is in no variable. */
 bool variables_name(const struct variables *variables, uint64_t address, enum naming naming, bool demangle,
                     struct buffer *out);

@@ -178,7 +178,7 @@ static const struct option_definition definitions[] = {
     {NULL, "TIDS", FOR_RECORDING, 't', take_tids, "only these threads"},
     {NULL, "CGROUP", FOR_RECORDING, 'G', take_cgroup, "this control group, such as a container's"},
     {"per-thread", NULL, FOR_RECORDING, 0, take_per_thread, "a ring for each thread; new threads are not followed"},
-    {"event", "NAME", FOR_RECORDING, 'e', take_event, "such as arm_spe/load_filter=1/u, cycles or page-faults"},
+    {"event", "NAME", FOR_RECORDING, 'e', take_event, "such as arm_spe/load_filter=1/u, cs_etm//, or cycles"},
     {"count", "N", FOR_RECORDING, 'c', take_period, "sample one operation or event in N"},
     {"freq", "HZ", FOR_RECORDING, 'F', take_frequency, "instead of -c, for ordinary sampling"},
     {NULL, "SIZES", FOR_RECORDING, 'm', take_ring_sizes, "of each ring, as RECORDS,TRACE: such as 128 or ,16M"},

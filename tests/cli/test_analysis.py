@@ -168,6 +168,14 @@ class Analysis(Case):
         self.assertEqual(self.report("--view", "findings"), [])
         self.assertIn("Nothing stands out", self.run_program("report", "--view", "findings")[0])
 
+    def test_a_glaring_stall_needs_less_of_a_rate_and_a_cheap_one_is_no_finding(self):
+        with self.scene() as scene:
+            scene.add(150, pc=self.program["alpha"], source=DRAM, total=4095)
+            scene.add(850, pc=self.program["alpha"], source=L1, total=5)
+            scene.add(100, pc=self.program["beta"], events=spe.L1_HIT | spe.TLB_MISS, xlat=1)
+        row, = self.report("--view", "findings")
+        self.assertRegex(row["detail"], r"In alpha .* 150 of 1,000 sampled loads waited for DRAM \(15%\), for at least 4095 cycles")
+
     def test_remote_memory_and_damage(self):
         with self.scene() as scene:
             scene.nodes(["0", "1-2"], [[0], [1]])

@@ -6,8 +6,9 @@ import subprocess
 from collections import Counter
 
 from support import spe
+from support.binaries import Binary, cross
 from support.case import Case, pick
-from support.perfdata import HIP12, Task, ns
+from support.perfdata import HIP12, Task, Writer, ns
 from support.scene import BASE, DRAM, L1, ONE, OTHER, PEER_CORE, REMOTE_CHIP, TWO, Scene, compile_program
 
 HEAP, STACK, POOL = 0xAAAB_0000_0000, 0xFFFF_F000_0000, 0xFFFF_8000_0000
@@ -96,6 +97,8 @@ class Data(Case):
             "both": ("unclear", [(ONE, 0), (TWO, 0), (ONE, 8), (TWO, 16)]),
             "only read": ("unclear", [(ONE, 0, 20, False), (TWO, 8, 20, False)]),
             "one thread": ("unclear", [(ONE, 0), (ONE, 8)]),
+            "a stray store by the reader": ("false", [(ONE, 0, 50), (TWO, 32, 50, False), (TWO, 0, 1)]),
+            "one look by a second thread": ("unclear", [(ONE, 0, 50), (TWO, 8, 1, False)]),
             "thin": ("unclear", [(ONE, 0, 2), (TWO, 8, 2)]),
         }
         with self.scene() as scene:
@@ -108,7 +111,42 @@ class Data(Case):
                          {name: verdict for name, (verdict, _) in cases.items()})
         self.assertEqual(len(found), len(cases))
         self.assertEqual(self.sharing("--filter", f"cache_line={HEAP}"), [(hex(HEAP), "100", "80", "40", "2", "2", "false")])
-        self.assertEqual({row[-1] for row in self.sharing("--tid", ONE.tid)}, {"unclear"})
+        self.assertIn((hex(HEAP), "100", "40", "20", "2", "2", "false"), self.sharing("--tid", ONE.tid))
+
+    def test_a_wide_store_is_true_sharing(self):
+        code = {"str x0, [x1]": 8, "stp x0, x1, [x2]": 16, "strb w0, [x1]": 1, "str q0, [x1]": 16, "stp q0, q1, [x2]": 32, "stp w0, w1, [x2]": 8,
+                "stlr w0, [x1]": 4, "stxp w3, x0, x1, [x2]": 16, "st1 {v0.16b, v1.16b}, [x0]": 32, "stadd w0, [x1]": 4, "stlurh w0, [x1]": 2}
+        program = Binary.of_assembly(self.folder / "wide.so", "\n".join([".arch armv8.4-a", ".type f, %function", "f:", *code, ".size f, . - f"]))
+        with Scene(self.capture, program) as scene:
+            for n, width in enumerate(code.values()):
+                for line, offset in (2 * n, width - 1), (2 * n + 1, width):
+                    scene.add(20, ONE, program["f"] + 4 * n, op="store", vaddr=HEAP + 64 * line)
+                    self.contend(scene, TWO, HEAP + 64 * line + offset, writes=False)
+        self.assertEqual([row[-1] for row in sorted(self.sharing())], ["true", "false"] * len(code))
+
+    def test_findings_gather_lines_and_blame_each_load_once(self):
+        with self.scene() as scene:
+            for line in range(128):
+                for task, offset in (ONE, 0), (TWO, 8):
+                    scene.add(10, task, 0x200 + offset, vaddr=HEAP + 64 * line + offset, source=REMOTE_CHIP, total=500)
+                    scene.add(10, task, 0x204 + offset, vaddr=HEAP + 64 * line + offset, op="store")
+            for task, offset in (ONE, 0), (TWO, 0), (ONE, 8), (TWO, 16):
+                self.contend(scene, task, POOL + offset, 100)
+        rows = self.report("--view", "findings")
+        self.assertEqual([row["kind"] for row in rows], ["false-sharing", "mixed-sharing"])
+        self.assertIn("on 127 more lines. 2,560 sampled loads", rows[0]["detail"])
+        self.assertEqual(self.report("--view", "findings", "--tid", TWO.tid, "--filter", "op=load")[0]["kind"], "false-sharing")
+
+    def test_namesakes_bit_fields_and_the_kernel(self):
+        for name in "a", "b":
+            (self.folder / f"{name}.c").write_text(f"static volatile struct {{ unsigned x: 3, y: 13; long z; }} count; long {name}(void) {{ return count.z++; }}")
+        cross("gcc", "-gdwarf-4", "-fdebug-types-section", "-nostdlib", "-static", "-Wl,-e,a,-Ttext-segment=0xffff800008000000", self.folder / "a.c",
+              self.folder / "b.c", "-o", self.folder / "vmlinux")
+        kernel = Binary(self.folder / "vmlinux")
+        places = sorted(int(line.split()[0], 16) for line in cross("nm", kernel.path).split("\n") if line.endswith(" count"))
+        with Writer(self.capture) as out:
+            out.trace(0, [spe.Record(kernel["a"], n + 1, 0, vaddr=address & (1 << 56) - 1) for n, address in enumerate((places[0] + 8, places[1] + 8, places[0] + 1))])
+        self.assertEqual(self.samples("object", "--vmlinux", "vmlinux"), [("count.z",), ("count#2.z",), ("count",)])
 
     def test_atomics_write_and_threads_must_meet(self):
         with self.scene() as scene:
@@ -188,8 +226,10 @@ class Data(Case):
     def test_numa_by_data_source(self):
         with self.scene() as scene:
             scene.nodes(["0", "1-2"])
-            scene.add(4, ONE, source=DRAM)
+            scene.add(3, ONE, source=DRAM, total=300)
+            scene.add(1, ONE, source=L1)
             scene.add(3, ONE, source=REMOTE_CHIP)
             scene.add(2, TWO, events=spe.L1_HIT | spe.L1D_MISS | spe.REMOTE)
         self.assertEqual(pick(self.report("--view", "numa"), "cpu_node", "mem_node", "locality", "samples"),
                          [("0", "", "local", "4"), ("0", "", "remote", "3"), ("1", "", "remote", "2")])
+        self.assertEqual(pick(self.report("--view", "numa"), "memory_loads", "memory_lat")[0], ("3", "300.00"))

@@ -19,7 +19,7 @@ SCREENS = {
     "tasks": r"PID +TID +COMMAND +SAMPLES.*\n.*4120 +4120 +faults +41,000",
     "findings": r"AT STAKE +KIND +SYMBOL +FILE +LINE.*\n.*dram-bound +chase_pointers +faults.c +34[\s\S]*waited for DRAM",
     "data": r"MEAN +DATA +PID.*\n.*\[heap\] +4120[\s\S]*stats\.hits",
-    "sharing": r"PEER▼ +SHARING +DATA.*\n.*false +stats.hits, stats.misses[\s\S]*4121 hits +W·{63}",
+    "sharing": r"PEER▼ +SHARING +DATA.*\n.*false +stats.hits, stats.misses[\s\S]*4121 hits +W{8}·{56}",
     "branches": r"TAKEN +MISPRED▼ +WRONG +SYMBOL.*\n.*classify_bytes[\s\S]*\(not taken\)",
     "timeline": r"CPU +▏4.98 .*\n +0 >.*█.*\n +1  [▁▂]{68}",
     "thread-timeline": r"TID .*\n +4120 faults +>.*\n +4187 verify",
@@ -31,7 +31,7 @@ SCREENS = {
     "pages": r"TLB MISS▼ +WALKS +SAMPLES +MEAN +PAGE +PID.*\n +\d +~",
     "cachelines": r"CACHE LINE +PID[\s\S]*false sharing",
     "accesses": r"BYTE▲ +DATA +TID +OP[\s\S]*many cache lines",
-    "numa": r"CPU NODE▲ +LOCALITY +SHARE.*\n +0 +local +100.0%",
+    "numa": r"CPU NODE▲ +LOCALITY +FROM MEMORY.*\n +0 +local +3,\d{3}",
     "targets": r"GOES TO.*\n.*chase_pointers\+0x8",
     "predicates": "no predicated SVE operations",
     "cpus": r"CPU▲ +SHARE +SAMPLES +MEAN +MODEL +PMU",
@@ -65,7 +65,7 @@ class Analysis(Case):
         terminal.type("/count_misses\r")
         steps = (r"─ count_misses · faults", r"Annotate symbol=count_misses[\s\S]*faults.c:48  stats.misses\+\+",
                  r"address=0x\w+ [\s\S]*stats.misses +4120", r"Cache lines [\s\S]*false sharing",
-                 r"Accesses [\s\S]*0 +stats.hits +4121 +load.*count_hits[\s\S]*8 +stats.misses +4122 +store[\s\S]*4122 misses +·{8}W·{55}",
+                 r"Accesses [\s\S]*0 +stats.hits +4121 +load.*count_hits[\s\S]*8 +stats.misses +4122 +store[\s\S]*4122 misses +·{8}W{8}·{48}",
                  r"TIME▲.*\n.* 4121 +load .*count_hits")
         for step in steps:
             terminal.expect(step)
@@ -81,6 +81,8 @@ class Analysis(Case):
             terminal.press("Enter")
             terminal.expect(evidence)
             terminal.press("Escape", "Down")
+        terminal.press("Enter", "Enter")
+        terminal.expect(r"Annotate symbol=classify_bytes[\s\S]*faults.c:63  if[\s\S]*branch 100%")
 
     def test_enter_filters_to_a_latency_bucket(self):
         row = self.report(DEMO, "--store", "store", "--view", "latency")[6]
