@@ -5,11 +5,13 @@
 #include "decode/symbols/host.h"
 #include "record/host.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
+    LONGEST_MAP = 1 << 30, /* no more would be read */
     TAIL_BYTES = 256,
     START_TIME_FIELD = 22,
     CLOCK_SLACK_SECONDS = 2,
@@ -87,6 +89,9 @@ static bool copy_news(struct jit_map *map, int from, const struct stat *status, 
 {
     char bytes[64 << 10];
     uint64_t size = (uint64_t)status->st_size, at = (uint64_t)map->copied.st_size;
+    errno = EFBIG;
+    if (size > LONGEST_MAP)
+        return false;
     if (size <= at || !read_tail(from, at, bytes) || memcmp(bytes, map->tail, TAIL_BYTES) != 0)
         at = 0;
     if (ftruncate(to, (off_t)at) != 0)

@@ -5,12 +5,10 @@
 #include "record/command.h"
 #include "record/drain.h"
 #include "record/existing.h"
+#include "record/log.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,7 +31,8 @@ struct recorder {
     struct recording recording;
     struct drain drain;
     struct command_process command;
-    char *remarks, *log_path; /* the second is a temporary name until the command runs */
+    struct command_log log;
+    char *remarks;
     int poller, doorbell;
     size_t living; /* descriptors that sample, and whose tasks have not all ended */
     double started;
@@ -127,7 +126,6 @@ static void *run(void *argument)
 {
     struct recorder *recorder = argument;
     struct error outcome;
-    struct stat log;
     bool ok = record(recorder, &outcome);
     publish_status(recorder);
     drain_free(&recorder->drain);
@@ -144,10 +142,7 @@ static void *run(void *argument)
     if (!recording_has_its_name(&recorder->recording))
         error_format(&outcome, "%s Something has moved or removed %s.", outcome.text,
                      recorder->request->output);
-    if (recorder->log_path && stat(recorder->log_path, &log) == 0 && log.st_size)
-        error_format(&outcome, "%s The command's output is in %s.", outcome.text, recorder->log_path);
-    else if (recorder->log_path)
-        unlink(recorder->log_path);
+    log_finish(&recorder->log, &outcome);
     pthread_mutex_lock(&recorder->lock);
     recorder->status.finished = true;
     recorder->status.failed = !ok;
@@ -163,21 +158,12 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
         return true;
     if (!request->watched)
         return command_prepare(&recorder->command, request->command, -1, error);
-    recorder->log_path = alloc_format("%s.log.XXXXXX", request->output);
-    int log = mkostemp(recorder->log_path, O_APPEND | O_CLOEXEC);
+    int log = log_create(&recorder->log, request->output, error);
     if (log < 0)
-        return FAIL_ERRNO(error, "cannot write %s.log", request->output);
+        return false;
     bool ok = command_prepare(&recorder->command, request->command, log, error);
     close(log);
     return ok;
-}
-
-static void publish_log(struct recorder *recorder)
-{
-    char *name = alloc_format("%s.log", recorder->request->output);
-    bool renamed = recorder->log_path && rename(recorder->log_path, name) == 0;
-    free(renamed ? recorder->log_path : name);
-    recorder->log_path = renamed ? name : recorder->log_path;
 }
 
 static bool watch(struct recorder *recorder, int fd, bool samples, struct error *error)
@@ -222,14 +208,13 @@ struct recorder *recorder_start(const struct request *request, struct error *err
         struct buffer remarks = {0};
         plan_remarks(&recorder->plan, &remarks);
         recorder->remarks = buffer_take(&remarks);
-        publish_log(recorder);
+        log_publish(&recorder->log, request->output);
         publish_status(recorder);
         recorder->threaded = parallel_start(&recorder->thread, run, recorder, error);
     }
     if (recorder->threaded)
         return recorder;
-    if (recorder->log_path)
-        unlink(recorder->log_path);
+    log_remove(&recorder->log);
     recorder_close(recorder);
     return NULL;
 }
@@ -281,7 +266,7 @@ struct recorder_status recorder_close(struct recorder *recorder)
     close(recorder->poller);
     close(recorder->doorbell);
     free(recorder->remarks);
-    free(recorder->log_path);
+    log_free(&recorder->log);
     free(recorder);
     return status;
 }

@@ -136,11 +136,21 @@ class Guest:
             find_program("qemu-system-x86_64"),
             *("-accel", "tcg", "-nic", "none", "-nodefaults", "-no-user-config", "-no-reboot"),
             *("-smp", str(self._cpus), "-m", str(self._memory_mb), "-display", "none", "-serial", "stdio"),
+            *self._nodes(),
             *("-kernel", str(kernel), "-initrd", f"/proc/self/fd/{initramfs_fd}"),
             *("-append", " ".join(KERNEL_OPTIONS)),
             *("-chardev", f"socket,id=host,fd={channel_fd}"),
             *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=host,nr=1"),
         ]
+
+    def _nodes(self) -> list[str]:
+        """Two NUMA nodes, each with half of the memory and every other CPU."""
+        options = []
+        for node in 0, 1:
+            cpus = "".join(f",cpus={cpu}" for cpu in range(node, self._cpus, 2))
+            options += ["-object", f"memory-backend-ram,id=memory{node},size={self._memory_mb // 2}M",
+                        "-numa", f"node,memdev=memory{node}{cpus}"]
+        return options
 
     def _kill(self) -> None:
         self._qemu.kill()

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections import Counter
+from struct import pack
 
 from guest.case import GuestCase
 from support import etm, pt
@@ -185,3 +186,10 @@ class CoreSightOwnSinks(Etm, GuestCase):
 
     def bytes_in_ring(self):
         return len(self.encode())
+
+    def test_one_id_in_several_sinks(self):
+        self.machine(f"kind=trbe ids=5,5,5,5 {ANNOUNCER}")
+        self.shell(f"spescope record -a -e {self.event} -- sh -c './player 1 2 & ./player 4 3; wait'")
+        self.check_exact(5)
+        self.assertEqual(self.counts("--cpu", 2), self.times(3))
+        self.assertIn(pack("<IHHQQ", 70, 0, 424, 3, 2), self.capture.read_bytes(), "a header of version 2")

@@ -1,7 +1,9 @@
 """The recorder against a real kernel's rings, fed by the simulated SPE PMU. Every record is numbered."""
 
+import sqlite3
 import subprocess
 from collections import Counter, defaultdict
+from contextlib import closing
 
 from guest.case import SPIN, GuestCase
 from support.case import parse_csv, pick
@@ -53,6 +55,18 @@ class Recording(GuestCase):
         self.assertGreater(len(rows) * 48, 10 * 32768)
         self.check_mostly_spinning(rows)
         self.assertTrue(all(row["paddr"] for row in rows))
+
+    def test_nodes_data_maps_and_physical_addresses(self):
+        """The module's physical addresses are small on CPU 0, and beyond all memory on the others."""
+        self.machine()
+        self.shell("spescope record -e arm_spe//u -- sh -c 'taskset 1 spin 0.5 & taskset 2 spin 0.5; wait'")
+        self.fetch_capture()
+        self.assertEqual(set(self.samples("cpu,cpu_node,mem_node", "--comm", "spin")), {("0", "0", "0"), ("1", "1", "")})
+        with closing(sqlite3.connect(self.store)) as store:
+            self.assertEqual(store.execute("SELECT start, size, node FROM memory_ranges").fetchall(), [(0, 1 << 29, 0), (1 << 29, 1 << 29, 1)])
+        self.assertIn("[stack]", self.run_program("dump")[0])
+        self.shell("spescope record -e arm_spe/pa_enable=0/u -- spin 0.2")
+        self.assertEqual({row["paddr"] for row in self.fetch()}, {""})
 
     def test_recovery_from_a_full_ring(self):
         self.machine("masks='0-1;2-3'")
