@@ -141,7 +141,7 @@ class Names(GuestCase):
         for comm in "generated", "late":
             self.assertTrue([name for name, in self.samples("symbol", "--comm", comm) if name.endswith("_multiply")], comm)
         self.assertIn(("chacha_permute",), self.samples("symbol", "--comm", "dd"))
-        maps = subprocess.check_output(["perf", "script", "-f", "-i", self.capture, "--show-mmap-events", "--no-itrace"], text=True, env=self.env)
+        maps = subprocess.check_output(["perf", "script", "-f", "-i", self.capture, "--show-mmap-events", "--no-itrace"], text=True, stderr=subprocess.DEVNULL, env=self.env)
         text = next(line.split()[0] for line in log.splitlines() if line.endswith(" _text"))
         self.assertRegex(maps, rf"\[0x{text}\(\w+\) @ 0x{text} <\w{{40}}>\]: r-xp \[kernel.kallsyms\]_text")
         self.assertRegex(maps, rf"\[{log.split()[-2]}\(\w+\) @ 0 <\w{{40}}>\]: r-xp \[spe\]")

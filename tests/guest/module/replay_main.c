@@ -14,7 +14,7 @@ enum hardware hardware;
 
 static char *kind = "pt";
 static u8 ids[8];
-static int id_count;
+static unsigned int id_count;
 static unsigned long announcer;
 
 module_param(kind, charp, 0444);
