@@ -145,7 +145,9 @@ static struct clock read_clock(const volatile struct perf_event_mmap_page *page)
                                .zero = page->time_zero,
                                .cycles = is_short ? page->time_cycles : 0,
                                .mask = is_short ? page->time_mask : UINT64_MAX};
-    } while ((sequence & 1) || __atomic_load_n(&page->lock, __ATOMIC_SEQ_CST) != sequence);
+        /* An acquiring load would not keep the reads above from passing it. */
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    } while ((sequence & 1) || __atomic_load_n(&page->lock, __ATOMIC_RELAXED) != sequence);
     return clock;
 }
 
