@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import argparse
+import itertools
+import multiprocessing
 import subprocess
 import sys
 import unittest
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
+
+# The tests of each class, which share its fixtures. Workers inherit this list, since not every test can be pickled.
+GROUPS: list[list[unittest.TestCase]] = []
 
 
 def unit_tests(program: str) -> Iterator[unittest.TestCase]:
@@ -38,10 +45,29 @@ def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
             yield test
 
 
+class Outcome(NamedTuple):
+    passed: int
+    failed: int
+    notes: list[str]
+
+
+def run_group(index: int) -> Outcome:
+    result = unittest.TestResult()
+    unittest.TestSuite(GROUPS[index]).run(result)
+    faults = result.failures + result.errors
+    failed = len({getattr(test, "test_case", test).id() for test, _ in faults})
+    for test, trace in faults:
+        print(f"\nFAILED {test.id()}\n{trace}")
+    passed = max(result.testsRun - failed - len(result.skipped), 0)
+    print("." * passed, end="", flush=True)
+    return Outcome(passed, failed, [f"skipped {test.id()}: {reason}" for test, reason in result.skipped])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--unit", help="the unit-test program")
-    parser.add_argument("--only", default="", help="run only tests with this in their names")
+    parser.add_argument("--only", default="", help="run only tests with one of these words in their names")
+    parser.add_argument("--jobs", type=int, default=1, help="how many classes of tests to run at once")
     parser.add_argument("folders", nargs="*")
     arguments = parser.parse_args()
 
@@ -49,12 +75,15 @@ def main() -> int:
     tests = list(unit_tests(arguments.unit)) if arguments.unit else []
     for folder in arguments.folders:
         tests += flatten(unittest.TestLoader().discover(str(top / folder), top_level_dir=str(top)))
-    chosen = unittest.TestSuite(test for test in tests if arguments.only in test.id())
-    result = unittest.TextTestRunner(stream=sys.stdout).run(chosen)
-    failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
-    passed = max(result.testsRun - failed - len(result.skipped), 0)
-    for test, reason in result.skipped:
-        print(f"skipped {test.id()}: {reason}")
+    chosen = [test for test in tests if any(word in test.id() for word in arguments.only.split() or [""])]
+    GROUPS.extend(list(group) for _, group in itertools.groupby(chosen, type))
+    if arguments.jobs == 1:
+        outcomes = list(map(run_group, range(len(GROUPS))))
+    else:
+        with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("fork")) as pool:
+            outcomes = list(pool.map(run_group, range(len(GROUPS))))
+    print("", *(note for outcome in outcomes for note in outcome.notes), sep="\n")
+    passed, failed = sum(outcome.passed for outcome in outcomes), sum(outcome.failed for outcome in outcomes)
     print(f"{passed} passed, {failed} failed")
     return 1 if failed or not passed else 0
 
