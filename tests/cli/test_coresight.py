@@ -5,6 +5,7 @@ import subprocess
 from collections import Counter
 
 from support import etm
+from support.case import affordable
 from support.execution import Execution, Flow
 from support.perfdata import IDLE, OVERWRITE, TRUNCATED, Task, ns
 from support.tracecase import END, ONE, TWO, TraceCase, pcs
@@ -246,7 +247,7 @@ class CoreSight(TraceCase):
         trace = encode(self.execution.steps, config=config, sync_every=64)
         for ete in False, True:
             with self.writer(config=config, ete=ete) as writer:
-                writer.runs(0, [self.damaged(trace, seed) for seed in range(60)], END, RAW)
+                writer.runs(0, [self.damaged(trace, seed) for seed in range(affordable(60))], END, RAW)
             health = self.health("--rebuild", "--jobs", 4)
             self.assertTrue(health["bad_packets"] and health["mismatches"] and health["instructions"], health)
             self.assertEqual(self.health("--rebuild", "--jobs", 1), health)

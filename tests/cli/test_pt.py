@@ -1,12 +1,12 @@
 """Intel PT: synthetic trace of a real execution must give that execution back."""
 
-import platform
 import re
 import sqlite3
 import unittest
 from contextlib import closing
 
 from support import pt
+from support.case import MACHINE, Case
 from support.execution import Execution, Flow, Step
 from support.perfdata import IDLE, NS_PER_TICK, OVERWRITE, TRUNCATED, ns
 from support.tracecase import END, ONE, TWO, TraceCase, pcs
@@ -19,7 +19,19 @@ def encode(steps, config=pt.DEFAULT, **options):
     return bytes(pt.Encoder(config, **options).run(steps))
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "Debian has libipt only for x86")
+class OptionalDecoder(Case):
+    def test_a_build_either_decodes_or_names_the_package(self):
+        with PtWriter(self.capture) as writer:
+            writer.runs(0, [b"junk"], END)
+        if "Intel PT" in self.run_program("--version")[0]:
+            self.assertEqual(self.health()["samples"], 0)
+            return
+        self.assertRegex(self.refusal("report"), "holds Intel PT trace.* built without its decoder.*libipt-dev")
+        self.assertFalse(self.store.exists())
+        self.assertRegex(self.run_program("dump")[0], r"Intel PT trace\); listing its packets needs .*libipt-dev")
+
+
+@unittest.skipUnless(MACHINE == "x86_64", "Debian has libipt only for x86")
 class IntelPt(TraceCase):
     arch = "x86_64"
 

@@ -14,7 +14,14 @@ from pathlib import Path
 from typing import Any
 
 PROGRAM = os.environ.get("SPESCOPE", "build/spescope")
+EMULATED = os.environ.get("EMULATED")  # the machine that qemu-user makes for PROGRAM, if it runs there
+MACHINE = EMULATED or os.uname().machine
 Rows = list[dict[str, str]]
+
+
+def affordable(count: int) -> int:
+    """A number of cases or of records, cut down under emulation, which is more than ten times slower."""
+    return max(count // 10, 1) if EMULATED else count
 
 
 def parse_csv(text: str) -> Rows:
@@ -63,6 +70,8 @@ class Case(unittest.TestCase):
         return re.search(rb"__[at]san_init", Path(PROGRAM).read_bytes()) is not None
 
     def need_perf_events(self) -> None:
+        if EMULATED:
+            self.skipTest("qemu-user has no perf_event_open")
         if "yes:" not in self.run_program("doctor")[0]:
             self.skipTest("this user may not open perf events; see 'spescope doctor'")
 
