@@ -3,7 +3,7 @@
 import random
 
 from support import spe
-from support.case import Case, pick
+from support.case import Case, affordable, pick
 from support.perfdata import OVERWRITE, Writer
 from support.spe import Record
 
@@ -44,7 +44,7 @@ def padded(record):
 
 class RingCopies(Case):
     def test_every_whole_record_counts_once_and_no_other(self):
-        for seed in range(45):
+        for seed in range(affordable(45)):
             rings = [Ring(2 * seed + cpu, (bytes, pc_last, padded)[seed % 3]) for cpu in range(2)]
             first_held, repeats = {}, 0
             with Writer(self.capture) as out:

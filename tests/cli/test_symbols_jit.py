@@ -2,10 +2,12 @@
 
 import os
 import random
+import unittest
 from pathlib import Path
 from struct import pack
 
 from support.binaries import Binary
+from support.case import EMULATED
 from support.naming import BASE, UNKNOWN, NamingCase
 from support.perfdata import Task, Writer
 from support.spe import Record
@@ -90,6 +92,7 @@ class Vdso(NamingCase):
         self.write("[vdso]", [vdso["__kernel_clock_gettime"]], vdso.build_id, base=0xF7000000)
         self.assertEqual(self.samples("symbol,dso"), [(UNKNOWN, "[vdso32]")])
 
+    @unittest.skipIf(EMULATED, "an emulated program does not have the host's vDSO")
     def test_this_machine_has_the_recorded_one_only_if_the_build_id_says_so(self):
         line = next(line for line in Path("/proc/self/maps").read_text().splitlines() if line.endswith("[vdso]"))
         start, end = (int(word, 16) for word in line.split()[0].split("-"))
