@@ -10,7 +10,7 @@ from struct import pack
 from support import spe
 from support.binaries import Binary
 from support.case import Case
-from support.ordinary import FIELDS, Event, SampleWriter, data_src
+from support.ordinary import FIELDS, FIRST_ID, Event, SampleWriter, data_src
 from support.perfdata import TRUNCATED, Task, ns
 from support.scene import BASE, DRAM, Scene, compile_program
 from support.workload import random_record
@@ -51,11 +51,14 @@ def write_trace(path: Path, program: Binary) -> None:
 
 
 class ChainWriter(SampleWriter):
+    def __enter__(self) -> ChainWriter:
+        return self
+
     def _events(self) -> list[tuple[str, bytes, bytes]]:
         return [(name, attr.replace(pack("<Q", FIELDS), pack("<Q", FIELDS | CALLCHAIN)), ids) for name, attr, ids in super()._events()]
 
     def chain(self, task: Task, at: int, cpu: int, pcs: list[int], latency: int) -> None:
-        fixed = pack("<QQii4Q", 100, pcs[0], *task, ns(at), HEAP + 8 * latency, cpu, 1000)
+        fixed = pack("<QQii4Q", FIRST_ID, pcs[0], *task, ns(at), HEAP + 8 * latency, cpu, 1000)
         self.record(9, fixed + pack(f"<{len(pcs) + 3}Q", len(pcs), *pcs, latency, data_src("load", "hit l2")), 2)
 
 
