@@ -5,7 +5,7 @@ import subprocess
 from collections import Counter
 
 from support import etm
-from support.case import affordable
+from support.case import EMULATED, affordable
 from support.execution import Execution, Flow
 from support.perfdata import IDLE, OVERWRITE, TRUNCATED, Task, ns
 from support.tracecase import END, ONE, TWO, TraceCase, pcs
@@ -287,7 +287,8 @@ class CoreSight(TraceCase):
             writer.runs(0, [data] * 150, END)
         self.assertGreater(150 * len(data), 2 << 18)
         self.assert_exact_profile(steps * 150)
-        self.assertEqual(self.report("--rebuild", "--jobs", 1, "--every", 7), self.report("--rebuild", "--jobs", 3, "--every", 7))
+        if not EMULATED:  # where each decoding takes many seconds
+            self.assertEqual(self.report("--rebuild", "--jobs", 1, "--every", 7), self.report("--rebuild", "--jobs", 3, "--every", 7))
 
     def test_dump(self):
         work = self.execution.within("work")

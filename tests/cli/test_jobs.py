@@ -1,8 +1,9 @@
 """The number of jobs changes no result, of importing or of asking."""
 
+from support.case import EMULATED
 from support.crowd import CrowdCase
 
-JOBS = 1, 2, 7
+JOBS = (1, 7) if EMULATED else (1, 2, 7)
 
 
 class Jobs(CrowdCase):
