@@ -1,5 +1,13 @@
 #include "store/adder.h"
 
+/* The lanes after the marks, and after the ops. */
+enum {
+    LANE_SAMPLES = MARKS,
+    LANE_LATENCIES,
+    LANE_LOAD_LATENCIES = MARKS,
+    LANE_FAR_LATENCIES,
+};
+
 static const struct {
     enum field field;
     unsigned needs; /* any of these */
@@ -15,9 +23,29 @@ static const struct {
     [INPUT_TARGET] = {FIELD_TARGET, NEEDS_PLACES},
 };
 
+/* Its `of_loads` are masks for the cycles. */
+static struct brief addend_of(const struct kind *kind, bool timed)
+{
+    struct kind_marks both = tally_marks_of(kind);
+    struct brief addend = {0};
+    for (size_t i = 0; i < MARKS; i++) {
+        addend.marks[i] = (uint8_t)both.marks.counts[i];
+        addend.ops[i] = (uint8_t)both.ops.counts[i];
+    }
+    addend.marks[LANE_SAMPLES] = 1;
+    addend.marks[LANE_LATENCIES] = timed;
+    addend.ops[LANE_LOAD_LATENCIES] = timed && addend.ops[OPS_LOADS];
+    addend.ops[LANE_FAR_LATENCIES] = timed && addend.marks[DISTANCE_MEMORY];
+    addend.of_loads = -(word_lanes){addend.ops[OPS_LOADS], addend.marks[DISTANCE_MEMORY]};
+    return addend;
+}
+
 struct adder adder_create(const struct store *store, unsigned needs)
 {
-    struct adder adder = {&store->catalog, needs, .kind_marks = tally_marks_of_kinds(&store->catalog)};
+    struct adder adder = {&store->catalog, needs, .zeros = alloc_zeroed(BLOCK_ROWS, sizeof(uint64_t))};
+    adder.addends = alloc_zeroed(2 * store->catalog.kinds.count, sizeof *adder.addends);
+    for (size_t i = 0; i < 2 * store->catalog.kinds.count; i++)
+        adder.addends[i] = addend_of(&store->catalog.kinds.at[i / 2], i % 2);
     for (enum input input = 0; input < INPUTS; input++) {
         if (!sources[input].needs || (sources[input].needs & needs) ||
             (input == INPUT_SPAN && store_has(store, FIELD_SPAN))) {
@@ -30,7 +58,8 @@ struct adder adder_create(const struct store *store, unsigned needs)
 
 void adder_free(struct adder *adder)
 {
-    free(adder->kind_marks);
+    free(adder->addends);
+    free(adder->zeros);
 }
 
 void adder_read(const struct adder *adder, struct scan *scan, struct vector inputs[INPUTS])
@@ -46,64 +75,82 @@ void adder_read(const struct adder *adder, struct scan *scan, struct vector inpu
     }
 }
 
+static struct tally *tally_for(struct sums *sums, uint32_t group)
+{
+    if (!sums->tally_of.at[group]) {
+        VEC_PUSH(sums->tallies, (struct tally){0});
+        sums->tally_of.at[group] = (uint32_t)sums->tallies.count;
+    }
+    return &sums->tallies.at[sums->tally_of.at[group] - 1];
+}
+
+static void add_brief(struct tally *tally, const struct brief *brief)
+{
+    for (size_t i = 0; i < MARKS; i++) {
+        tally->marks.counts[i] += brief->marks[i];
+        tally->ops.counts[i] += brief->ops[i];
+    }
+    sum_add(&tally->latency, (struct sum){brief->sums[0], brief->marks[LANE_LATENCIES]});
+    sum_add(&tally->weight, (struct sum){brief->sums[1], brief->marks[LANE_SAMPLES]});
+    sum_add(&tally->waiting, (struct sum){brief->of_loads[0], brief->ops[LANE_LOAD_LATENCIES]});
+    sum_add(&tally->far, (struct sum){brief->of_loads[1], brief->ops[LANE_FAR_LATENCIES]});
+}
+
+__attribute__((noinline)) static void carry(struct sums *sums, uint32_t group)
+{
+    add_brief(tally_for(sums, group), &sums->briefs.at[group]);
+    sums->briefs.at[group] = (struct brief){0};
+}
+
 struct additions {
     const struct adder *adder;
     const struct vector *inputs;
     size_t count;
     const uint32_t *groups;
-    struct tally *tallies;
+    struct sums *sums;
 };
 
-static void add_sums(struct additions to, enum input input, size_t member)
+static void add_briefly(struct additions to)
 {
-    struct vector cells = to.inputs[input];
+    enum {
+        AHEAD = 12
+    };
+    const uint64_t *zeros = to.adder->zeros, *weights = to.inputs[INPUT_WEIGHT].values;
+    const uint64_t *kinds = to.inputs[INPUT_KIND].values ? to.inputs[INPUT_KIND].values : zeros;
+    struct vector cycles = to.inputs[INPUT_LATENCY].values ? to.inputs[INPUT_LATENCY] : (struct vector){zeros, (const uint8_t *)zeros};
+    const struct brief *addends = to.adder->addends;
+    struct brief *briefs = to.sums->briefs.at;
     for (size_t i = 0; i < to.count; i++) {
-        struct sum *sum = (struct sum *)((char *)&to.tallies[to.groups[i]] + member);
-        sum->total += cells.values[i];
-        sum->count += cells.present[i];
+        __builtin_prefetch(&briefs[to.groups[MIN(i + AHEAD, to.count - 1)]], 1);
+        const struct brief *addend = &addends[2 * kinds[i] + cycles.present[i]];
+        struct brief *brief = &briefs[to.groups[i]];
+        bool fills = brief->marks[LANE_SAMPLES] == UINT8_MAX - 1;
+        brief->marks += addend->marks;
+        brief->ops += addend->ops;
+        brief->sums += (word_lanes){cycles.values[i], weights[i]};
+        brief->of_loads += addend->of_loads & cycles.values[i];
+        if (__builtin_expect(fills, 0))
+            carry(to.sums, to.groups[i]);
     }
-}
-
-static void add_marks(struct additions to, size_t member, size_t from)
-{
-    const uint64_t *kinds = to.inputs[INPUT_KIND].values;
-    const struct kind_marks *of_kind = to.adder->kind_marks;
-    for (size_t i = 0; i < to.count; i++)
-        marks_add((struct marks *)((char *)&to.tallies[to.groups[i]] + member),
-                  (const struct marks *)((const char *)&of_kind[kinds[i]] + from));
 }
 
 static void add_saturated(struct additions to)
 {
     const uint64_t *cycles = to.inputs[INPUT_LATENCY].values, *origins = to.inputs[INPUT_LIMITS].values;
     for (size_t i = 0; i < to.count; i++)
-        if (cycles[i] >= LOWEST_LIMIT &&
-            (int64_t)cycles[i] == to.adder->catalog->origins.at[origins[i]].latency_limit)
-            to.tallies[to.groups[i]].saturated++;
+        if (cycles[i] >= LOWEST_LIMIT && (int64_t)cycles[i] == to.adder->catalog->origins.at[origins[i]].latency_limit)
+            tally_for(to.sums, to.groups[i])->saturated++;
 }
 
-static void add_execution(struct additions to)
+static void add_stages(struct additions to)
 {
-    struct vector total = to.inputs[INPUT_LATENCY], issue = to.inputs[INPUT_ISSUE];
+    struct vector total = to.inputs[INPUT_LATENCY], issue = to.inputs[INPUT_ISSUE], translation = to.inputs[INPUT_TRANSLATION];
     for (size_t i = 0; i < to.count; i++) {
-        uint64_t before = issue.values[i] + to.inputs[INPUT_TRANSLATION].values[i];
-        uint8_t known = total.present[i] & issue.present[i];
-        to.tallies[to.groups[i]].execution.total += (total.values[i] - MIN(total.values[i], before)) * known;
-        to.tallies[to.groups[i]].execution.count += known;
-    }
-}
-
-static void add_waits(struct additions to)
-{
-    struct vector cycles = to.inputs[INPUT_LATENCY];
-    for (size_t i = 0; i < to.count; i++) {
-        uint64_t is_load = to.adder->kind_marks[to.inputs[INPUT_KIND].values[i]].ops.counts[OPS_LOADS];
-        to.tallies[to.groups[i]].waiting.total += cycles.values[i] * is_load;
-        to.tallies[to.groups[i]].waiting.count += cycles.present[i] & is_load;
-        if (to.adder->kind_marks[to.inputs[INPUT_KIND].values[i]].marks.counts[DISTANCE_MEMORY]) {
-            to.tallies[to.groups[i]].far.total += cycles.values[i];
-            to.tallies[to.groups[i]].far.count += cycles.present[i];
-        }
+        struct tally *tally = tally_for(to.sums, to.groups[i]);
+        uint64_t before = issue.values[i] + translation.values[i], known = total.present[i] & issue.present[i];
+        sum_add(&tally->issue, (struct sum){issue.values[i], issue.present[i]});
+        sum_add(&tally->translation, (struct sum){translation.values[i], translation.present[i]});
+        sum_add(&tally->execution, (struct sum){(total.values[i] - MIN(total.values[i], before)) * known, known});
     }
 }
 
@@ -111,46 +158,64 @@ static void add_places(struct additions to)
 {
     struct vector pcs = to.inputs[INPUT_PC], targets = to.inputs[INPUT_TARGET];
     for (size_t i = 0; i < to.count; i++) {
-        struct extremes *places = &to.tallies[to.groups[i]].places;
-        uint64_t pc = pcs.values[i] + to.inputs[INPUT_SPAN].values[i],
-                 jump = (targets.values[i] - pc) ^ BIT(63);
-        if (!pcs.present[i])
-            continue;
-        places->not_lowest_pc = MAX(places->not_lowest_pc, ~pc);
-        if (targets.present[i] &&
-            to.adder->kind_marks[to.inputs[INPUT_KIND].values[i]].ops.counts[OPS_TAKEN]) {
-            places->longest_jump = MAX(places->longest_jump, jump);
-            places->not_shortest_jump = MAX(places->not_shortest_jump, ~jump);
-        }
+        struct extremes *places = &tally_for(to.sums, to.groups[i])->places;
+        uint64_t pc = pcs.values[i] + to.inputs[INPUT_SPAN].values[i], jump = (targets.values[i] - pc) ^ BIT(63);
+        uint64_t taken = -(uint64_t)(pcs.present[i] & targets.present[i] & to.adder->addends[2 * to.inputs[INPUT_KIND].values[i]].ops[OPS_TAKEN]);
+        places->not_lowest_pc = MAX(places->not_lowest_pc, ~pc & -(uint64_t)pcs.present[i]);
+        places->longest_jump = MAX(places->longest_jump, jump & taken);
+        places->not_shortest_jump = MAX(places->not_shortest_jump, ~jump & taken);
     }
 }
 
 void adder_add(const struct adder *adder, const struct vector inputs[INPUTS], size_t count,
-               const uint32_t *groups, struct tally *tallies)
+               const uint32_t *groups, struct sums *sums)
 {
-    struct additions to = {adder, inputs, count, groups, tallies};
-    unsigned needs = adder->needs;
-    add_sums(to, INPUT_WEIGHT, offsetof(struct tally, weight));
-    if (needs & NEEDS_LATENCY)
-        add_sums(to, INPUT_LATENCY, offsetof(struct tally, latency));
+    struct additions to = {adder, inputs, count, groups, sums};
+    add_briefly(to);
     if (inputs[INPUT_LIMITS].values)
         add_saturated(to);
-    if (needs & NEEDS_STAGES) {
-        add_sums(to, INPUT_ISSUE, offsetof(struct tally, issue));
-        add_sums(to, INPUT_TRANSLATION, offsetof(struct tally, translation));
-        add_execution(to);
-    }
-    if (needs & NEEDS_MARKS)
-        add_marks(to, offsetof(struct tally, marks), offsetof(struct kind_marks, marks));
-    if (needs & NEEDS_OPS)
-        add_marks(to, offsetof(struct tally, ops), offsetof(struct kind_marks, ops));
-    if (needs & NEEDS_WAITS)
-        add_waits(to);
-    if (needs & NEEDS_PLACES)
+    if (adder->needs & NEEDS_STAGES)
+        add_stages(to);
+    if (adder->needs & NEEDS_PLACES)
         add_places(to);
-    for (size_t i = 0; (needs & NEEDS_SQUARES) && i < count; i++)
-        tallies[groups[i]].squares +=
-            (__uint128_t)inputs[INPUT_LATENCY].values[i] * inputs[INPUT_LATENCY].values[i];
+    for (size_t i = 0; (adder->needs & NEEDS_SQUARES) && i < count; i++)
+        tally_for(sums, groups[i])->squares += (__uint128_t)inputs[INPUT_LATENCY].values[i] * inputs[INPUT_LATENCY].values[i];
     for (size_t i = 0; inputs[INPUT_SPAN].values && i < count; i++)
-        tallies[groups[i]].traced |= inputs[INPUT_SPAN].present[i];
+        if (inputs[INPUT_SPAN].present[i])
+            tally_for(sums, groups[i])->traced = true;
+}
+
+void sums_add_group(struct sums *sums)
+{
+    VEC_PUSH(sums->briefs, (struct brief){0});
+    VEC_PUSH(sums->tally_of, 0);
+}
+
+void sums_merge(struct sums *into, uint32_t into_group, const struct sums *from, uint32_t from_group)
+{
+    struct brief *sum = &into->briefs.at[into_group];
+    const struct brief *more = &from->briefs.at[from_group];
+    if (from->tally_of.at[from_group] || sum->marks[LANE_SAMPLES] + more->marks[LANE_SAMPLES] >= UINT8_MAX)
+        sums_read(from, from_group, tally_for(into, into_group));
+    else
+        *sum = (struct brief){sum->marks + more->marks, sum->ops + more->ops, sum->sums + more->sums, sum->of_loads + more->of_loads};
+}
+
+void sums_read(const struct sums *sums, uint32_t group, struct tally *tally)
+{
+    add_brief(tally, &sums->briefs.at[group]);
+    if (sums->tally_of.at[group])
+        tally_add(tally, &sums->tallies.at[sums->tally_of.at[group] - 1]);
+}
+
+size_t sums_bytes(const struct sums *sums)
+{
+    return sums->briefs.count * (sizeof(struct brief) + sizeof(uint32_t)) + sums->tallies.count * sizeof(struct tally);
+}
+
+void sums_free(struct sums *sums)
+{
+    VEC_FREE(sums->briefs);
+    VEC_FREE(sums->tally_of);
+    VEC_FREE(sums->tallies);
 }

@@ -45,7 +45,7 @@ static bool take_group(void *context, const uint64_t *key, const struct measured
 /* A group has its file only by name. */
 static void find_objects(struct store *store, struct gathering *gathering)
 {
-    const uint64_t *paths = dictionary_property(store->dictionary, COLUMN_PATH)->cells;
+    const struct property *paths = dictionary_property(store->dictionary, COLUMN_PATH);
     const uint64_t *symbols = dictionary_property(store->dictionary, COLUMN_SYMBOL)->cells;
     struct keymap wanted = {.width = 3};
     VEC_EACH (point, gathering->sampled)
@@ -54,7 +54,8 @@ static void find_objects(struct store *store, struct gathering *gathering)
     uint32_t *objects = alloc_zeroed(wanted.count, sizeof *objects);
     for (size_t row = 1; row < store->catalog.locations.count; row++) {
         const struct location *location = &store->catalog.locations.at[row];
-        uint32_t found = keymap_find(&wanted, (uint64_t[]){symbols[row], paths[row], location->offset});
+        size_t function = property_row(paths, row);
+        uint32_t found = keymap_find(&wanted, (uint64_t[]){symbols[function], paths->cells[function], location->offset});
         if (found != KEYMAP_NONE)
             objects[found] = MAX(objects[found], location->object);
     }

@@ -11,6 +11,8 @@ struct dictionary {
     struct property properties[COLUMN_COUNT];
     struct names texts[COLUMN_COUNT];
     struct buffer scratch;
+    uint32_t *functions; /* by location */
+    bool *in_use;        /* by function */
 };
 
 struct dictionary *dictionary_create(const struct catalog *catalog, const struct about *about)
@@ -32,6 +34,8 @@ void dictionary_destroy(struct dictionary *dictionary)
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         forget(dictionary, column);
     buffer_free(&dictionary->scratch);
+    free(dictionary->functions);
+    free(dictionary->in_use);
     free(dictionary);
 }
 
@@ -69,10 +73,7 @@ static int64_t number_of(const struct catalog *catalog, enum column column, size
     case COLUMN_CPU_NODE: return catalog->origins.at[row].node;
     case COLUMN_FILE_OFFSET: return row ? (int64_t)catalog->locations.at[row].offset : ABSENT;
     case COLUMN_SNAPSHOT: return row && row <= catalog->recorded_snapshots ? (int64_t)row : ABSENT;
-    case COLUMN_SYMBOL_START: {
-        uint32_t symbol = catalog->locations.at[row].symbol;
-        return symbol ? (int64_t)catalog->symbols.at[symbol].address : ABSENT;
-    }
+    case COLUMN_SYMBOL_START: return row && row < catalog->symbols.count ? (int64_t)catalog->symbols.at[row].address : ABSENT;
     default: return ABSENT;
     }
 }
@@ -88,12 +89,32 @@ static void fill_numbers(const struct catalog *catalog, enum column column, stru
     }
 }
 
-/* A location's texts are those of its symbol or its object, of which there are far fewer. */
+static bool is_of_function(enum column column)
+{
+    return column == COLUMN_SYMBOL || column == COLUMN_SYMBOL_START || column == COLUMN_DSO || column == COLUMN_PATH;
+}
+
+/* Those columns have a row for each symbol, and then one for the code without a symbol in each object. */
+static void number_functions(struct dictionary *dictionary)
+{
+    const struct catalog *catalog = dictionary->catalog;
+    dictionary->functions = alloc_resize(NULL, catalog->locations.count, sizeof *dictionary->functions);
+    dictionary->in_use = alloc_zeroed(catalog->symbols.count + catalog->objects.count, 1);
+    for (size_t row = 0; row < catalog->locations.count; row++) {
+        const struct location *location = &catalog->locations.at[row];
+        dictionary->functions[row] = location->symbol ? location->symbol : (uint32_t)catalog->symbols.count + location->object;
+        dictionary->in_use[dictionary->functions[row]] = true;
+    }
+}
+
+/* The row that has the text: for a function, its symbol or its object. */
 static size_t owner_of(const struct catalog *catalog, enum column column, size_t row)
 {
-    if (columns[column].field != FIELD_LOCATION)
+    if (!is_of_function(column))
         return row;
-    return column == COLUMN_SYMBOL ? catalog->locations.at[row].symbol : catalog->locations.at[row].object;
+    if (column == COLUMN_SYMBOL)
+        return row < catalog->symbols.count ? row : 0;
+    return row < catalog->symbols.count ? catalog->symbols.at[row].object : row - catalog->symbols.count;
 }
 
 const char *dictionary_symbol_name(const struct dictionary *dictionary, size_t row)
@@ -152,6 +173,8 @@ static void fill_texts(struct dictionary *dictionary, enum column column, struct
     uint32_t *numbers = alloc_zeroed(owners, sizeof *numbers); /* each plus one */
     for (size_t row = 0; row < property->rows; row++) {
         size_t owner = owner_of(catalog, column, row);
+        if (property->through && !dictionary->in_use[row])
+            continue;
         if (!numbers[owner]) {
             const char *text = text_of(dictionary, column, owner);
             if (text || columns[column].always)
@@ -177,6 +200,12 @@ const struct property *dictionary_property(struct dictionary *dictionary, enum c
     if (!property->cells && !columns[column].costly) {
         property->heading = columns[column].heading;
         property->rows = dictionary_rows(dictionary->catalog, columns[column].field);
+        if (is_of_function(column)) {
+            if (!dictionary->functions)
+                number_functions(dictionary);
+            property->through = dictionary->functions;
+            property->rows = dictionary->catalog->symbols.count + dictionary->catalog->objects.count;
+        }
         property->cells = alloc_zeroed(property->rows, sizeof *property->cells);
         property->present = alloc_zeroed(property->rows, 1);
         if (property->heading.type == CELL_TEXT && !property->heading.texts)

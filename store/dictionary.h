@@ -9,11 +9,17 @@
 
 struct property {
     struct heading heading;
+    const uint32_t *through; /* if not NULL: each catalog row's place among the far fewer rows here */
     size_t rows;
     uint64_t *cells; /* 0 where absent */
     uint8_t *present;
     bool anywhere; /* some row has a value */
 };
+
+static inline size_t property_row(const struct property *property, size_t catalog_row)
+{
+    return property->through ? property->through[catalog_row] : catalog_row;
+}
 
 struct dictionary *dictionary_create(const struct catalog *catalog, const struct about *about);
 void dictionary_destroy(struct dictionary *dictionary);

@@ -22,8 +22,8 @@ static bool is_implied(const struct table *table, const uint64_t *row, size_t k)
         const struct property *property = dictionary_property(table->store->dictionary, keys[earlier]);
         size_t column = table_find_sample_column(table, keys[earlier]), before = left;
         for (size_t i = 0; i < rows; i++) {
-            bool other = property->present[i] != table_has(table, row, column) ||
-                         property->cells[i] != table_cell(table, row, column);
+            bool other = property->present[property_row(property, i)] != table_has(table, row, column) ||
+                         property->cells[property_row(property, i)] != table_cell(table, row, column);
             left -= other && !differs[i];
             differs[i] |= other;
         }

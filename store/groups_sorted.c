@@ -12,11 +12,12 @@ struct sorting {
     size_t key_words, row_words; /* the first without the unique word */
     struct sorter *sorter;
     struct adder adder;
-    struct tally *all; /* for each job, and in the end all in the first */
+    struct sums *wholes; /* by job, with one group */
+    struct tally all;
     uint32_t zeros[BLOCK_ROWS];
 
     uint64_t key[1 + GROUP_KEYS_LIMIT]; /* of the group being added up */
-    struct tally tally;
+    struct sums sums;
     struct histograms histogram;
     group_sink *sink;
     void *context;
@@ -50,17 +51,27 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
             fill_column(inputs[input], scan->count, rows + at++, rows + keys + 1, input, words);
     for (size_t i = 0; i < scan->count; i++)
         rows[i * words + keys] = scan->id * BLOCK_ROWS + i;
-    adder_add(&sorting->adder, inputs, scan->count, sorting->zeros, &sorting->all[scan->job]);
+    adder_add(&sorting->adder, inputs, scan->count, sorting->zeros, &sorting->wholes[scan->job]);
     return sorter_add(sorting->sorter, scan->job, scan->count, error);
+}
+
+static void begin_group(struct sorting *sorting)
+{
+    struct sums *sums = &sorting->sums;
+    struct histograms *histogram = &sorting->histogram;
+    sums->briefs.count = sums->tally_of.count = sums->tallies.count = 0;
+    histograms_reset(histogram);
+    sums_add_group(sums);
+    histograms_add_group(histogram);
 }
 
 static bool finish_group(struct sorting *sorting, struct error *error)
 {
-    struct measured group = {&sorting->tally, sorting->all, &sorting->histogram, 0, NULL};
-    bool ok = !sorting->tally.weight.count || sorting->sink(sorting->context, sorting->key, &group, error);
-    sorting->tally = (struct tally){0};
-    sorting->histogram.groups.count = sorting->histogram.pages.count = 0;
-    histograms_add_group(&sorting->histogram);
+    struct tally tally = {0};
+    sums_read(&sorting->sums, 0, &tally);
+    struct measured group = {&tally, &sorting->all, &sorting->histogram, 0, NULL};
+    bool ok = !tally.weight.count || sorting->sink(sorting->context, sorting->key, &group, error);
+    begin_group(sorting);
     return ok;
 }
 
@@ -81,7 +92,7 @@ static bool take_row(void *context, const uint64_t *row, struct error *error)
         if (sorting->adder.inputs >> input & 1)
             inputs[input] = (struct vector){&row[at++], &present[input]};
     }
-    adder_add(&sorting->adder, inputs, 1, sorting->zeros, &sorting->tally);
+    adder_add(&sorting->adder, inputs, 1, sorting->zeros, &sorting->sums);
     if (sorting->grouping->needs & NEEDS_HISTOGRAM)
         histograms_count(&sorting->histogram, sorting->zeros, inputs[INPUT_LATENCY].values,
                          inputs[INPUT_LATENCY].present, 1);
@@ -97,20 +108,25 @@ bool groups_run_sorted(struct store *store, const struct grouping *grouping, gro
     sorting.row_words = sorting.key_words + 2 + (size_t)__builtin_popcount(sorting.adder.inputs);
     sorting.sorter = sorter_create((struct sorter_setup){
         .key_words = sorting.key_words + 1, .row_words = sorting.row_words, .lanes = store->jobs});
-    sorting.all = alloc_zeroed(store->jobs, sizeof *sorting.all);
-    histograms_add_group(&sorting.histogram);
+    sorting.wholes = alloc_zeroed(store->jobs, sizeof *sorting.wholes);
+    for (size_t job = 0; job < store->jobs; job++)
+        sums_add_group(&sorting.wholes[job]);
+    begin_group(&sorting);
     struct scan_plan plan = {.filter = grouping->filter,
                              .interval = grouping->interval,
                              .visit = visit_block,
                              .context = &sorting};
     bool ok = scan_run(store, &plan, progress, error);
-    for (size_t job = 1; job < store->jobs; job++)
-        tally_add(sorting.all, &sorting.all[job]);
+    for (size_t job = 0; job < store->jobs; job++) {
+        sums_read(&sorting.wholes[job], 0, &sorting.all);
+        sums_free(&sorting.wholes[job]);
+    }
     ok = ok && sorter_drain(sorting.sorter, take_row, &sorting, progress, error) &&
          finish_group(&sorting, error);
     sorter_destroy(sorting.sorter);
     histograms_free(&sorting.histogram);
     adder_free(&sorting.adder);
-    free(sorting.all);
+    sums_free(&sorting.sums);
+    free(sorting.wholes);
     return ok;
 }

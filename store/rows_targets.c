@@ -73,8 +73,8 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     struct vector targets = scan_field(scan, FIELD_TARGET),
                   pcs = scan_column(scan, COLUMN_PC, &scan->scratch);
     const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values,
-                   *kinds = scan_field(scan, FIELD_KIND).values, *spans = scan_field(scan, FIELD_SPAN).values,
-                   *symbols = dictionary_property(scan->store->dictionary, COLUMN_SYMBOL)->cells;
+                   *kinds = scan_field(scan, FIELD_KIND).values, *spans = scan_field(scan, FIELD_SPAN).values;
+    const struct property *symbols = dictionary_property(scan->store->dictionary, COLUMN_SYMBOL);
     finder_run(&following->finders[scan->job], atlas_spaces(scan->store->prepared->atlas), scan, targets,
                maps);
     for (size_t i = 0; i < scan->count; i++) {
@@ -92,7 +92,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
         words[PREDICTIONS] += marks->marks.counts[MARK_KNOWS_PREDICTION];
         words[NOT_PC] = MAX(words[NOT_PC], pcs.present[i] ? ~(pcs.values[i] + spans[i]) : 0);
         words[NOT_TARGET] = MAX(words[NOT_TARGET], known ? ~targets.values[i] : 0);
-        words[SYMBOL] = MAX(words[SYMBOL], symbols[locations[i]]);
+        words[SYMBOL] = MAX(words[SYMBOL], symbols->cells[property_row(symbols, locations[i])]);
     }
     return check_count(following->counters.parts[scan->job].keys.count, error);
 }

@@ -54,8 +54,9 @@ struct vector scan_column(struct scan *scan, enum column column, struct vector_r
         const struct property property = *dictionary_property(scan->store->dictionary, column);
         const uint64_t *rows = scan_field(scan, columns[column].field).values;
         for (size_t i = 0, count = scan->count; i < count; i++) {
-            room->values[i] = property.cells[rows[i]];
-            room->present[i] = property.present[rows[i]];
+            size_t row = property_row(&property, rows[i]);
+            room->values[i] = property.cells[row];
+            room->present[i] = property.present[row];
         }
     } else {
         return scan_field(scan, columns[column].field);

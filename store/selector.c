@@ -16,18 +16,20 @@ static void judge_rows(struct selector *selector, struct store *store, const str
 {
     const struct property *property = dictionary_property(store->dictionary, term->column);
     uint8_t **rows = &selector->rows[columns[term->column].field];
+    size_t count = dictionary_rows(&store->catalog, columns[term->column].field);
     if (!*rows)
-        *rows = memset(alloc_resize(NULL, property->rows, 1), 1, property->rows);
+        *rows = memset(alloc_resize(NULL, count, 1), 1, count);
     bool text = property->heading.type == CELL_TEXT;
     bool *texts = alloc_zeroed(property->heading.text_count, sizeof *texts);
     for (size_t i = 0; text && i < property->heading.text_count; i++)
         texts[i] = term_matches_text(term, property->heading.texts[i]);
-    for (size_t row = 0; row < property->rows; row++) {
+    for (size_t i = 0; i < count; i++) {
+        size_t row = property_row(property, i);
         uint64_t cell = property->cells[row];
         bool match = !property->present[row] ? term->accepts_absent
                      : text                  ? texts[cell]
                                              : term_matches_number(term, cell);
-        (*rows)[row] &= match != term_is_negated(term);
+        (*rows)[i] &= match != term_is_negated(term);
     }
     free(texts);
 }

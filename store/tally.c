@@ -73,12 +73,6 @@ struct kind_marks *tally_marks_of_kinds(const struct catalog *catalog)
     return all;
 }
 
-static void sum_add(struct sum *sum, struct sum more)
-{
-    sum->total += more.total;
-    sum->count += more.count;
-}
-
 void tally_add(struct tally *sum, const struct tally *more)
 {
     sum_add(&sum->weight, more->weight);

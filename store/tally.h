@@ -15,6 +15,7 @@ enum {
     NEEDS_WAITS = 32,
     NEEDS_PLACES = 64,
     NEEDS_SQUARES = 128,
+    NEEDS_BODY = 256, /* of the histogram, and not only its last hundredth */
 };
 
 /* Two sets of counters that follow from a sample's kind alone. In the first, loads count under their
@@ -79,6 +80,12 @@ bool kind_is_peer_load(const struct kind *kind);
 /* A store, or an atomic operation: one that returns a value reports as a load. */
 bool kind_writes(const struct kind *kind);
 void tally_add(struct tally *sum, const struct tally *more);
+
+static inline void sum_add(struct sum *sum, struct sum more)
+{
+    sum->total += more.total;
+    sum->count += more.count;
+}
 
 static inline void marks_add(struct marks *restrict sum, const struct marks *restrict more)
 {

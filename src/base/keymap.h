@@ -13,12 +13,18 @@ struct keymap {
     size_t width;
     uint32_t count;
     VEC(uint64_t) words;
-    uint32_t *slots; /* a key's number plus one */
+    struct keymap_slot {
+        uint32_t number; /* plus one; 0 in a free slot */
+        uint32_t hash;
+    } *slots;
     size_t slot_count;
 };
 
 /* A new key gets the number that `count` had before the call. */
 uint32_t keymap_add(struct keymap *map, const uint64_t *key);
+/* The same for keys that lie one after another, and quicker. */
+void keymap_add_all(struct keymap *map, const uint64_t *keys, size_t count, uint32_t *numbers);
+size_t keymap_bytes(const struct keymap *map);
 uint32_t keymap_find(const struct keymap *map, const uint64_t *key);
 /* Leaves the map empty and usable. */
 void keymap_free(struct keymap *map);

@@ -73,7 +73,7 @@ TEST(groups_that_overflow_memory_come_out_once_each)
     struct store *store = make_store();
     const struct filter everything = {0};
     struct grouping grouping = {
-        &everything, {COLUMN_VADDR}, 1, NEEDS_LATENCY | NEEDS_HISTOGRAM, .memory = 1 << 20};
+        &everything, {COLUMN_VADDR}, 1, NEEDS_LATENCY | NEEDS_HISTOGRAM | NEEDS_BODY, .memory = 1 << 20};
     uint8_t seen[ADDRESSES] = {0};
     CHECK(groups_run(store, &grouping, check_group, seen, NULL, &error));
     for (size_t address = 0; address < ADDRESSES; address++)
