@@ -32,7 +32,11 @@ static void describe_health(struct capture *capture, const struct decode_counts 
 const struct trace_format pt_format = {
     .name = "Intel PT",
     .arch = "x86_64",
+#if defined(__x86_64__) || defined(__i386__)
     .package = "libipt-dev",
+#else
+    .package = "libipt from its source (Debian has libipt-dev only for x86)",
+#endif
 #ifdef HAVE_LIBIPT
     .library = describe_library,
     .read_info = pt_hardware_read,

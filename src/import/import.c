@@ -98,9 +98,11 @@ static bool decode_plan(struct import *import, struct error *error)
     import->pieces_done += rings->pieces.count;
     free(decoding.records_before);
     free(decoding.counts);
+    if (!ok)
+        return false;
     health_describe(capture, import->by_ring.at);
     import->resolver.search = mappings_search(capture);
-    return ok && resolver_run(&import->resolver, &capture->catalog, import->progress, error);
+    return resolver_run(&import->resolver, &capture->catalog, import->progress, error);
 }
 
 bool import_begin(struct import *import, struct error *error)

@@ -3,9 +3,10 @@
 import re
 import shutil
 import subprocess
+import unittest
 from pathlib import Path
 
-from support.case import PROGRAM, Case
+from support.case import EMULATED, PROGRAM, Case
 from support.manual import TOP
 from support.terminal import Terminal
 
@@ -35,6 +36,7 @@ class Install(Case):
         self.make("uninstall", *place)
         self.assertEqual([path for path in root.rglob("*") if path.is_file() or "spescope" in path.name], [])
 
+    @unittest.skipIf(EMULATED, "the host's strip and dpkg-shlibdeps cannot package a cross-built program")
     def test_the_package(self):
         self.make("deb")
         package, = BUILD.glob("spescope_*.deb")

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from support.binaries import Binary
-from support.case import PROGRAM, Case, parse_csv
+from support.case import EMULATED, PROGRAM, Case, parse_csv
 from support.manual import blocks, section
 from support.perfdata import Task, Writer
 from support.spe import Record
@@ -89,6 +89,8 @@ class Sql(Case):
         expected = "".join(f"{op}|{count}|{name or ''}\n" for op, count, name in self.sql(query))
         self.assertEqual(self.shell(self.store, query).stdout, expected)
         self.assertIn("not a spescope store", self.shell(":memory:", query).stderr)
+        if EMULATED:
+            self.skipTest("the shell passed, but the host's Python cannot load a cross-built extension")
         example = blocks(section("sql.md", "The extension"), "python")[0].replace("/usr/local/lib/spescope", str(EXTENSION.parent))
         self.assertEqual(subprocess.check_output(["/usr/bin/python3", "-c", example], cwd=self.folder, text=True),
                          f"({max(sample.record.total for sample in self.written)},)\n")
