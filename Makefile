@@ -94,13 +94,19 @@ test-captures: $(PROGRAM)
 	@test -d "$(CAPTURES)" || { echo "Name the folder of real recordings: make $@ CAPTURES=DIR" >&2; exit 2; }
 	CAPTURES=$(abspath $(CAPTURES)) $(RUN_PYTHON) tests/run.py --only '$(ONLY)' captures
 
-$(BUILD)/bench/synthetic-10m.data: tests/bench/make_capture.py $(wildcard tests/support/*.py) | $(AFTER_SETUP)
+$(BUILD)/bench/synthetic-%.data: tests/bench/make_capture.py $(wildcard tests/support/*.py) | $(AFTER_SETUP)
 	@mkdir -p $(@D)
-	$(RUN_PYTHON) $< $@
+	$(RUN_PYTHON) $< $@ $(SHAPE_$*)
 
-CAPTURE ?= $(BUILD)/bench/synthetic-10m.data
-bench: $(PROGRAM) $(CAPTURE)
-	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE)
+SHAPE_wide := --cpus 192 --processes 1250 --slice 20 --attribution switch
+SHAPE_100m := --records 100000000
+ifndef CAPTURE
+CAPTURE := $(BUILD)/bench/synthetic-10m.data
+WIDE ?= $(BUILD)/bench/synthetic-wide.data
+LARGE ?= $(BUILD)/bench/synthetic-100m.data
+endif
+bench: $(PROGRAM) $(CAPTURE) $(WIDE) $(LARGE)
+	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE) $(WIDE:%=--wide %) $(LARGE:%=--large %)
 
 lint: $(BUILD)/themes.inc
 	@clang-format --dry-run --Werror $(C_FILES)

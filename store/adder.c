@@ -117,7 +117,8 @@ static void add_briefly(struct additions to)
     };
     const uint64_t *zeros = to.adder->zeros, *weights = to.inputs[INPUT_WEIGHT].values;
     const uint64_t *kinds = to.inputs[INPUT_KIND].values ? to.inputs[INPUT_KIND].values : zeros;
-    struct vector cycles = to.inputs[INPUT_LATENCY].values ? to.inputs[INPUT_LATENCY] : (struct vector){zeros, (const uint8_t *)zeros};
+    struct vector cycles = to.inputs[INPUT_LATENCY].values ? to.inputs[INPUT_LATENCY]
+                                                           : (struct vector){zeros, (const uint8_t *)zeros};
     const struct brief *addends = to.adder->addends;
     struct brief *briefs = to.sums->briefs.at;
     for (size_t i = 0; i < to.count; i++) {
@@ -138,19 +139,23 @@ static void add_saturated(struct additions to)
 {
     const uint64_t *cycles = to.inputs[INPUT_LATENCY].values, *origins = to.inputs[INPUT_LIMITS].values;
     for (size_t i = 0; i < to.count; i++)
-        if (cycles[i] >= LOWEST_LIMIT && (int64_t)cycles[i] == to.adder->catalog->origins.at[origins[i]].latency_limit)
+        if (cycles[i] >= LOWEST_LIMIT &&
+            (int64_t)cycles[i] == to.adder->catalog->origins.at[origins[i]].latency_limit)
             tally_for(to.sums, to.groups[i])->saturated++;
 }
 
 static void add_stages(struct additions to)
 {
-    struct vector total = to.inputs[INPUT_LATENCY], issue = to.inputs[INPUT_ISSUE], translation = to.inputs[INPUT_TRANSLATION];
+    struct vector total = to.inputs[INPUT_LATENCY], issue = to.inputs[INPUT_ISSUE],
+                  translation = to.inputs[INPUT_TRANSLATION];
     for (size_t i = 0; i < to.count; i++) {
         struct tally *tally = tally_for(to.sums, to.groups[i]);
-        uint64_t before = issue.values[i] + translation.values[i], known = total.present[i] & issue.present[i];
+        uint64_t before = issue.values[i] + translation.values[i],
+                 known = total.present[i] & issue.present[i];
         sum_add(&tally->issue, (struct sum){issue.values[i], issue.present[i]});
         sum_add(&tally->translation, (struct sum){translation.values[i], translation.present[i]});
-        sum_add(&tally->execution, (struct sum){(total.values[i] - MIN(total.values[i], before)) * known, known});
+        sum_add(&tally->execution,
+                (struct sum){(total.values[i] - MIN(total.values[i], before)) * known, known});
     }
 }
 
@@ -159,8 +164,10 @@ static void add_places(struct additions to)
     struct vector pcs = to.inputs[INPUT_PC], targets = to.inputs[INPUT_TARGET];
     for (size_t i = 0; i < to.count; i++) {
         struct extremes *places = &tally_for(to.sums, to.groups[i])->places;
-        uint64_t pc = pcs.values[i] + to.inputs[INPUT_SPAN].values[i], jump = (targets.values[i] - pc) ^ BIT(63);
-        uint64_t taken = -(uint64_t)(pcs.present[i] & targets.present[i] & to.adder->addends[2 * to.inputs[INPUT_KIND].values[i]].ops[OPS_TAKEN]);
+        uint64_t pc = pcs.values[i] + to.inputs[INPUT_SPAN].values[i],
+                 jump = (targets.values[i] - pc) ^ BIT(63);
+        uint64_t taken = -(uint64_t)(pcs.present[i] & targets.present[i] &
+                                     to.adder->addends[2 * to.inputs[INPUT_KIND].values[i]].ops[OPS_TAKEN]);
         places->not_lowest_pc = MAX(places->not_lowest_pc, ~pc & -(uint64_t)pcs.present[i]);
         places->longest_jump = MAX(places->longest_jump, jump & taken);
         places->not_shortest_jump = MAX(places->not_shortest_jump, ~jump & taken);
@@ -179,7 +186,8 @@ void adder_add(const struct adder *adder, const struct vector inputs[INPUTS], si
     if (adder->needs & NEEDS_PLACES)
         add_places(to);
     for (size_t i = 0; (adder->needs & NEEDS_SQUARES) && i < count; i++)
-        tally_for(sums, groups[i])->squares += (__uint128_t)inputs[INPUT_LATENCY].values[i] * inputs[INPUT_LATENCY].values[i];
+        tally_for(sums, groups[i])->squares +=
+            (__uint128_t)inputs[INPUT_LATENCY].values[i] * inputs[INPUT_LATENCY].values[i];
     for (size_t i = 0; inputs[INPUT_SPAN].values && i < count; i++)
         if (inputs[INPUT_SPAN].present[i])
             tally_for(sums, groups[i])->traced = true;
@@ -198,7 +206,8 @@ void sums_merge(struct sums *into, uint32_t into_group, const struct sums *from,
     if (from->tally_of.at[from_group] || sum->marks[LANE_SAMPLES] + more->marks[LANE_SAMPLES] >= UINT8_MAX)
         sums_read(from, from_group, tally_for(into, into_group));
     else
-        *sum = (struct brief){sum->marks + more->marks, sum->ops + more->ops, sum->sums + more->sums, sum->of_loads + more->of_loads};
+        *sum = (struct brief){sum->marks + more->marks, sum->ops + more->ops, sum->sums + more->sums,
+                              sum->of_loads + more->of_loads};
 }
 
 void sums_read(const struct sums *sums, uint32_t group, struct tally *tally)
@@ -210,7 +219,8 @@ void sums_read(const struct sums *sums, uint32_t group, struct tally *tally)
 
 size_t sums_bytes(const struct sums *sums)
 {
-    return sums->briefs.count * (sizeof(struct brief) + sizeof(uint32_t)) + sums->tallies.count * sizeof(struct tally);
+    return sums->briefs.count * (sizeof(struct brief) + sizeof(uint32_t)) +
+           sums->tallies.count * sizeof(struct tally);
 }
 
 void sums_free(struct sums *sums)

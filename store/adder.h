@@ -1,5 +1,6 @@
 /* Adds samples to the sums of their groups. The sums that most views need are kept in one cache line for each
- * group, with counters of a byte; a whole tally is made only for a group that outgrows those, or needs more. */
+ * group, with counters of a byte; a whole tally is made only for a group that outgrows those, or needs more.
+ */
 #pragma once
 
 #include "store/scan.h"

@@ -1,6 +1,7 @@
 #include "store/block.h"
 
 #include "base/hash.h"
+#include "base/hot.h"
 
 static size_t expected_size(const struct block_column *column, size_t rows)
 {
@@ -48,9 +49,15 @@ size_t block_extent(const struct block *block, uint32_t fields)
     return extent;
 }
 
-static void unpack(const uint8_t *from, size_t count, unsigned width, uint64_t base, uint64_t *values)
+static inline uint64_t mask_of(unsigned width)
 {
-    uint64_t mask = width ? UINT64_MAX >> (64 - width) : 0;
+    return width ? UINT64_MAX >> (64 - width) : 0;
+}
+
+static ALWAYS_INLINE void unpack_width(const uint8_t *restrict from, size_t count, unsigned width,
+                                       uint64_t base, uint64_t *restrict values)
+{
+    uint64_t mask = mask_of(width);
     size_t i = 0;
     /* Eight values fill whole bytes, so within each eight the shifts are the same. */
     for (; i + 8 <= count; i += 8, from += width)
@@ -61,8 +68,22 @@ static void unpack(const uint8_t *from, size_t count, unsigned width, uint64_t b
         values[i] = base + (bytes_u64(from + bit / 8) >> (bit % 8) & mask);
 }
 
+/* With the width a constant, so are the shifts. Row numbers and latencies are narrow, and read the most. */
+static void unpack(const uint8_t *from, size_t count, unsigned width, uint64_t base, uint64_t *values)
+{
+    /* clang-format off */
+#define WIDTH(n) case n: unpack_width(from, count, n, base, values); break
+    switch (width) {
+    WIDTH(0); WIDTH(1); WIDTH(2); WIDTH(3); WIDTH(4); WIDTH(5); WIDTH(6); WIDTH(7); WIDTH(8); WIDTH(9); WIDTH(10);
+    WIDTH(11); WIDTH(12); WIDTH(13); WIDTH(14); WIDTH(15); WIDTH(16); WIDTH(17); WIDTH(18); WIDTH(19); WIDTH(20);
+    default: unpack_width(from, count, width, base, values);
+    }
+#undef WIDTH
+    /* clang-format on */
+}
+
 /* Runs are expanded from the last, so that none overwrites a value still to be read. */
-static bool unpack_runs(const struct block_column *column, const uint8_t *from, uint64_t *values)
+HOT static bool unpack_runs(const struct block_column *column, const uint8_t *from, uint64_t *values)
 {
     unpack(from + 2 * (size_t)column->runs, column->runs, column->width, column->least, values);
     size_t end = column->count;
@@ -70,19 +91,28 @@ static bool unpack_runs(const struct block_column *column, const uint8_t *from, 
         size_t length = bytes_u16(from + 2 * run);
         if (!length || length + run > end)
             return false;
-        for (uint64_t value = values[run]; length; length--)
-            values[--end] = value;
+        uint64_t value = values[run];
+        end -= length;
+        for (size_t i = 0; i < length; i++)
+            values[end + i] = value;
     }
     return end == 0;
 }
 
-static bool spread(const uint8_t *bitmap, size_t rows, size_t count, uint64_t *values, uint8_t *present)
+HOT static bool spread(const uint8_t *bitmap, size_t rows, size_t count, uint64_t *values, uint8_t *present)
 {
     size_t set = 0;
-    for (size_t row = 0; row < rows; row++) {
-        present[row] = bitmap[row / 8] >> row % 8 & 1;
-        set += present[row];
+    for (size_t row = 0; row < rows; row += 8) {
+        /* Each byte gets a copy of all eight bits, keeps its own, and becomes 1 if that is set. */
+        uint64_t own = bitmap[row / 8] * UINT64_C(0x0101010101010101) & UINT64_C(0x8040201008040201);
+        uint64_t ones = (own + UINT64_C(0x7F7F7F7F7F7F7F7F)) >> 7 & UINT64_C(0x0101010101010101);
+        if (row + 8 <= rows)
+            memcpy(present + row, &ones, 8);
+        else
+            memcpy(present + row, &ones, rows - row);
     }
+    for (size_t row = 0; row < rows; row++)
+        set += present[row];
     if (set != count)
         return false;
     for (size_t row = rows; row--;) {
@@ -118,4 +148,34 @@ bool block_unpack(const struct block *block, const uint8_t *bytes, unsigned fiel
         unpack(packed, column->count, column->width, column->least, values);
     }
     return dense || spread(start, block->rows, column->count, values, present);
+}
+
+/* No row moves up, so this works in place. */
+void block_narrow(const uint16_t *rows, size_t count, uint64_t *values, uint8_t *present)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = values[rows[i]];
+    for (size_t i = 0; present && i < count; i++)
+        present[i] = present[rows[i]];
+}
+
+bool block_pick(const struct block *block, const uint8_t *bytes, unsigned field, const uint16_t *rows,
+                size_t count, uint64_t *values, uint8_t *present)
+{
+    const struct block_column column = block->columns[field];
+    bool dense = block_is_dense(block, field);
+    if (!dense || column.encoding != BLOCK_PACKED) {
+        bool sound = block_unpack(block, bytes, field, values, present);
+        block_narrow(rows, count, values, dense ? NULL : present);
+        return sound;
+    }
+    const uint8_t *start = bytes + block->offsets[field];
+    uint64_t mask = mask_of(column.width);
+    for (size_t i = 0; !mask && i < count; i++)
+        values[i] = column.least;
+    for (size_t i = 0; mask && i < count; i++) {
+        size_t bit = (size_t)rows[i] * column.width;
+        values[i] = column.least + (bytes_u64(start + bit / 8) >> (bit % 8) & mask);
+    }
+    return column.checksum == (uint32_t)hash_bytes(start, column.size);
 }

@@ -56,6 +56,12 @@ size_t block_extent(const struct block *block, uint32_t fields);
 bool block_unpack(const struct block *block, const uint8_t *bytes, unsigned field, uint64_t *values,
                   uint8_t *present);
 
+/* The same for `count` rows, named in rising order. It needs room for all rows. */
+bool block_pick(const struct block *block, const uint8_t *bytes, unsigned field, const uint16_t *rows,
+                size_t count, uint64_t *values, uint8_t *present);
+/* Keeps only those rows of a column that has been unpacked. `present` may be NULL. */
+void block_narrow(const uint16_t *rows, size_t count, uint64_t *values, uint8_t *present);
+
 static inline bool block_is_dense(const struct block *block, unsigned field)
 {
     return block->columns[field].count == block->rows;

@@ -1,6 +1,7 @@
 #include "store/block.h"
 
 #include "base/hash.h"
+#include "base/hot.h"
 
 /* A value is read with one unaligned load, which holds 56 bits at any shift. */
 static uint8_t width_of(uint64_t range)
@@ -9,49 +10,72 @@ static uint8_t width_of(uint64_t range)
     return (uint8_t)(bits > 56 ? 64 : bits);
 }
 
-static void pack(const uint64_t *values, size_t count, unsigned width, uint64_t base, struct buffer *out)
+/* Joins `step` values before it stores them, so that few stores depend on one another. */
+static ALWAYS_INLINE void pack_by(const uint64_t *values, size_t count, unsigned width, unsigned step,
+                                  uint64_t base, uint8_t *to)
 {
-    size_t size = block_packed_size(count, width);
-    uint8_t *to = buffer_room(out, size + 8);
-    out->count += size;
-    if (width == 64) {
-        for (size_t i = 0; i < count; i++)
-            memcpy(to + 8 * i, &(uint64_t){values[i] - base}, 8);
-        return;
-    }
     uint64_t pending = 0;
     unsigned bits = 0;
-    for (size_t i = 0; width && i < count;) {
-        size_t end = MIN(count, i + 56 / width);
-        for (; i < end; i++, bits += width)
-            pending |= (values[i] - base) << bits;
+    size_t i = 0;
+    for (; i + step <= count; i += step) {
+        uint64_t joined = 0;
+#pragma GCC unroll 8
+        for (unsigned k = 0; k < step; k++)
+            joined |= (values[i + k] - base) << k * width;
+        pending |= joined << bits;
+        bits += step * width;
         memcpy(to, &pending, 8);
         to += bits / 8;
         pending >>= bits & ~7U;
         bits %= 8;
     }
+    for (; i < count; i++, bits += width)
+        pending |= (values[i] - base) << bits;
+    memcpy(to, &pending, 8);
+}
+
+HOT static void pack(const uint64_t *values, size_t count, unsigned width, uint64_t base, struct buffer *out)
+{
+    size_t size = block_packed_size(count, width);
+    uint8_t *to = buffer_room(out, size + 8);
+    out->count += size;
+    if (width == 64)
+        for (size_t i = 0; i < count; i++)
+            memcpy(to + 8 * i, &(uint64_t){values[i] - base}, 8);
+    else if (width > 28)
+        pack_by(values, count, width, 1, base, to);
+    else if (width > 18)
+        pack_by(values, count, width, 2, base, to);
+    else if (width > 14)
+        pack_by(values, count, width, 3, base, to);
+    else
+        pack_by(values, count, width, 4, base, to);
 }
 
 /* Writes the bitmap, moves the values that are present to `kept`, and returns how many there are. */
-static size_t gather(const struct block_input *input, unsigned field, uint64_t *kept, struct buffer *out)
+HOT static size_t gather(const struct block_input *input, unsigned field, uint64_t *kept, struct buffer *out)
 {
     const uint64_t *values = input->values[field];
-    size_t count = 0;
-    for (size_t first = 0; first < input->rows; first += 8) {
-        unsigned byte = 0;
-        for (size_t k = 0, end = MIN(8, input->rows - first); k < end; k++) {
-            unsigned present = input->present[first + k] >> field & 1;
-            byte |= present << k;
-            kept[count] = values[first + k];
-            count += present;
-        }
-        buffer_char(out, (char)byte);
+    const uint32_t *fields = input->present;
+    size_t count = 0, rows = input->rows, size = block_packed_size(rows, 1);
+    uint8_t present[BLOCK_ROWS + 8], *bitmap = buffer_room(out, size);
+    out->count += size;
+    for (size_t row = 0; row < rows; row++)
+        present[row] = fields[row] >> field & 1;
+    memset(present + rows, 0, 8);
+    /* The product's top byte gets bit 0 of each of the eight. */
+    for (size_t i = 0; i < size; i++)
+        bitmap[i] = (uint8_t)(bytes_u64(present + 8 * i) * UINT64_C(0x0102040810204080) >> 56);
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        kept[count] = values[row];
+        count += present[row];
     }
     return count;
 }
 
 /* Gives up, returning 0, once there are too many for run lengths to pay. */
-static size_t count_runs(const uint64_t *values, size_t count)
+HOT static size_t count_runs(const uint64_t *values, size_t count)
 {
     size_t runs = 1;
     for (size_t first = 1; first < count; first += 256) {
@@ -80,14 +104,17 @@ static void encode_runs(const uint64_t *values, struct block_column *column, uin
 }
 
 /* For values that never fall. Returns false, having written nothing, if they do. */
-static bool encode_deltas(const uint64_t *values, struct block_column *column, uint64_t *scratch,
-                          struct buffer *out)
+HOT static bool encode_deltas(const uint64_t *values, struct block_column *column, uint64_t *restrict scratch,
+                              struct buffer *out)
 {
-    uint64_t any_bits = scratch[0] = 0;
-    for (size_t i = 1; i < column->count; i++) {
-        if (values[i] < values[i - 1])
+    uint64_t any_bits = scratch[0] = 0, falls = 0;
+    for (size_t first = 1, count = column->count; first < count; first += 64) {
+        for (size_t i = first, end = MIN(count, first + 64); i < end; i++) {
+            falls |= values[i] < values[i - 1];
+            any_bits |= scratch[i] = values[i] - values[i - 1];
+        }
+        if (falls)
             return false;
-        any_bits |= scratch[i] = values[i] - values[i - 1];
     }
     column->encoding = BLOCK_DELTAS;
     column->width = width_of(any_bits);
@@ -95,19 +122,15 @@ static bool encode_deltas(const uint64_t *values, struct block_column *column, u
     return true;
 }
 
-static void find_range(const uint64_t *values, struct block_column *column)
+HOT static void find_range(const uint64_t *values, struct block_column *column)
 {
-    /* Two of each, so that the comparisons overlap. */
-    size_t count = column->count;
-    uint64_t least[2] = {values[0], values[count - 1]}, greatest[2] = {values[0], values[count - 1]};
-    for (size_t i = 0; i + 1 < count; i += 2) {
-        least[0] = MIN(least[0], values[i]);
-        least[1] = MIN(least[1], values[i + 1]);
-        greatest[0] = MAX(greatest[0], values[i]);
-        greatest[1] = MAX(greatest[1], values[i + 1]);
+    uint64_t least = UINT64_MAX, greatest = 0;
+    for (size_t i = 0, count = column->count; i < count; i++) {
+        least = MIN(least, values[i]);
+        greatest = MAX(greatest, values[i]);
     }
-    column->least = MIN(least[0], least[1]);
-    column->greatest = MAX(greatest[0], greatest[1]);
+    column->least = least;
+    column->greatest = greatest;
     column->width = width_of(column->greatest - column->least);
 }
 

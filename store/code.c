@@ -55,7 +55,8 @@ static void find_objects(struct store *store, struct gathering *gathering)
     for (size_t row = 1; row < store->catalog.locations.count; row++) {
         const struct location *location = &store->catalog.locations.at[row];
         size_t function = property_row(paths, row);
-        uint32_t found = keymap_find(&wanted, (uint64_t[]){symbols[function], paths->cells[function], location->offset});
+        uint32_t found =
+            keymap_find(&wanted, (uint64_t[]){symbols[function], paths->cells[function], location->offset});
         if (found != KEYMAP_NONE)
             objects[found] = MAX(objects[found], location->object);
     }

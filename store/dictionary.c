@@ -73,7 +73,8 @@ static int64_t number_of(const struct catalog *catalog, enum column column, size
     case COLUMN_CPU_NODE: return catalog->origins.at[row].node;
     case COLUMN_FILE_OFFSET: return row ? (int64_t)catalog->locations.at[row].offset : ABSENT;
     case COLUMN_SNAPSHOT: return row && row <= catalog->recorded_snapshots ? (int64_t)row : ABSENT;
-    case COLUMN_SYMBOL_START: return row && row < catalog->symbols.count ? (int64_t)catalog->symbols.at[row].address : ABSENT;
+    case COLUMN_SYMBOL_START:
+        return row && row < catalog->symbols.count ? (int64_t)catalog->symbols.at[row].address : ABSENT;
     default: return ABSENT;
     }
 }
@@ -91,7 +92,8 @@ static void fill_numbers(const struct catalog *catalog, enum column column, stru
 
 static bool is_of_function(enum column column)
 {
-    return column == COLUMN_SYMBOL || column == COLUMN_SYMBOL_START || column == COLUMN_DSO || column == COLUMN_PATH;
+    return column == COLUMN_SYMBOL || column == COLUMN_SYMBOL_START || column == COLUMN_DSO ||
+           column == COLUMN_PATH;
 }
 
 /* Those columns have a row for each symbol, and then one for the code without a symbol in each object. */
@@ -102,7 +104,8 @@ static void number_functions(struct dictionary *dictionary)
     dictionary->in_use = alloc_zeroed(catalog->symbols.count + catalog->objects.count, 1);
     for (size_t row = 0; row < catalog->locations.count; row++) {
         const struct location *location = &catalog->locations.at[row];
-        dictionary->functions[row] = location->symbol ? location->symbol : (uint32_t)catalog->symbols.count + location->object;
+        dictionary->functions[row] =
+            location->symbol ? location->symbol : (uint32_t)catalog->symbols.count + location->object;
         dictionary->in_use[dictionary->functions[row]] = true;
     }
 }

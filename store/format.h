@@ -4,7 +4,10 @@
 #include "store/export.h"
 
 struct spelling {
-    size_t start, size;
+    uint64_t cell;
+    size_t start;
+    uint32_t size;
+    bool known;
 };
 
 struct rendering {
@@ -15,7 +18,7 @@ struct rendering {
     struct buffer text; /* not yet written */
     uint64_t rows;      /* rendered so far */
 
-    /* CSV and JSON quote each distinct text once. */
+    /* CSV and JSON spell each distinct text once. */
     struct buffer spelled;
     VEC(struct spelling) spellings[TABLE_COLUMNS];
 

@@ -1,7 +1,12 @@
 /* CSV (RFC 4180) and JSON. Both are valid UTF-8 and free of control characters, whatever a name holds. */
 #include "store/format.h"
 
+#include "base/digits.h"
 #include "base/text.h"
+
+enum {
+    COPY_BYTES = 32
+};
 
 typedef void quoter(const char *text, struct buffer *out);
 
@@ -41,19 +46,47 @@ void format_quote_json(const char *text, struct buffer *out)
     buffer_char(out, '"');
 }
 
-static void add_text(struct rendering *rendering, size_t column, uint64_t cell, quoter *quote)
+static void spell(struct rendering *rendering, struct spelling *spelling, const struct heading *heading,
+                  uint64_t cell, quoter *quote)
+{
+    *spelling = (struct spelling){.cell = cell, .start = rendering->spelled.count, .known = true};
+    if (heading->type == CELL_TEXT)
+        quote(heading->texts[cell], &rendering->spelled);
+    else
+        cell_write(heading, cell, &rendering->spelled);
+    spelling->size = (uint32_t)(rendering->spelled.count - spelling->start);
+    memset(buffer_room(&rendering->spelled, COPY_BYTES), 0, COPY_BYTES);
+}
+
+/* For text and flags, of which a column has few. NULL for flags whose place others have taken. */
+static inline const struct spelling *spelling_of(struct rendering *rendering, size_t column, uint64_t cell,
+                                                 quoter *quote)
 {
     const struct heading *heading = &rendering->table->columns[column].heading;
-    while (rendering->spellings[column].count <= cell)
+    size_t place = heading->type == CELL_TEXT ? cell : cell * UINT64_C(0x9E3779B97F4A7C15) >> 50;
+    while (rendering->spellings[column].count <= place)
         VEC_PUSH(rendering->spellings[column], (struct spelling){0});
-    struct spelling *spelling = &rendering->spellings[column].at[cell];
-    if (!spelling->size) {
-        spelling->start = rendering->spelled.count;
-        quote(heading->texts[cell], &rendering->spelled);
-        spelling->size = rendering->spelled.count - spelling->start;
+    struct spelling *spelling = &rendering->spellings[column].at[place];
+    if (!spelling->known)
+        spell(rendering, spelling, heading, cell, quote);
+    return spelling->cell == cell ? spelling : NULL;
+}
+
+/* Copying in pieces of a fixed size is much the faster. */
+static inline void add_spelled(struct rendering *rendering, size_t column, uint64_t cell, quoter *quote)
+{
+    const struct spelling *spelling = spelling_of(rendering, column, cell, quote);
+    if (!spelling) {
+        cell_write(&rendering->table->columns[column].heading, cell, &rendering->text);
+        return;
     }
-    if (spelling->size)
-        buffer_add(&rendering->text, rendering->spelled.at + spelling->start, spelling->size);
+    size_t size = spelling->size, done = 0;
+    const char *from = rendering->spelled.at + spelling->start;
+    char *to = buffer_room(&rendering->text, size + COPY_BYTES);
+    do
+        memcpy(to + done, from + done, COPY_BYTES);
+    while ((done += COPY_BYTES) < size);
+    rendering->text.count += size;
 }
 
 static void csv_begin(struct rendering *rendering)
@@ -66,20 +99,32 @@ static void csv_begin(struct rendering *rendering)
 static void csv_row(struct rendering *rendering, const uint64_t *row)
 {
     const struct table *table = rendering->table;
-    size_t start = rendering->text.count;
-    for (size_t column = 0; column < table->chosen; column++) {
+    struct buffer *text = &rendering->text;
+    const size_t start = text->count, count = table->chosen, room = (count + 1) * (DIGITS_ROOM + 1);
+    const uint64_t *cells = row + table->key_words + 1;
+    uint64_t present = cells[-1];
+    char *to = buffer_room(text, room);
+    for (size_t column = 0; column < count; column++, present >>= 1, *to++ = ',') {
         const struct heading *heading = &table->columns[column].heading;
-        if (column)
-            buffer_char(&rendering->text, ',');
-        if (!table_has(table, row, column))
+        if (!(present & 1))
             continue;
-        if (heading->type == CELL_TEXT)
-            add_text(rendering, column, table_cell(table, row, column), format_quote_csv);
-        else
-            cell_write(heading, table_cell(table, row, column), &rendering->text);
+        if (heading->type == CELL_COUNT || heading->type == CELL_NUMBER || heading->type == CELL_TIME) {
+            to = digits_decimal(to, cells[column]);
+        } else if (heading->type == CELL_ADDRESS) {
+            to = digits_hex(to, cells[column]);
+        } else {
+            text->count = (size_t)(to - text->at);
+            if (heading->type == CELL_TEXT || heading->type == CELL_FLAGS)
+                add_spelled(rendering, column, cells[column], format_quote_csv);
+            else
+                cell_write(heading, cells[column], text);
+            to = buffer_room(text, room);
+        }
     }
-    /* Readers skip a blank line. */
-    buffer_text(&rendering->text, rendering->text.count == start ? "\"\"\r\n" : "\r\n");
+    text->count = (size_t)(to - text->at) - (count > 0);
+    if (text->count == start)
+        buffer_text(text, "\"\""); /* readers skip a blank line */
+    buffer_text(text, "\r\n");
 }
 
 static void csv_end(struct rendering *rendering)
@@ -99,7 +144,7 @@ static void json_cell(struct rendering *rendering, size_t column, uint64_t cell)
         cell_is_numeric(heading->type) && heading->type != CELL_ADDRESS && heading->type != CELL_DATE ? ""
                                                                                                       : "\"";
     if (heading->type == CELL_TEXT) {
-        add_text(rendering, column, cell, format_quote_json);
+        add_spelled(rendering, column, cell, format_quote_json);
         return;
     }
     buffer_text(&rendering->text, quote);

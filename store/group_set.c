@@ -2,8 +2,8 @@
 
 #include "store/dictionary.h"
 
-/* Keys that are properties of one catalog row make one part, whose value is a small number for their cells. Any
- * other key is a part of its own. */
+/* Keys that are properties of one catalog row make one part, whose value is a small number for their cells.
+ * Any other key is a part of its own. */
 struct part {
     size_t first_key;
     const struct property *property; /* of that key, if it is in the catalog */
@@ -23,7 +23,8 @@ struct shortcut {
 
 struct group_set group_set_create(const struct grouping *grouping, bool tails_only)
 {
-    return (struct group_set){grouping, .keys.width = 1 + grouping->key_count, .histograms.tails_only = tails_only};
+    return (struct group_set){grouping, .keys.width = 1 + grouping->key_count,
+                              .histograms.tails_only = tails_only};
 }
 
 static void drop_shortcut(struct group_set *set)
@@ -49,7 +50,8 @@ void group_set_clear(struct group_set *set)
 size_t group_set_bytes(const struct group_set *set)
 {
     size_t combinations = set->shortcut ? keymap_bytes(&set->shortcut->combinations) : 0;
-    return keymap_bytes(&set->keys) + combinations + sums_bytes(&set->sums) + histograms_bytes(&set->histograms);
+    return keymap_bytes(&set->keys) + combinations + sums_bytes(&set->sums) +
+           histograms_bytes(&set->histograms);
 }
 
 static void catch_up(struct group_set *set)
@@ -66,10 +68,12 @@ static struct shortcut *make_shortcut(const struct grouping *grouping, struct st
     struct shortcut *shortcut = alloc_zeroed(1, sizeof *shortcut);
     for (size_t k = 0; k < grouping->key_count; k++) {
         const struct column_definition *key = &columns[grouping->keys[k]];
-        const struct property *property = key->in_catalog ? dictionary_property(store->dictionary, grouping->keys[k]) : NULL;
+        const struct property *property =
+            key->in_catalog ? dictionary_property(store->dictionary, grouping->keys[k]) : NULL;
         struct part *part = shortcut->parts, *end = part + shortcut->part_count;
-        while (part < end && !(property && part->property && columns[grouping->keys[part->first_key]].field == key->field &&
-                               part->property->through == property->through))
+        while (part < end &&
+               !(property && part->property && columns[grouping->keys[part->first_key]].field == key->field &&
+                 part->property->through == property->through))
             part++;
         shortcut->part_of_key[k] = (size_t)(part - shortcut->parts);
         if (part < end)
@@ -85,8 +89,8 @@ static struct shortcut *make_shortcut(const struct grouping *grouping, struct st
 }
 
 /* Its key is a group's, with only this part's cells. */
-__attribute__((noinline)) static uint32_t number_row(struct group_set *set, struct store *store, struct part *part,
-                                                     struct keymap *numbers, size_t row)
+__attribute__((noinline)) static uint32_t number_row(struct group_set *set, struct store *store,
+                                                     struct part *part, struct keymap *numbers, size_t row)
 {
     uint64_t key[1 + GROUP_KEYS_LIMIT] = {0};
     for (size_t k = 0; k < set->grouping->key_count; k++) {
@@ -99,8 +103,8 @@ __attribute__((noinline)) static uint32_t number_row(struct group_set *set, stru
     return part->number_of_row[row] = keymap_add(numbers, key) + 1;
 }
 
-static void number_samples(struct group_set *set, struct scan *scan, struct part *part, struct keymap *numbers,
-                           uint32_t *restrict out)
+static void number_samples(struct group_set *set, struct scan *scan, struct part *part,
+                           struct keymap *numbers, uint32_t *restrict out)
 {
     const uint64_t *rows = scan_field(scan, columns[set->grouping->keys[part->first_key]].field).values;
     const uint32_t *through = part->property->through, *known = part->number_of_row;
@@ -109,7 +113,8 @@ static void number_samples(struct group_set *set, struct scan *scan, struct part
         out[i] = through ? through[rows[i]] : (uint32_t)rows[i];
     for (size_t i = 0; i < count; i++) {
         uint32_t number = known[out[i]];
-        out[i] = (__builtin_expect(number, 1) ? number : number_row(set, scan->store, part, numbers, out[i])) - 1;
+        out[i] =
+            (__builtin_expect(number, 1) ? number : number_row(set, scan->store, part, numbers, out[i])) - 1;
     }
 }
 
@@ -140,7 +145,8 @@ static void add_combination(struct group_set *set, const uint64_t *combination)
     for (size_t k = 0; k < set->grouping->key_count; k++) {
         size_t index = set->shortcut->part_of_key[k];
         const struct part *part = &set->shortcut->parts[index];
-        const uint64_t *cells = part->property ? keymap_key(&part->numbers, (uint32_t)combination[1 + index]) : NULL;
+        const uint64_t *cells =
+            part->property ? keymap_key(&part->numbers, (uint32_t)combination[1 + index]) : NULL;
         key[0] |= cells ? cells[0] : 0;
         key[1 + k] = cells ? cells[1 + k] : combination[1 + index];
     }
@@ -160,7 +166,8 @@ const uint32_t *group_set_assign(struct group_set *set, struct scan *scan)
     } else {
         for (size_t i = 0; i < shortcut->part_count; i++)
             fill_part(set, scan, i);
-        keymap_add_all(in_catalog ? &shortcut->combinations : &set->keys, shortcut->rows, scan->count, shortcut->groups);
+        keymap_add_all(in_catalog ? &shortcut->combinations : &set->keys, shortcut->rows, scan->count,
+                       shortcut->groups);
         while (set->keys.count < shortcut->combinations.count)
             add_combination(set, keymap_key(&shortcut->combinations, set->keys.count));
     }

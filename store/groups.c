@@ -33,7 +33,8 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     adder_read(&pass->adder, scan, inputs);
     adder_add(&pass->adder, inputs, scan->count, groups, &set->sums);
     if (pass->grouping->needs & NEEDS_HISTOGRAM)
-        histograms_count(&set->histograms, groups, inputs[INPUT_LATENCY].values, inputs[INPUT_LATENCY].present, scan->count);
+        histograms_count(&set->histograms, groups, inputs[INPUT_LATENCY].values,
+                         inputs[INPUT_LATENCY].present, scan->count);
     if (group_set_bytes(set) <= pass->memory / 3 / pass->store->jobs)
         return true;
     pthread_mutex_lock(&pass->lock);
@@ -50,7 +51,8 @@ static bool add_up(const struct group_set *groups, struct tally *all)
     for (uint32_t group = 0; group < groups->keys.count; group++) {
         uint64_t before = all->latency.count;
         sums_read(&groups->sums, group, all);
-        if (groups->histograms.tails_only && !histograms_reach(&groups->histograms, group, all->latency.count - before))
+        if (groups->histograms.tails_only &&
+            !histograms_reach(&groups->histograms, group, all->latency.count - before))
             return false;
     }
     return true;
@@ -61,7 +63,10 @@ static bool gather(struct pass *pass, bool tails_only, struct progress *progress
     pass->merged = group_set_create(pass->grouping, tails_only);
     for (size_t job = 0; job < pass->store->jobs; job++)
         pass->sets[job] = pass->merged;
-    struct scan_plan plan = {.filter = pass->grouping->filter, .interval = pass->grouping->interval, .visit = visit_block, .context = pass};
+    struct scan_plan plan = {.filter = pass->grouping->filter,
+                             .interval = pass->grouping->interval,
+                             .visit = visit_block,
+                             .context = pass};
     bool ok = scan_run(pass->store, &plan, progress, error);
     for (size_t job = 0; job < pass->store->jobs; job++) {
         if (ok)
@@ -74,10 +79,15 @@ static bool gather(struct pass *pass, bool tails_only, struct progress *progress
 static bool run(struct store *store, const struct grouping *grouping, group_sink *sink, void *context,
                 struct progress *progress, struct error *error)
 {
-    struct pass pass = {store, grouping, grouping->memory ? grouping->memory : USUAL_MEMORY, adder_create(store, grouping->needs),
-                        alloc_zeroed(store->jobs, sizeof *pass.sets), .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct pass pass = {store,
+                        grouping,
+                        grouping->memory ? grouping->memory : USUAL_MEMORY,
+                        adder_create(store, grouping->needs),
+                        alloc_zeroed(store->jobs, sizeof *pass.sets),
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
     struct tally all = {0};
-    bool ok = gather(&pass, (grouping->needs & (NEEDS_HISTOGRAM | NEEDS_BODY)) == NEEDS_HISTOGRAM, progress, error);
+    bool ok =
+        gather(&pass, (grouping->needs & (NEEDS_HISTOGRAM | NEEDS_BODY)) == NEEDS_HISTOGRAM, progress, error);
     while (ok && !add_up(&pass.merged, &all)) { /* at most once */
         all = (struct tally){0};
         group_set_clear(&pass.merged);
@@ -86,8 +96,10 @@ static bool run(struct store *store, const struct grouping *grouping, group_sink
     for (uint32_t group = 0; ok && group < pass.merged.keys.count; group++) {
         struct tally tally = {0};
         sums_read(&pass.merged.sums, group, &tally);
-        const struct histograms *histograms = grouping->needs & NEEDS_HISTOGRAM ? &pass.merged.histograms : NULL;
-        ok = sink(context, keymap_key(&pass.merged.keys, group), &(struct measured){&tally, &all, histograms, group, NULL}, error);
+        const struct histograms *histograms =
+            grouping->needs & NEEDS_HISTOGRAM ? &pass.merged.histograms : NULL;
+        ok = sink(context, keymap_key(&pass.merged.keys, group),
+                  &(struct measured){&tally, &all, histograms, group, NULL}, error);
     }
     group_set_clear(&pass.merged);
     adder_free(&pass.adder);

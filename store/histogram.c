@@ -4,8 +4,9 @@
 
 enum {
     STRETCH = 256,
-    /* The highest 15 of n values in no special order change about 15 * (1 + ln(n / 15)) times. So this comes at
-     * some 170 values, and leaves a floor that about a tenth reach: far from the hundredth that is needed. */
+    /* The highest 15 of n values in no special order change about 15 * (1 + ln(n / 15)) times. So this comes
+     * at some 170 values, and leaves a floor that about a tenth reach: far from the hundredth that is needed.
+     */
     CHANGES_LIMIT = 50,
 };
 
@@ -66,7 +67,8 @@ static void count_stretch(struct histograms *histograms, const uint32_t *groups,
 static void count_start(struct histograms *histograms, size_t group, const struct histogram_start *start)
 {
     for (size_t i = 0; i < HISTOGRAM_HIGHEST && start->highest[i]; i++) {
-        size_t place = reach_bucket(histograms, histograms->numbers.at[group] - 1, bucket_of(start->highest[i] - 1U));
+        size_t place =
+            reach_bucket(histograms, histograms->numbers.at[group] - 1, bucket_of(start->highest[i] - 1U));
         add_to(bucket_at(histograms, place), 1, start->highest[i] - 1U);
     }
 }
@@ -108,7 +110,8 @@ static void count_tails(struct histograms *histograms, const uint32_t *groups, c
     for (size_t k = 0; k < high; k++) {
         uint32_t group = groups[places[k]];
         uint64_t value = values[places[k]];
-        if (!histograms->numbers.at[group] && value < UINT16_MAX && histograms->starts.at[group].changes++ < CHANGES_LIMIT) {
+        if (!histograms->numbers.at[group] && value < UINT16_MAX &&
+            histograms->starts.at[group].changes++ < CHANGES_LIMIT) {
             insert(histograms, group, (uint16_t)(value + 1));
         } else {
             outgrow_start(histograms, group);
@@ -123,7 +126,8 @@ void histograms_count(struct histograms *histograms, const uint32_t *groups, con
                       const uint8_t *present, size_t count)
 {
     for (size_t i = 0; i < count; i += STRETCH)
-        (histograms->tails_only ? count_tails : count_stretch)(histograms, groups + i, values + i, present + i, MIN(count - i, STRETCH));
+        (histograms->tails_only ? count_tails : count_stretch)(histograms, groups + i, values + i,
+                                                               present + i, MIN(count - i, STRETCH));
 }
 
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,
@@ -139,9 +143,11 @@ void histograms_merge(struct histograms *into, size_t into_group, const struct h
     into->floors.at[into_group] = MAX(into->floors.at[into_group], from->floors.at[from_group]);
     for (size_t page = 0; number && page < HISTOGRAM_PAGES; page++) {
         uint32_t theirs = from->all.at[number - 1].pages[page];
-        size_t place = theirs ? reach_bucket(into, into->numbers.at[into_group] - 1, page * HISTOGRAM_PAGE) : 0;
+        size_t place =
+            theirs ? reach_bucket(into, into->numbers.at[into_group] - 1, page * HISTOGRAM_PAGE) : 0;
         for (size_t i = 0; theirs && i < HISTOGRAM_PAGE; i++)
-            add_to(bucket_at(into, place + i), from->pages.at[theirs - 1].buckets[i].count, from->pages.at[theirs - 1].buckets[i].largest);
+            add_to(bucket_at(into, place + i), from->pages.at[theirs - 1].buckets[i].count,
+                   from->pages.at[theirs - 1].buckets[i].largest);
     }
 }
 
@@ -183,7 +189,8 @@ uint64_t histograms_percentile(const struct histograms *histograms, size_t group
 
 size_t histograms_bytes(const struct histograms *histograms)
 {
-    return histograms->starts.count * sizeof(struct histogram_start) + histograms->all.count * sizeof(struct histogram) +
+    return histograms->starts.count * sizeof(struct histogram_start) +
+           histograms->all.count * sizeof(struct histogram) +
            histograms->pages.count * sizeof(struct histogram_page);
 }
 

@@ -2,9 +2,10 @@
  * a 64th of its values and remembers the largest. So a percentile is a latency that occurred, and is at most
  * 1.6% above the exact one. Pages of buckets are made when first used. Zeroed, it is empty.
  *
- * With `tails_only`, just the 99th percentile can be asked for, and most samples are not counted at all. A group
- * begins with only its highest few latencies. Once it is large, the least of those becomes a floor, and what is not
- * below that goes into buckets. histograms_reach says whether that was enough; the answer is then the same. */
+ * With `tails_only`, just the 99th percentile can be asked for, and most samples are not counted at all. A
+ * group begins with only its highest few latencies. Once it is large, the least of those becomes a floor, and
+ * what is not below that goes into buckets. histograms_reach says whether that was enough; the answer is then
+ * the same. */
 #pragma once
 
 #include "base/vec.h"
@@ -35,7 +36,7 @@ struct histogram_start {
 
 struct histograms {
     bool tails_only;
-    VEC(uint16_t) floors; /* these three by group */
+    VEC(uint16_t) floors;  /* these three by group */
     VEC(uint32_t) numbers; /* in `all`, plus one; 0 while it has only its start */
     VEC(struct histogram_start) starts;
     VEC(struct histogram) all;

@@ -135,8 +135,9 @@ bool rows_lines(struct production *production, struct error *error)
         return rows_groups(production, error);
     struct filter filter = {0};
     struct lining lining = {.keys.width = 3};
-    struct code_reading reading = {
-        &filter, table->grouping.needs & ~(unsigned)(NEEDS_HISTOGRAM | NEEDS_BODY), false, add_to_line, &lining, {""}};
+    struct code_reading reading = {&filter, table->grouping.needs & ~(unsigned)(NEEDS_HISTOGRAM | NEEDS_BODY),
+                                   false,   add_to_line,
+                                   &lining, {""}};
     struct listing listing = listing_begin(table);
     bool ok = choose_event(production, &filter, error) &&
               code_read(table->store, &reading, production->progress, error);

@@ -1,18 +1,21 @@
 /* Rows that are single samples. Ties go by time, then by place in the capture. */
 #include "store/rows.h"
 
+#include "base/hot.h"
 #include "store/scan.h"
 
 _Static_assert((int)BLOCK_ROWS <= SORTER_BATCH, "a block is added at once");
 
 enum {
-    KEY_WORDS = ORDER_WORDS + 2
+    KEY_WORDS = ORDER_WORDS + 2,
+    TILE_ROWS = 64, /* few enough to stay in the cache while each column is written to them */
 };
 
 struct sampling {
     struct production *production;
     enum column order;
     uint32_t fields;
+    struct vector_room **rooms; /* by job, then by column */
     _Atomic uint64_t rows, before;
 };
 
@@ -82,25 +85,39 @@ static void mark_saturated(struct scan *scan, uint64_t *flags, size_t words)
             flags[i * words] |= ROW_SATURATED;
 }
 
+HOT static void fill_cells(struct vector cells, size_t first, size_t count, size_t column,
+                           uint64_t *restrict present, uint64_t *restrict out, size_t words)
+{
+    for (size_t i = 0; i < count; i++)
+        present[i] |= (uint64_t)cells.present[first + i] << column;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        out[i * words] = cells.values[first + i];
+}
+
 static void fill_rows(const struct sampling *sampling, struct scan *scan, uint64_t *rows)
 {
     const struct table *table = sampling->production->table;
     size_t count = scan->count, words = table->row_words;
+    struct vector_room **rooms = &sampling->rooms[scan->job];
+    if (!*rooms)
+        *rooms = alloc_resize(NULL, table->count, sizeof **rooms);
+    struct vector cells[TABLE_COLUMNS];
+    for (size_t column = 0; column < table->count; column++)
+        cells[column] = scan_column(scan, table->columns[column].id, *rooms + column);
     struct keys keys = keys_of(sampling, scan);
-    for (size_t i = 0; i < count; i++) {
-        make_key(&keys, i, rows + i * words);
-        rows[i * words + KEY_WORDS] = 0;
+    for (size_t first = 0; first < count; first += TILE_ROWS) {
+        size_t height = MIN(count - first, TILE_ROWS);
+        uint64_t *tile = rows + first * words, present[TILE_ROWS] = {0};
+        for (size_t column = 0; column < table->count; column++)
+            fill_cells(cells[column], first, height, column, present, tile + KEY_WORDS + 1 + column, words);
+        for (size_t i = 0; i < height; i++) {
+            make_key(&keys, first + i, tile + i * words);
+            tile[i * words + KEY_WORDS] = present[i];
+        }
     }
     if (scan->block.columns[FIELD_TOTAL_LAT].greatest >= LOWEST_LIMIT)
         mark_saturated(scan, rows + KEY_WORDS, words);
-    for (size_t column = 0; column < table->count; column++) {
-        struct vector cells = scan_column(scan, table->columns[column].id, &scan->scratch);
-        uint64_t *present = rows + KEY_WORDS;
-        for (size_t i = 0; i < count; i++, present += words) {
-            *present |= (uint64_t)cells.present[i] << column;
-            present[1 + column] = cells.values[i];
-        }
-    }
 }
 
 static bool visit_block(void *context, struct scan *scan, struct error *error)
@@ -140,7 +157,11 @@ bool rows_samples(struct production *production, struct error *error)
                              .rank = rank_block,
                              .visit = visit_block,
                              .context = &sampling};
+    sampling.rooms = alloc_zeroed(table->store->jobs, sizeof(struct vector_room *));
     bool ok = scan_run(table->store, &plan, production->progress, error);
+    for (size_t job = 0; job < table->store->jobs; job++)
+        free(sampling.rooms[job]);
+    free(sampling.rooms);
     *production->totals = (struct totals){sampling.rows, sampling.before, sampling.rows, 0};
     return ok;
 }

@@ -1,20 +1,13 @@
 #include "store/scan.h"
 
+#include "base/bytes.h"
+#include "base/hot.h"
 #include "base/parallel.h"
 #include "store/derived.h"
 #include "store/dictionary.h"
 #include "store/selector.h"
 
-/* No row moves up, so this works in place. */
-static void pick(struct vector_room *room, const uint16_t *rows, size_t count, bool dense)
-{
-    for (size_t i = 0; i < count; i++)
-        room->values[i] = room->values[rows[i]];
-    for (size_t i = 0; !dense && i < count; i++)
-        room->present[i] = room->present[rows[i]];
-}
-
-static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
+HOT static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
 {
     uint64_t beyond = 0;
     for (size_t i = 0; i < count; i++)
@@ -27,10 +20,11 @@ static void unpack(struct scan *scan, enum field field)
 {
     struct vector_room *room = &scan->fields[field];
     size_t limit = dictionary_rows(&scan->store->catalog, field);
-    bool sound =
-        block_unpack(&scan->block, (const uint8_t *)scan->bytes.at, field, room->values, room->present);
-    if (sound && scan->count < scan->block.rows)
-        pick(room, scan->selection, scan->count, block_is_dense(&scan->block, field));
+    const uint8_t *bytes = (const uint8_t *)scan->bytes.at;
+    bool sound = scan->count < scan->block.rows
+                     ? block_pick(&scan->block, bytes, field, scan->selection, scan->count, room->values,
+                                  room->present)
+                     : block_unpack(&scan->block, bytes, field, room->values, room->present);
     if (!sound || (limit && !all_below(room->values, scan->count, limit))) {
         memset(room, 0, sizeof *room);
         scan->damaged = true;
@@ -64,21 +58,42 @@ struct vector scan_column(struct scan *scan, enum column column, struct vector_r
     return (struct vector){room->values, room->present};
 }
 
+/* Samples of one task or time come in long stretches, so eight at a time can often be passed over. */
+static size_t list_kept(const uint8_t *restrict keep, size_t before, uint16_t *restrict kept)
+{
+    size_t count = 0, i = 0;
+    for (; i + 8 <= before; i += 8) {
+        if (!bytes_u64(keep + i))
+            continue;
+#pragma GCC unroll 8
+        for (size_t k = i; k < i + 8; k++) {
+            kept[count] = (uint16_t)k;
+            count += keep[k];
+        }
+    }
+    for (; i < before; i++) {
+        kept[count] = (uint16_t)i;
+        count += keep[i];
+    }
+    return count;
+}
+
 void scan_narrow(struct scan *scan)
 {
-    uint16_t *kept = scan->kept;
-    size_t count = 0;
-    for (size_t i = 0, before = scan->count; i < before; i++) {
-        kept[count] = (uint16_t)i;
-        count += scan->keep[i];
-    }
+    const uint16_t *kept = scan->kept;
+    size_t count =
+        memchr(scan->keep, 0, scan->count) ? list_kept(scan->keep, scan->count, scan->kept) : scan->count;
     if (count == scan->count)
         return;
-    for (size_t i = 0; i < count; i++)
-        scan->selection[i] = (uint16_t)scan_row(scan, kept[i]);
+    if (scan->count == scan->block.rows)
+        memcpy(scan->selection, kept, count * sizeof *kept);
+    else
+        for (size_t i = 0; i < count; i++)
+            scan->selection[i] = scan->selection[kept[i]];
     for (enum field field = 0; field < FIELD_COUNT; field++)
         if (scan->unpacked >> field & 1)
-            pick(&scan->fields[field], kept, count, block_is_dense(&scan->block, field));
+            block_narrow(kept, count, scan->fields[field].values,
+                         block_is_dense(&scan->block, field) ? NULL : scan->fields[field].present);
     scan->count = count;
     scan->is_located = false;
 }

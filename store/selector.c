@@ -1,5 +1,6 @@
 #include "store/selector.h"
 
+#include "base/hot.h"
 #include "store/dictionary.h"
 #include "store/index.h"
 #include "store/prepared.h"
@@ -128,12 +129,14 @@ static void apply_rows(const uint8_t *verdicts, const uint64_t *rows, size_t cou
         keep[i] = verdicts[rows[i]];
 }
 
-static void apply_term(const struct term *term, struct vector cells, size_t count, uint8_t *restrict keep)
+HOT static void apply_term(const struct term *term, struct vector cells, size_t count, uint8_t *restrict keep)
 {
     memset(keep, 0, count);
-    VEC_EACH (range, term->ranges)
+    VEC_EACH (range, term->ranges) {
+        uint64_t low = range->low, width = range->high - low;
         for (size_t i = 0; i < count; i++)
-            keep[i] |= cells.values[i] - range->low <= range->high - range->low;
+            keep[i] |= cells.values[i] - low <= width;
+    }
     uint8_t absent = term->accepts_absent, negated = term_is_negated(term);
     for (size_t i = 0; i < count; i++)
         keep[i] = ((keep[i] & cells.present[i]) | (absent & ~cells.present[i])) ^ negated;

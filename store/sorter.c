@@ -18,6 +18,7 @@ struct lane {
     size_t count;
     uint64_t *ceiling; /* once there are `limit` rows, the key of the last */
     struct item *items, *spare;
+    struct spill_writer writer;
 };
 
 struct sorter {
@@ -50,6 +51,7 @@ void sorter_destroy(struct sorter *sorter)
         free(lane->ceiling);
         free(lane->items);
         free(lane->spare);
+        buffer_free(&lane->writer.bytes);
     }
     spill_free(&sorter->spill);
     free(sorter->lanes);
@@ -157,11 +159,14 @@ static void trim_lane(const struct sorter *sorter, struct lane *lane)
 
 static bool spill_lane(struct sorter *sorter, struct lane *lane, struct error *error)
 {
-    struct spill_writer writer = {0};
-    for (size_t i = 0; i < lane->count; i++)
-        spill_put(&sorter->spill, &writer, lane->items[i].row);
+    for (size_t i = 0; i < lane->count; i++) {
+        const uint64_t *ahead = lane->items[MIN(i + 8, lane->count - 1)].row;
+        for (size_t word = 0; word < sorter->setup.row_words; word += 8)
+            __builtin_prefetch(ahead + word);
+        spill_put(&sorter->spill, &lane->writer, lane->items[i].row);
+    }
     lane->count = 0;
-    return spill_finish_run(&sorter->spill, &writer, error);
+    return spill_finish_run(&sorter->spill, &lane->writer, error);
 }
 
 uint64_t *sorter_room(struct sorter *sorter, size_t index)

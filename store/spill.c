@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/hot.h"
 
 #include <unistd.h>
 
@@ -27,22 +28,31 @@ static size_t mask_bytes(const struct spill *spill)
     return (spill->row_words + 7) / 8;
 }
 
-void spill_put(const struct spill *spill, struct spill_writer *writer, const uint64_t *row)
+HOT static void put_row(const struct spill *spill, struct spill_writer *writer, const uint64_t *row)
 {
     uint8_t *start = buffer_room(&writer->bytes, ROW_BYTES_LIMIT), *at = start + mask_bytes(spill);
     uint64_t changed = 0;
-    for (size_t i = 0, words = spill->row_words; i < words; i++) {
-        uint64_t difference = row[i] ^ writer->last[i], differs = difference != 0;
-        size_t size = 8 - (size_t)__builtin_clzll(difference | 1) / 8;
-        writer->last[i] = row[i];
+    size_t words = spill->row_words;
+    uint64_t *restrict last = writer->last;
+    for (size_t i = 0; i < words; i++)
+        changed |= (uint64_t)(row[i] != last[i]) << i;
+    for (uint64_t left = changed; left; left &= left - 1) {
+        unsigned i = (unsigned)__builtin_ctzll(left);
+        uint64_t difference = row[i] ^ last[i];
+        size_t size = 8 - (size_t)__builtin_clzll(difference) / 8;
+        last[i] = row[i];
         at[0] = (uint8_t)size;
         memcpy(at + 1, &difference, 8);
-        at += (size + 1) & -differs;
-        changed |= differs << i;
+        at += size + 1;
     }
     memcpy(start, &changed, mask_bytes(spill));
     writer->bytes.count += (size_t)(at - start);
     writer->rows++;
+}
+
+void spill_put(const struct spill *spill, struct spill_writer *writer, const uint64_t *row)
+{
+    put_row(spill, writer, row);
 }
 
 bool spill_finish_run(struct spill *spill, struct spill_writer *writer, struct error *error)
@@ -56,7 +66,7 @@ bool spill_finish_run(struct spill *spill, struct spill_writer *writer, struct e
     VEC_PUSH(spill->runs, (struct spill_run){spill->size, writer->bytes.count, writer->rows});
     spill->size += writer->bytes.count;
     pthread_mutex_unlock(&spill->lock);
-    buffer_free(&writer->bytes);
+    *writer = (struct spill_writer){.bytes = {writer->bytes.at, 0, writer->bytes.capacity}};
     return ok;
 }
 

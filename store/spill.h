@@ -23,7 +23,7 @@ struct spill {
     VEC(struct spill_run) runs;
 };
 
-/* Zero it for each run. */
+/* Zero it to begin, and free `bytes` after the last run. */
 struct spill_writer {
     struct buffer bytes;
     uint64_t rows;
@@ -41,7 +41,7 @@ struct spill_reader {
 void spill_init(struct spill *spill, size_t row_words);
 void spill_free(struct spill *spill);
 void spill_put(const struct spill *spill, struct spill_writer *writer, const uint64_t *row);
-/* Adds the run to the file and frees the writer. Any thread may. */
+/* Adds the run to the file and readies the writer for the next. Any thread may. */
 bool spill_finish_run(struct spill *spill, struct spill_writer *writer, struct error *error);
 
 /* The caller frees reader->bytes. */

@@ -129,15 +129,16 @@ static struct store *create(const char *path)
     return store;
 }
 
-struct store *store_borrow(const char *path, sqlite3 *db, pthread_mutex_t *lock,
-                           const struct catalog *catalog, const struct about *about, size_t jobs)
+struct store *store_borrow(const char *path, struct lender lender, const struct catalog *catalog,
+                           const struct about *about, size_t jobs)
 {
     struct store *store = create(path);
     store->growing = store->borrowed = true;
+    store->lender = lender;
     store->about = about_copy(about);
     catalog_copy(&store->catalog, catalog);
     for (; store->jobs < MIN(jobs, QUERY_JOBS_LIMIT); store->jobs++)
-        store->connections[store->jobs] = (struct connection){.lock = lock, .db = db};
+        store->connections[store->jobs] = (struct connection){.lock = lender.lock, .db = lender.db};
     return store;
 }
 
@@ -207,6 +208,8 @@ void store_close(struct store *store)
         sqlite3_blob_close(store->connections[job].blob);
         sqlite3_close(store->connections[job].db);
     }
+    if (store->lender.release)
+        store->lender.release(store->lender.context);
     prepared_destroy(store->prepared);
     inspector_destroy(store->inspector);
     dictionary_destroy(store->dictionary);

@@ -18,6 +18,7 @@ struct writer {
     char *path, *temporary;
     int fd; /* holds the lock */
     bool committed;
+    atomic_size_t peeks;  /* that are open; they share the connection */
     pthread_mutex_t lock; /* over all that follows */
     sqlite3 *db;
     sqlite3_stmt *insert_block, *insert_data;
@@ -120,10 +121,27 @@ struct writer *writer_open_scratch(struct error *error)
     return writer;
 }
 
+static void release(void *context)
+{
+    struct writer *writer = context;
+    if (writer->peeks--)
+        return;
+    sqlite3_finalize(writer->insert_block);
+    sqlite3_finalize(writer->insert_data);
+    sqlite3_close(writer->db);
+    index_free(&writer->index);
+    VEC_FREE(writer->blocks);
+    free(writer->path);
+    free(writer->temporary);
+    free(writer);
+}
+
 struct store *writer_peek(struct writer *writer, const struct catalog *catalog, const struct about *about,
                           size_t jobs)
 {
-    struct store *store = store_borrow(writer->path, writer->db, &writer->lock, catalog, about, jobs);
+    writer->peeks++;
+    struct store *store = store_borrow(
+        writer->path, (struct lender){writer->db, &writer->lock, release, writer}, catalog, about, jobs);
     pthread_mutex_lock(&writer->lock);
     VEC_EACH (block, writer->blocks)
         store_add_block(store, *block);
@@ -206,26 +224,21 @@ static bool put_in_place(struct writer *writer, struct error *error)
 bool writer_commit(struct writer *writer, const struct catalog *catalog, const struct about *about,
                    struct error *error)
 {
-    return (index_save(&writer->index, writer->db, catalog, error) &&
-            tables_save(writer->db, catalog, about, error) && seal(writer, error) &&
-            put_in_place(writer, error)) ||
-           fail(writer, error);
+    pthread_mutex_lock(&writer->lock);
+    bool ok = index_save(&writer->index, writer->db, catalog, error) &&
+              tables_save(writer->db, catalog, about, error) && seal(writer, error);
+    pthread_mutex_unlock(&writer->lock);
+    return (ok && put_in_place(writer, error)) || fail(writer, error);
 }
 
 void writer_close(struct writer *writer)
 {
     if (!writer)
         return;
-    sqlite3_finalize(writer->insert_block);
-    sqlite3_finalize(writer->insert_data);
-    sqlite3_close(writer->db);
-    if (writer->fd >= 0 && !writer->committed)
+    int fd = writer->fd;
+    if (fd >= 0 && !writer->committed)
         unlink(writer->temporary);
-    if (writer->fd >= 0)
-        close(writer->fd);
-    index_free(&writer->index);
-    VEC_FREE(writer->blocks);
-    free(writer->path);
-    free(writer->temporary);
-    free(writer);
+    release(writer);
+    if (fd >= 0)
+        close(fd);
 }

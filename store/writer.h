@@ -17,7 +17,7 @@ struct writer *writer_open_scratch(struct error *error);
  * those with the lower `position` come first, whatever order they were added in. */
 bool writer_add(struct writer *writer, const struct batch *batch, uint64_t position, struct buffer *scratch,
                 struct error *error);
-/* The blocks so far, as a store that can be read while more are added. Close it before the writer. */
+/* The blocks so far, as a store that can be read while more are added, and after the writer is closed. */
 struct store *writer_peek(struct writer *writer, const struct catalog *catalog, const struct about *about,
                           size_t jobs);
 bool writer_commit(struct writer *writer, const struct catalog *catalog, const struct about *about,

@@ -120,7 +120,7 @@ static void toggle_heat(struct explorer *explorer)
 static void back(struct explorer *explorer)
 {
     bool waiting = explorer->pager.page.table && !pager_has_caught_up(explorer);
-    if (explorer->loading.busy) {
+    if (explorer->loading.busy && (!explorer->store || !explorer->history.count)) {
         explorer->done = true;
     } else if (explorer->strips.marked) {
         strips_mark(explorer);
@@ -253,7 +253,7 @@ static const struct action actions[] = {
     {.keys = {'p'}, NULL, "filter by pid", NEEDS_STORE, choose_pid},
     {.keys = {'E'}, NULL, "filter by event", NEEDS_STORE, choose_event},
     {.keys = {'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
-    {.keys = {F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_STORE, recording_snapshot, "Snap"},
+    {.keys = {F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_WHOLE, recording_snapshot, "Snap"},
     {.keys = {'R'}, NULL, "rename a snapshot, in their view", NEEDS_ROW, recording_rename},
     {.keys = {' '}, NULL, "pause or resume live updates", NEEDS_NOTHING, recording_toggle_pause},
     {.keys = {F(6)}, "Sort", "choose the column to sort by", NEEDS_STORE, choose_sort},
@@ -264,7 +264,7 @@ static const struct action actions[] = {
     {.keys = {'d'}, NULL, "hide or show the detail pane", NEEDS_NOTHING, toggle_detail},
     {.keys = {'w'}, NULL, "show times as wall-clock times, or not", NEEDS_STORE, toggle_wall_clock},
     {.keys = {F(8)}, "Theme", "next theme", NEEDS_NOTHING, next_theme},
-    {.keys = {F(9)}, "Diff", "compare with a snapshot", NEEDS_STORE, compare_begin},
+    {.keys = {F(9)}, "Diff", "compare with a snapshot", NEEDS_WHOLE, compare_begin},
     {.keys = {SPECIAL(KEY_UP), 'k'}, NULL, "move by a row", NEEDS_MOVE, up},
     {.keys = {SPECIAL(KEY_DOWN), 'j'}, NULL, NULL, NEEDS_MOVE, down},
     {.keys = {SPECIAL(KEY_PPAGE)}, NULL, "move by a screen", NEEDS_MOVE, page_up},
@@ -336,7 +336,8 @@ static bool is_ready(const struct explorer *explorer, const struct action *actio
         return strips_are_shown(explorer) ? strips_are_settled(explorer) : pager_is_settled(explorer);
     case NEEDS_LENGTH: return pager_is_settled(explorer);
     case NEEDS_ROW: return pager_has_caught_up(explorer);
-    default: return !explorer->exporting.job.busy && explorer->store;
+    case NEEDS_WHOLE: return !explorer->loading.busy && explorer->store;
+    default: return !explorer->exporting.job.busy && !explorer->loading.busy && explorer->store;
     }
 }
 

@@ -10,6 +10,7 @@ struct action {
     enum {
         NEEDS_NOTHING,
         NEEDS_STORE,
+        NEEDS_WHOLE,  /* a store that is not partial */
         NEEDS_LENGTH, /* of the table */
         NEEDS_ROW,
         NEEDS_STRIPS,

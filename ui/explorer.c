@@ -60,12 +60,27 @@ static void replay_keys(struct explorer *explorer)
                 explorer->typed.count * sizeof(struct keypress));
 }
 
+static void follow_loading(struct explorer *explorer)
+{
+    const struct feed *feed = explorer->feed;
+    struct store *newer = NULL;
+    if (job_collect(&explorer->loading)) {
+        newer = explorer->opened;
+        explorer->opened = NULL;
+        explorer->done = !newer;
+    } else if (explorer->loading.busy && feed->partial && !explorer->pager.job.busy &&
+               !explorer->strips.job.busy) {
+        newer = feed->partial(feed->context, &explorer->share);
+    }
+    if (newer) {
+        store_close(explorer->store);
+        explorer->store = newer;
+    }
+}
+
 static void step(struct explorer *explorer)
 {
-    if (job_collect(&explorer->loading)) {
-        explorer->store = explorer->opened;
-        explorer->done = !explorer->store;
-    }
+    follow_loading(explorer);
     pager_collect(explorer);
     recording_poll(explorer);
     exporting_collect(explorer);
@@ -112,7 +127,8 @@ static void release(struct explorer *explorer)
     free(explorer->comparing);
     pager_free(explorer);
     places_free(explorer);
-    store_close(explorer->store ? explorer->store : explorer->opened);
+    store_close(explorer->store);
+    store_close(explorer->opened);
     VEC_FREE(explorer->typed);
     VEC_FREE(explorer->hotspots);
     free(explorer->message);
@@ -128,7 +144,8 @@ bool explorer_run(const struct feed *feed, const struct query *query, const stru
         places_begin(explorer, query);
         job_start(&explorer->loading, &explorer->terminal, load, explorer);
         run(explorer);
-        ok = explorer->loading.busy || explorer->store || FAIL(error, "%s", explorer->loading.error.text);
+        ok =
+            explorer->loading.busy || explorer->loading.ok || FAIL(error, "%s", explorer->loading.error.text);
         release(explorer);
         *fatal_signal = explorer->terminal.fatal_signal;
         terminal_close(&explorer->terminal);

@@ -22,6 +22,8 @@ struct feed {
     struct store *(*open)(void *context, struct progress *progress,
                           struct error *error); /* runs on another thread */
     void *context;
+    /* Optional. While `open` runs: a newer store of the first `share` of the capture, or NULL. */
+    struct store *(*partial)(void *context, double *share);
 
     /* Only for a recording. None of these waits. */
     struct store *(*newer)(void *context); /* or NULL */

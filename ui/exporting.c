@@ -27,8 +27,10 @@ static bool start(struct explorer *explorer, struct error *error)
     struct query query = places_query(&explorer->place);
     if (explorer->strips.ready)
         query.settings.interval = explorer->strips.timeline.interval;
-    exporting->store =
-        store_hold(explorer->pager.page.table ? explorer->pager.page.table->store : explorer->store);
+    /* A recording is exported as it is on the screen; a file, whole, even if the screen still shows a part.
+     */
+    const struct table *shown = explorer->feed->newer ? explorer->pager.page.table : NULL;
+    exporting->store = store_hold(shown ? shown->store : explorer->store);
     exporting->table = table_create(&query, error);
     if (exporting->table)
         job_start(&exporting->job, &explorer->terminal, write_file, exporting);

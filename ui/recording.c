@@ -71,7 +71,7 @@ static bool accept_name(struct explorer *explorer, struct error *error)
 void recording_rename(struct explorer *explorer)
 {
     const struct table *table = explorer->pager.page.table;
-    if (explorer->place.view->rows != ROWS_SNAPSHOTS || !pager_row(explorer))
+    if (explorer->place.view->rows != ROWS_SNAPSHOTS || !pager_row(explorer) || explorer->loading.busy)
         return;
     explorer->renaming = table_cell(table, pager_row(explorer), table_find(table, "snapshot"));
     dialog_open(explorer, DIALOG_PROMPT, "Name:", "What to call this snapshot   (Ctrl-U clears)",

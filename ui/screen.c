@@ -310,6 +310,13 @@ static void draw_timeline(struct explorer *explorer, int pane, int middle)
     }
 }
 
+static void draw_partial(struct explorer *explorer)
+{
+    char *note = alloc_format("PARTIAL: the first %.0f%% is shown. ", MAX(100 * explorer->share, 1));
+    draw_progress(explorer, &explorer->loading, LINES - 2, note, "");
+    free(note);
+}
+
 static void draw_body(struct explorer *explorer)
 {
     struct pager *pager = &explorer->pager;
@@ -338,7 +345,9 @@ static void draw_body(struct explorer *explorer)
             screen_wrap(&lines, "F4 edits the filter, x clears it, Esc goes back.", COLS - 4);
         screen_lines(&explorer->terminal, &lines, 0, middle, 2, COLS - 4, LINES - 1 - middle, STYLE_NAME);
     }
-    if (pager->job.busy && !pager_has_caught_up(explorer))
+    if (explorer->loading.busy)
+        draw_partial(explorer);
+    else if (pager->job.busy && !pager_has_caught_up(explorer))
         draw_progress(explorer, &pager->job, pager_row(explorer) ? LINES - 2 : middle, "", "Esc cancels");
 }
 

@@ -105,7 +105,8 @@ struct explorer {
     const struct feed *feed;
     struct job loading;
     struct store *opened; /* the loading job's */
-    struct store *store;  /* NULL while loading */
+    struct store *store;  /* while loading, NULL or a part */
+    double share;         /* of the capture that the part holds */
     bool done, quitting;
     struct feed_state recording;
     bool paused;

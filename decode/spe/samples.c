@@ -1,5 +1,5 @@
-/* SPE records, as rows of a batch. A group of records goes through one short loop after another, each of which
- * keeps what it needs in registers. */
+/* SPE records, as rows of a batch. A group of records goes through one short loop after another, each of
+ * which keeps what it needs in registers. */
 #include "decode/sampler_state.h"
 
 #include "base/hot.h"
@@ -28,7 +28,8 @@ HOT static void copy_fields(struct sampler *sampler, struct group *group)
     for (size_t row = group->row, end = row + group->count; row < end; row++, record++) {
         const uint64_t *fields = record->fields;
         uint32_t seen = record->seen;
-        batch->values[stamp][row] = *times++ = clock.known ? clock_ns(&clock, fields[SPE_TIMESTAMP]) : fields[SPE_TIMESTAMP];
+        batch->values[stamp][row] = *times++ =
+            clock.known ? clock_ns(&clock, fields[SPE_TIMESTAMP]) : fields[SPE_TIMESTAMP];
         batch->values[FIELD_TOTAL_LAT][row] = fields[SPE_TOTAL];
         batch->values[FIELD_ISSUE_LAT][row] = fields[SPE_ISSUE];
         batch->values[FIELD_XLAT_LAT][row] = fields[SPE_XLAT];
@@ -44,7 +45,8 @@ HOT static void finish_fields(struct sampler *sampler, size_t first, size_t coun
 {
     struct batch *batch = &sampler->batch;
     const enum field stamp = sampler->capture->clock.known ? FIELD_TIME : FIELD_TICKS;
-    const uint64_t origin = sampler->origin, snapshot = sampler->trace.chunk->snapshot, weight = sampler->capture->options.every;
+    const uint64_t origin = sampler->origin, snapshot = sampler->trace.chunk->snapshot,
+                   weight = sampler->capture->options.every;
     const uint32_t contexts = sampler->attribution.contexts;
     uint32_t at_12_bits = 0, at_16_bits = 0, longest = 0, by_context = 0;
     for (size_t row = first; row < first + count; row++) {
@@ -53,9 +55,11 @@ HOT static void finish_fields(struct sampler *sampler, size_t first, size_t coun
         at_16_bits += cycles == 0xFFFF;
         longest = MAX(longest, cycles);
         by_context += (seen & contexts) != 0;
-        batch->present[row] = SAMPLER_FIELDS | flag_if(seen, SPE_TOTAL, FIELD_TOTAL_LAT) | flag_if(seen, SPE_ISSUE, FIELD_ISSUE_LAT) |
-                              flag_if(seen, SPE_XLAT, FIELD_XLAT_LAT) | flag_if(seen, SPE_VADDR, FIELD_VADDR) |
-                              flag_if(seen, SPE_PADDR, FIELD_PADDR) | flag_if(seen, SPE_TARGET, FIELD_TARGET) | flag_if(seen, SPE_TIMESTAMP, stamp);
+        batch->present[row] = SAMPLER_FIELDS | flag_if(seen, SPE_TOTAL, FIELD_TOTAL_LAT) |
+                              flag_if(seen, SPE_ISSUE, FIELD_ISSUE_LAT) |
+                              flag_if(seen, SPE_XLAT, FIELD_XLAT_LAT) |
+                              flag_if(seen, SPE_VADDR, FIELD_VADDR) | flag_if(seen, SPE_PADDR, FIELD_PADDR) |
+                              flag_if(seen, SPE_TARGET, FIELD_TARGET) | flag_if(seen, SPE_TIMESTAMP, stamp);
         batch->values[FIELD_VADDR][row] = spe_data_address(batch->values[FIELD_VADDR][row]);
         batch->values[FIELD_PADDR][row] &= SPE_ADDRESS_BITS;
         batch->values[FIELD_TARGET][row] = spe_code_address(batch->values[FIELD_TARGET][row]);
@@ -85,7 +89,8 @@ static size_t find_task(struct sampler *sampler, struct group *group, size_t ind
     const struct spe_record *records = group->records;
     struct attribution *attribution = &sampler->attribution;
     if (!sampler->capture->clocks_agree || !spe_has(&records[index], SPE_TIMESTAMP)) {
-        struct attributed who = attribute_untimed(attribution, &sampler->trace, (size_t)(records - sampler->trace.records) + index, in_trace);
+        struct attributed who = attribute_untimed(
+            attribution, &sampler->trace, (size_t)(records - sampler->trace.records) + index, in_trace);
         group->times[index] = who.time;
         sampler->counts.untimed++;
         sampler_set_task(sampler, group->row + index, who.tid, who.time);
@@ -106,7 +111,8 @@ static size_t find_task(struct sampler *sampler, struct group *group, size_t ind
     return end - index;
 }
 
-/* The table of locations is too large for the cache: each is prefetched here, and looked up once all have been. */
+/* The table of locations is too large for the cache: each is prefetched here, and looked up once all have
+ * been. */
 HOT static void find_maps(struct sampler *sampler, const struct group *group, size_t first, size_t end,
                           struct intern_key *restrict locations)
 {
@@ -121,7 +127,8 @@ HOT static void find_maps(struct sampler *sampler, const struct group *group, si
         locations[i] = (struct intern_key){0, 0};
         if (!spe_has(&records[i], SPE_PC))
             continue;
-        const struct known_map *map = locator_map_in(locator, pc >> 63 ? SPACE_KERNEL : space, pc, group->times[i]);
+        const struct known_map *map =
+            locator_map_in(locator, pc >> 63 ? SPACE_KERNEL : space, pc, group->times[i]);
         maps[i] = map->span.map;
         locations[i] = location_key(map->object, pc - map->bias);
         intern_prefetch(known, locations[i]);
@@ -129,7 +136,8 @@ HOT static void find_maps(struct sampler *sampler, const struct group *group, si
 }
 
 /* `in_trace` is how many records the trace holds now. */
-static void add_group(struct sampler *sampler, const struct spe_record *records, size_t count, size_t in_trace)
+static void add_group(struct sampler *sampler, const struct spe_record *records, size_t count,
+                      size_t in_trace)
 {
     struct intern_key locations[SPE_GROUP];
     struct group group; /* its times are not zeroed: there can be a group for each record */

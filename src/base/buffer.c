@@ -1,6 +1,7 @@
 #include "base/buffer.h"
 
 #include "base/bytes.h"
+#include "base/digits.h"
 
 void buffer_join(struct buffer *buffer, const char *separator, const char *text)
 {
@@ -25,49 +26,26 @@ void buffer_repeat(struct buffer *buffer, const char *text, size_t times)
         buffer_text(buffer, text);
 }
 
-enum {
-    LONGEST_NUMBER = 32
-};
-
-/* Adds the digits that end at the middle of `digits`. Copying a fixed size is much the faster. */
-static void add_digits(struct buffer *buffer, const char *digits, size_t start)
-{
-    memcpy(buffer_room(buffer, LONGEST_NUMBER), digits + start, LONGEST_NUMBER);
-    buffer->count += LONGEST_NUMBER - start;
-}
-
 void buffer_decimal(struct buffer *buffer, uint64_t value)
 {
-    char digits[2 * LONGEST_NUMBER] = {0};
-    size_t start = LONGEST_NUMBER;
-    do
-        digits[--start] = (char)('0' + value % 10);
-    while (value /= 10);
-    add_digits(buffer, digits, start);
+    const char *end = digits_decimal(buffer_room(buffer, DIGITS_ROOM), value);
+    buffer->count = (size_t)(end - buffer->at);
 }
 
 void buffer_thousands(struct buffer *buffer, uint64_t value)
 {
-    char digits[2 * LONGEST_NUMBER] = {0};
-    size_t start = LONGEST_NUMBER;
-    do {
-        if (start % 4 == 1)
-            digits[--start] = ',';
-        digits[--start] = (char)('0' + value % 10);
-    } while (value /= 10);
-    add_digits(buffer, digits, start);
+    char digits[DIGITS_ROOM];
+    for (const char *at = digits, *end = digits_decimal(digits, value); at < end; at++) {
+        if (at > digits && (end - at) % 3 == 0)
+            buffer_char(buffer, ',');
+        buffer_char(buffer, *at);
+    }
 }
 
 void buffer_hex(struct buffer *buffer, uint64_t value)
 {
-    char digits[2 * LONGEST_NUMBER] = {0};
-    size_t start = LONGEST_NUMBER;
-    do
-        digits[--start] = "0123456789abcdef"[value & 15];
-    while (value >>= 4);
-    digits[--start] = 'x';
-    digits[--start] = '0';
-    add_digits(buffer, digits, start);
+    const char *end = digits_hex(buffer_room(buffer, DIGITS_ROOM), value);
+    buffer->count = (size_t)(end - buffer->at);
 }
 
 void buffer_varint(struct buffer *buffer, uint64_t value)

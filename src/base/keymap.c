@@ -12,7 +12,8 @@ static inline uint32_t hash_key(const uint64_t *key, size_t width)
     uint64_t hash = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < width; i++)
-        hash += (key[i] ^ key[i] >> 32) * (0x9E3779B97F4A7C15U + 0xD6E8FEB86659FD92U * i * i * i + 0x2545F4914F6CDD1CU * i);
+        hash += (key[i] ^ key[i] >> 32) *
+                (0x9E3779B97F4A7C15U + 0xD6E8FEB86659FD92U * i * i * i + 0x2545F4914F6CDD1CU * i);
     return (uint32_t)((hash ^ hash >> 29) * 0xBF58476D1CE4E5B9U >> 32);
 }
 
@@ -25,11 +26,13 @@ static inline bool same(const uint64_t *a, const uint64_t *b, size_t width)
     return difference == 0;
 }
 
-static inline struct keymap_slot *slot_for(const struct keymap *map, const uint64_t *key, uint32_t hash, size_t width)
+static inline struct keymap_slot *slot_for(const struct keymap *map, const uint64_t *key, uint32_t hash,
+                                           size_t width)
 {
     for (size_t at = hash;; at++) {
         struct keymap_slot *slot = &map->slots[at & (map->slot_count - 1)];
-        if (!slot->number || (slot->hash == hash && same(map->words.at + (slot->number - 1) * width, key, width)))
+        if (!slot->number ||
+            (slot->hash == hash && same(map->words.at + (slot->number - 1) * width, key, width)))
             return slot;
     }
 }
@@ -55,7 +58,8 @@ static void make_room(struct keymap *map, size_t more)
     free(old);
 }
 
-__attribute__((noinline)) static void fill(struct keymap *map, struct keymap_slot *slot, const uint64_t *key, uint32_t hash)
+__attribute__((noinline)) static void fill(struct keymap *map, struct keymap_slot *slot, const uint64_t *key,
+                                           uint32_t hash)
 {
     VEC_RESERVE(map->words, map->width);
     memcpy(map->words.at + map->words.count, key, map->width * sizeof *key);
@@ -77,8 +81,8 @@ uint32_t keymap_add(struct keymap *map, const uint64_t *key)
     return add(map, key, hash_key(key, map->width), map->width);
 }
 
-__attribute__((always_inline)) static inline void add_stretch(struct keymap *map, const uint64_t *keys, size_t count,
-                                                              uint32_t *numbers, size_t width)
+__attribute__((always_inline)) static inline void add_stretch(struct keymap *map, const uint64_t *keys,
+                                                              size_t count, uint32_t *numbers, size_t width)
 {
     for (size_t i = 0; i < count; i++) {
         numbers[i] = hash_key(keys + i * width, width);
@@ -90,7 +94,8 @@ __attribute__((always_inline)) static inline void add_stretch(struct keymap *map
 
 void keymap_add_all(struct keymap *map, const uint64_t *keys, size_t count, uint32_t *numbers)
 {
-    for (size_t stretch; (stretch = MIN(count, STRETCH)); count -= stretch, numbers += stretch, keys += stretch * map->width) {
+    for (size_t stretch; (stretch = MIN(count, STRETCH));
+         count -= stretch, numbers += stretch, keys += stretch * map->width) {
         make_room(map, stretch);
         switch (map->width) { /* the usual widths get loops that are unrolled */
         case 2: add_stretch(map, keys, stretch, numbers, 2); break;

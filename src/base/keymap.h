@@ -16,7 +16,7 @@ struct keymap {
     struct keymap_slot {
         uint32_t number; /* plus one; 0 in a free slot */
         uint32_t hash;
-    } *slots;
+    } * slots;
     size_t slot_count;
 };
 

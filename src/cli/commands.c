@@ -67,16 +67,41 @@ static int run_dump(struct options *options)
 }
 
 struct browsing {
-    const struct load_options *options;
+    struct load_options options;
     struct loaded loaded;
+    pthread_mutex_t lock; /* over what follows */
+    struct store *partial;
+    double share;
 };
+
+static void keep_partial(void *context, struct store *store, double share)
+{
+    struct browsing *browsing = context;
+    pthread_mutex_lock(&browsing->lock);
+    store_close(browsing->partial);
+    browsing->partial = store;
+    browsing->share = share;
+    pthread_mutex_unlock(&browsing->lock);
+}
+
+static struct store *take_partial(void *context, double *share)
+{
+    struct browsing *browsing = context;
+    pthread_mutex_lock(&browsing->lock);
+    struct store *store = browsing->partial;
+    browsing->partial = NULL;
+    *share = browsing->share;
+    pthread_mutex_unlock(&browsing->lock);
+    return store;
+}
 
 static struct store *open_for_browsing(void *context, struct progress *progress, struct error *error)
 {
     struct browsing *browsing = context;
-    return load_store(browsing->options, &browsing->loaded, progress, error)
-               ? store_hold(browsing->loaded.store)
-               : NULL;
+    browsing->options.preview = (struct preview){keep_partial, browsing};
+    bool ok = load_store(&browsing->options, &browsing->loaded, progress, error);
+    keep_partial(browsing, NULL, 1);
+    return ok ? store_hold(browsing->loaded.store) : NULL;
 }
 
 static int run_browse(struct options *options)
@@ -98,8 +123,9 @@ static int run_browse(struct options *options)
                     options->load.file);
         return EXIT_FAILED;
     }
-    struct browsing browsing = {.options = &options->load};
-    struct feed feed = {.name = options->load.file, .open = open_for_browsing, .context = &browsing};
+    struct browsing browsing = {.options = options->load, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct feed feed = {
+        .name = options->load.file, .open = open_for_browsing, .partial = take_partial, .context = &browsing};
     int fatal_signal = 0;
     bool ok = explorer_run(&feed, &options->query, &theme, &fatal_signal, &error);
     if (browsing.loaded.warning.text[0])

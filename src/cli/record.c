@@ -126,8 +126,13 @@ int record_browse(struct options *options, const struct theme *theme)
     if (!session.recorder)
         return console_fail(EXIT_FAILED, &error);
     session.live = live_start(session.recorder, &options->load, &error);
-    struct feed feed = {options->load.file, first_store,   &session,       newer_store,
-                        describe,           take_snapshot, rename_snapshot};
+    struct feed feed = {.name = options->load.file,
+                        .open = first_store,
+                        .context = &session,
+                        .newer = newer_store,
+                        .describe = describe,
+                        .snapshot = take_snapshot,
+                        .rename = rename_snapshot};
     int fatal_signal = 0;
     bool ok = session.live && explorer_run(&feed, &options->query, theme, &fatal_signal, &error);
     recorder_stop(session.recorder);

@@ -6,7 +6,8 @@
 
 /* A block's position is its piece's number, then its own within the piece. */
 enum {
-    POSITION_BITS = 24
+    POSITION_BITS = 24,
+    FIRST_PREVIEW_BYTES = 8 << 20,
 };
 
 struct worker {
@@ -22,6 +23,7 @@ struct decoding {
     struct import *import;
     uint64_t *records_before;
     struct decode_counts *counts;
+    size_t first; /* of the pieces being decoded now */
 };
 
 static struct worker *hire(struct import *import, size_t job)
@@ -56,6 +58,7 @@ static bool decode_piece(void *context, size_t job, size_t index, struct error *
 {
     struct decoding *decoding = context;
     struct import *import = decoding->import;
+    index += decoding->first;
     const struct piece *piece = &import->capture.rings.pieces.at[index];
     struct worker *worker = hire(import, job);
     worker->position = (import->pieces_done + index) << POSITION_BITS;
@@ -81,16 +84,50 @@ static bool count_records(struct decoding *decoding, struct error *error)
     return true;
 }
 
+static bool offer_preview(struct import *import, uint64_t bytes, struct error *error)
+{
+    struct capture *capture = &import->capture;
+    import->resolver.search = mappings_search(capture);
+    import->resolver.keeps_files = true;
+    if (!capture_publish(capture, error) ||
+        !resolver_run(&import->resolver, &capture->catalog, import->progress, error))
+        return false;
+    import->resolver.keeps_files = import->options.growing;
+    import->preview.take(import->preview.context, import_peek(import),
+                         (double)bytes / (double)capture->rings.bytes);
+    progress_begin(import->progress, "Decoding", capture->rings.bytes);
+    return progress_step(import->progress, bytes, error);
+}
+
+/* Each preview costs time, so each comes after eight times as much, and none near the end. */
+static bool decode_pieces(struct decoding *decoding, struct error *error)
+{
+    struct import *import = decoding->import;
+    const struct rings *rings = &import->capture.rings;
+    progress_begin(import->progress, "Decoding", rings->bytes);
+    for (uint64_t bytes = 0, goal = FIRST_PREVIEW_BYTES;; goal = 8 * bytes) {
+        size_t end = decoding->first;
+        while (end < rings->pieces.count &&
+               (bytes < goal || !import->preview.take || goal > rings->bytes / 2))
+            bytes += rings->pieces.at[end++].bytes;
+        if (!parallel_run(import->jobs, end - decoding->first, decode_piece, decoding, error))
+            return false;
+        if (end == rings->pieces.count)
+            return true;
+        if (!offer_preview(import, bytes, error))
+            return false;
+        decoding->first = end;
+    }
+}
+
 static bool decode_plan(struct import *import, struct error *error)
 {
     struct capture *capture = &import->capture;
     const struct rings *rings = &capture->rings;
     struct decoding decoding = {import, alloc_zeroed(rings->pieces.count, sizeof *decoding.records_before),
-                                alloc_zeroed(rings->pieces.count, sizeof *decoding.counts)};
+                                alloc_zeroed(rings->pieces.count, sizeof *decoding.counts), 0};
     bool ok = import->options.every == 1 || count_records(&decoding, error);
-    progress_begin(import->progress, "Decoding", rings->bytes);
-    ok = ok && parallel_run(import->jobs, rings->pieces.count, decode_piece, &decoding, error) &&
-         capture_publish(capture, error);
+    ok = ok && decode_pieces(&decoding, error) && capture_publish(capture, error);
     while (import->by_ring.count < rings->all.count)
         VEC_PUSH(import->by_ring, (struct decode_counts){0});
     for (size_t i = 0; i < rings->pieces.count; i++)

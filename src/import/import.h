@@ -5,6 +5,13 @@
 #include "decode/symbols/resolve.h"
 #include "store/writer.h"
 
+/* Who is given stores of what has been decoded so far, to close. `share` is how much of the capture that is.
+ */
+struct preview {
+    void (*take)(void *context, struct store *store, double share);
+    void *context;
+};
+
 /* Fill in the first group and zero the rest. */
 struct import {
     int fd;
@@ -14,6 +21,7 @@ struct import {
     struct about about;    /* borrowed */
     struct writer *writer; /* borrowed */
     struct progress *progress;
+    struct preview preview; /* optional */
 
     struct capture capture;
     struct resolver resolver;
@@ -26,7 +34,7 @@ struct import {
 bool import_begin(struct import *import, struct error *error);
 /* Decodes what a growing capture has gained up to `end`. */
 bool import_more(struct import *import, uint64_t end, struct error *error);
-/* What has been decoded so far. It is good for as long as the writer is. */
+/* What has been decoded so far. */
 struct store *import_peek(struct import *import);
 /* `earlier` are the snapshots of a store that this one replaces. */
 bool import_commit(struct import *import, const struct snapshots *earlier, struct error *error);

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "import/import.h"
 #include "import/input.h"
 
 #include <errno.h>
@@ -87,7 +86,8 @@ static bool import_into(struct loading *loading, struct writer *writer, struct e
                             .jobs = loading->options->jobs,
                             .about = loading->wanted,
                             .writer = writer,
-                            .progress = loading->progress};
+                            .progress = loading->progress,
+                            .preview = loading->options->preview};
     import.options.damage = input->damage.count ? buffer_string(&input->damage) : NULL;
     bool ok = import_begin(&import, error) && import_commit(&import, &loading->earlier, error);
     import_end(&import);

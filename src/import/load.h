@@ -1,7 +1,7 @@
 /* From what the user named to an open store: reuses one that is up to date, and otherwise imports. */
 #pragma once
 
-#include "decode/capture.h"
+#include "import/import.h"
 #include "import/symbols.h"
 
 struct load_options {
@@ -11,6 +11,7 @@ struct load_options {
     struct capture_options capture;
     size_t jobs;
     bool rebuild;
+    struct preview preview;
 };
 
 struct loaded {

@@ -1,4 +1,4 @@
-"""Writes the benchmark's synthetic capture: a 32-CPU server running 12 processes of 6 threads.
+"""Writes the benchmark's synthetic capture: by default a 32-CPU server running 12 processes of 6 threads.
 
 Records are as long as their packets, rounded up to 8 bytes, and point into the AArch64 C and C++ libraries.
 """
@@ -14,17 +14,17 @@ from support.binaries import Binary
 from support.perfdata import NEOVERSE_N1, Task, Writer
 from support.workload import library_base, random_record
 
-CPUS, PROCESSES, THREADS = 32, 12, 6
-TEMPLATES = 40_000  # for each process
-CHUNK_RECORDS, SLICE_RECORDS = 20_000, 400
+THREADS = 6
+TEMPLATES = 480_000  # for all processes together
+CHUNK_RECORDS = 20_000
 
 
-def templates(rng: random.Random, libraries: list[Binary], pid: int) -> list[tuple[bytes, int, bytes]]:
+def templates(rng: random.Random, libraries: list[Binary], pid: int, count: int) -> list[tuple[bytes, int, bytes]]:
     """Each is a record's start, how many random bytes of data address follow, and the rest up to its context."""
     code = [(n, function) for n, library in enumerate(libraries) for function in library.functions]
     random.Random(0).shuffle(code)
     made = []
-    for _ in range(TEMPLATES):
+    for _ in range(count):
         n, function = code[int(len(code) * rng.random() ** 4)]
         record = random_record(rng, library_base(pid, n) + function.start + 4 * rng.randrange(function.size // 4))
         body = b"".join(record.packets())
@@ -37,32 +37,40 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
     parser.add_argument("--records", type=int, default=10_000_000)
+    parser.add_argument("--cpus", type=int, default=32)
+    parser.add_argument("--processes", type=int, default=12)
+    parser.add_argument("--slice", type=int, default=400, help="mean records between context switches")
+    parser.add_argument("--attribution", choices=("context", "switch"), default="context")
     arguments = parser.parse_args()
+    cpus, processes, switches = arguments.cpus, arguments.processes, arguments.attribution == "switch"
 
     rng = random.Random(1)
     libraries = [Binary.library(name) for name in ("libc.so.6", "libm.so.6", "libstdc++.so.6")]
-    pools = {pid: templates(rng, libraries, pid) for pid in range(500, 500 + 20 * PROCESSES, 20)}
+    pools = {pid: templates(rng, libraries, pid, TEMPLATES // processes) for pid in range(500, 500 + 20 * processes, 20)}
     tasks = [Task(pid, pid + n) for pid in pools for n in range(THREADS)]
-    with Writer(arguments.output, [NEOVERSE_N1] * CPUS) as out:
+    with Writer(arguments.output, [NEOVERSE_N1] * cpus, switches=switches) as out:
         for task in tasks:
             out.name(task, f"server-{task.pid}")
         for n, library in enumerate(libraries):
             out.build_ids[str(library.path)] = library.build_id
             for pid in pools:
                 out.map(pid, library_base(pid, n), library.text_size, library.path)
-        clocks = [1000] * CPUS
+        clocks, running = [1000] * cpus, [Task(0, 0)] * cpus
         for chunk, first in enumerate(range(0, arguments.records, CHUNK_RECORDS)):
-            cpu, left, parts = chunk % CPUS, min(CHUNK_RECORDS, arguments.records - first), []
+            cpu, left, parts = chunk % cpus, min(CHUNK_RECORDS, arguments.records - first), []
             while left:
-                task, count, now = rng.choice(tasks), min(left, rng.randrange(1, 2 * SLICE_RECORDS)), clocks[cpu]
-                tail = spe.packet(0x65, task.tid) + b"\x71"
+                task, count, now = rng.choice(tasks), min(left, rng.randrange(1, 2 * arguments.slice)), clocks[cpu]
+                tail = (bytes(5) if switches else spe.packet(0x65, task.tid)) + b"\x71"
+                if switches:
+                    out.switch(cpu, running[cpu], task, now + 10)
+                running[cpu] = task
                 noise = rng.randbytes(count + 2)
                 for i, (start, scattered, rest) in enumerate(rng.choices(pools[task.pid], k=count)):
                     now += 20 + noise[i]
                     parts += [start, noise[i + 1 : i + 1 + scattered], rest, tail, now.to_bytes(8, "little")]
                 clocks[cpu], left = now, left - count
             out.trace(cpu, [b"".join(parts)])
-            if cpu == CPUS - 1:
+            if cpu == cpus - 1:
                 out.round()
 
 

@@ -50,6 +50,15 @@ static bool unpacks(struct sample_block *made, struct block *block)
             CHECK_EQUAL(made->has[row], made->present[row] >> field & 1);
             CHECK_EQUAL(made->unpacked[row], made->has[row] ? made->values[field][row] : 0);
         }
+        uint16_t rows[BLOCK_ROWS];
+        size_t count = 0;
+        for (size_t row = 0; row < made->input.rows; row += 1 + row % 5)
+            rows[count++] = (uint16_t)row;
+        CHECK(block_pick(block, bytes, field, rows, count, made->unpacked, made->has));
+        for (size_t i = 0; i < count; i++) {
+            CHECK_EQUAL(made->has[i], made->present[rows[i]] >> field & 1);
+            CHECK_EQUAL(made->unpacked[i], made->has[i] ? made->values[field][rows[i]] : 0);
+        }
     }
     return true;
 }

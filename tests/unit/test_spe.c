@@ -50,12 +50,16 @@ static size_t read_all(struct spe_reader *reader, const struct buffer *stream, s
     return count;
 }
 
-static void compare_decoders(uint64_t seed, uint64_t shapes, size_t damage)
+/* Records are padded to a multiple of `stride`, as a CPU pads them. */
+static void compare_decoders(uint64_t seed, uint64_t shapes, size_t damage, size_t stride)
 {
     uint64_t random = seed << 32;
     struct buffer stream = {0};
-    for (size_t i = 0; i < RECORDS; i++)
+    for (size_t i = 0; i < RECORDS; i++) {
         add_record(&stream, (seed << 40) + (random_below(&random, shapes) << 10), &random);
+        while (stream.count % stride)
+            buffer_char(&stream, 0);
+    }
     for (size_t i = 0; i < damage; i++)
         stream.at[random_below(&random, stream.count)] = (char)random_word(&random);
 
@@ -76,8 +80,10 @@ static void compare_decoders(uint64_t seed, uint64_t shapes, size_t damage)
 
 TEST(spe_learned_layouts_decode_as_the_general_decoder_does)
 {
+    static const size_t strides[] = {1, 44, 48, 56, 64};
     for (uint64_t seed = 1; seed <= 40; seed++)
-        compare_decoders(seed, seed % 4 ? 1 + seed % 20 : RECORDS, seed % 3 * 150);
+        for (size_t i = 0; i < LENGTH(strides); i++)
+            compare_decoders(seed, seed % 4 ? 1 + seed % 20 : RECORDS, seed % 3 * 150, strides[i]);
 }
 
 static struct spe_layouts layouts_after(uint64_t shapes)

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "store/filter.h"
 
+#include <inttypes.h>
+
 static void check_escape(const char *text, const char *expected)
 {
     struct buffer out = {0};
@@ -33,6 +35,23 @@ TEST(numbers_are_formatted_at_their_extremes)
     CHECK_TEXT(buffer_string(&out),
                "0 0x0 999 0x3e7 1,000 0x3e8 18,446,744,073,709,551,615 0xffffffffffffffff ");
     buffer_free(&out);
+}
+
+TEST(numbers_of_every_length_are_as_printf_writes_them)
+{
+    struct buffer found = {0}, expected = {0};
+    uint64_t random = 1, power = 1;
+    for (unsigned i = 0; i < 20000; i++, power = i % 20 ? 10 * power : 1) {
+        const uint64_t values[] = {i, power - 1, power, random_word(&random) >> i % 64};
+        for (size_t k = 0; k < LENGTH(values); k++, found.count = expected.count = 0) {
+            buffer_decimal(&found, values[k]);
+            buffer_hex(&found, values[k]);
+            buffer_format(&expected, "%" PRIu64 "0x%" PRIx64, values[k], values[k]);
+            CHECK_TEXT(buffer_string(&found), buffer_string(&expected));
+        }
+    }
+    buffer_free(&found);
+    buffer_free(&expected);
 }
 
 TEST(any_name_survives_being_written_into_a_filter)
