@@ -78,8 +78,8 @@ class Scene(Writer):
         """`pc` is an address in the program."""
         for _ in range(count):
             self.ticks += 1
-            record = Record(BASE + pc, **{"ticks": self.ticks, "tid": task.tid, **fields})
-            self.records[self.tasks.index(task)].append(record)
+            values: dict[str, Any] = {"ticks": self.ticks, "tid": task.tid, **fields}
+            self.records[self.tasks.index(task)].append(Record(BASE + pc, **values))
 
     def __enter__(self) -> Scene:
         return self

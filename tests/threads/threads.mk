@@ -7,7 +7,7 @@ THREADS_CFLAGS := -O1 -g -Werror -fsanitize=thread $(if $(findstring clang,$(CC)
 THREADS_REPORTS := $(abspath $(THREADS_BUILD))/reports
 # A test is run if its name holds one of these.
 THREADED_TESTS := jobs many_pieces random_damage interrupted_import what_was_written cli.test_data cli.test_record \
-    tui.test_live tui.test_explorer tui.test_analysis
+    tui.test_live tui.test_partial tui.test_explorer tui.test_analysis
 # With its addresses randomized as much as recent kernels allow, a program does not fit the sanitizer's layout.
 # Some containers forbid turning that off.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
