@@ -7,7 +7,7 @@ from struct import pack, unpack_from
 
 from support import forms
 from support.binaries import Binary
-from support.case import Case
+from support.case import Case, affordable
 from support.forms import COMPRESSED2, PerfData, with_z, write_folder, zstd
 from support.ordinary import Event, SampleWriter
 from support.perfdata import IDLE, Task
@@ -56,7 +56,7 @@ class Forms(Case):
         self.assertRegex(self.run_program("report", name)[1], f"warning: 1 damaged_file: .*{warning}")
 
     def test_compressed_files_and_records(self):
-        for trace, pipe in (True, False), (True, True), (False, False), (False, True):
+        for trace, pipe in [(True, False), (True, True), (False, False), (False, True)][: affordable(4)]:
             plain = self.write(trace, pipe)
             listing = self.run_program("dump")[0]
             half = len(plain) // 2

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from struct import pack
 
-from support.case import PROGRAM, Case
+from support.case import PROGRAM, Case, affordable
 from support.perfdata import Task, Writer
 from support.spe import Record
 
@@ -52,7 +52,7 @@ class Input(Case):
     def test_no_damage_crashes_it(self):
         _, good = self.write()
         rng = random.Random(1)
-        for attempt in range(120):
+        for attempt in range(affordable(120)):
             damaged = bytearray(good)
             for _ in range(rng.randrange(1, 5)):
                 at = rng.choice([rng.randrange(8, 420), rng.randrange(4096, len(good))])

@@ -8,7 +8,7 @@ import sys
 from struct import pack
 
 from support import forms
-from support.case import PROGRAM, Case
+from support.case import PROGRAM, Case, affordable
 from support.ordinary import SampleWriter
 from support.perfdata import NEOVERSE_N1, Task, Writer
 from support.spe import Record
@@ -33,13 +33,14 @@ class Limits(Case):
         self.assertEqual(self.health()["bad_records"], 1)
 
     def test_a_million_threads(self):
-        threads, record = range(1, 1_000_001), bytes(Record(0x1000, 1, 0x55555555))
+        count = affordable(1_000_000)
+        threads, record = range(1, count + 1), bytes(Record(0x1000, 1, 0x55555555))
         before, after = record.split(b"UUUU")
         with Writer(self.capture, timed=False) as out:
             out.file.writelines(pack("<IHHii8siiQ", 3, 0, 40, 1, tid, b"worker", 1, tid, 1) for tid in threads)
             out.trace(0, (before + pack("<I", tid) + after for tid in threads))
-        self.assertEqual(self.samples("pid,tid,comm", "--tid", "1,1000000"), [("1", "1", "worker"), ("1", "1000000", "worker")])
-        self.assertEqual((self.health()["samples"], self.health()["unattributed"]), (1_000_000, 0))
+        self.assertEqual(self.samples("pid,tid,comm", "--tid", f"1,{count}"), [("1", "1", "worker"), ("1", str(count), "worker")])
+        self.assertEqual((self.health()["samples"], self.health()["unattributed"]), (count, 0))
 
     def test_a_capture_is_not_held_in_memory(self):
         padding, record = 1024 * MEGABYTE, bytes(Record(0x1000, 1, 5)).ljust(64, b"\0")

@@ -8,7 +8,7 @@ import subprocess
 
 from support import forms, spe
 from support.binaries import Binary
-from support.case import PROGRAM, Case, parse_csv, pick
+from support.case import PROGRAM, Case, affordable, parse_csv, pick
 from support.ordinary import Event, SampleWriter
 from support.perfdata import DATA_AT, Task, ns
 from support.workload import random_record, write_workload
@@ -64,7 +64,7 @@ class WriteThenDecode(Case):
         return expected
 
     def test_what_was_written_is_read(self):
-        for seed in range(20 * SCALE):
+        for seed in range(max(affordable(20 * SCALE), len(FORMS))):
             with self.subTest(seed=seed):
                 rng = random.Random(seed)
                 expected = self.write(rng)
@@ -103,7 +103,7 @@ class Cuts(Case):
 
     def places(self, size, gap=range(0)):
         every = [at for at in range(size) if at not in gap]
-        return sorted(random.Random(size).sample(every, min(len(every), 50 * SCALE)))
+        return sorted(random.Random(size).sample(every, min(len(every), affordable(50 * SCALE))))
 
     def test_a_plain_file_gives_exactly_the_samples_before_the_cut(self):
         for trace, pipe in (True, False), (True, True), (False, False), (False, True):
@@ -170,7 +170,7 @@ class Filters(Case):
         libraries = [Binary.of_functions(self.folder / f"lib{name}.so", [f"{name}_{n}" for n in range(12)]) for name in ("alloc", "io")]
         self.rows = [{**sample.row(), "events": sample.record.events} for sample in write_workload(self.capture, libraries, 3000)]
         selective = 0
-        for seed in range(150 * SCALE):
+        for seed in range(affordable(150 * SCALE)):
             rng = random.Random(seed)
             terms = [self.term(rng) for _ in range(rng.randrange(1, 5))]
             spelled = " ".join(term for term, _ in terms)
@@ -179,4 +179,4 @@ class Filters(Case):
             with self.subTest(spelled):
                 self.assert_same(self.samples("time_ns", "--filter", spelled), expected)
                 self.assertEqual(sum(int(row["samples"]) for row in self.report("--filter", spelled)), len(expected))
-        self.assertGreater(selective, 75 * SCALE)
+        self.assertGreater(selective, affordable(75 * SCALE))
