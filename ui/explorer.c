@@ -39,7 +39,7 @@ static void read_keys(struct explorer *explorer)
     for (struct keypress press; terminal_read_key(&explorer->terminal, &press);) {
         if (explorer->typed.count && (press.key == KEY_ESCAPE || press.key == SPECIAL(KEY_F(10)))) {
             explorer->typed.count = 0;
-            if (press.key == KEY_ESCAPE && !explorer->loading.busy && !explorer->exporting.job.busy &&
+            if (press.key == KEY_ESCAPE && explorer->store && !explorer->exporting.job.busy &&
                 !explorer->dialog.open)
                 continue;
         }

@@ -313,7 +313,8 @@ static void draw_timeline(struct explorer *explorer, int pane, int middle)
 static void draw_partial(struct explorer *explorer)
 {
     char *note = alloc_format("PARTIAL: the first %.0f%% is shown. ", MAX(100 * explorer->share, 1));
-    draw_progress(explorer, &explorer->loading, LINES - 2, note, "");
+    bool waiting = explorer->typed.count && pager_has_caught_up(explorer);
+    draw_progress(explorer, &explorer->loading, LINES - 2, waiting ? "PARTIAL. That key waits for the rest. " : note, waiting ? "Esc drops it" : "");
     free(note);
 }
 

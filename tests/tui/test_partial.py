@@ -37,6 +37,7 @@ class Partial(Case):
         self.terminal.expect(r"(?s)app .*PARTIAL")
         self.terminal.press("1", "F7", "C-u")
         self.terminal.type(f"{self.folder}/out.csv\r")
+        self.terminal.expect("That key waits")
         self.server.close()
         self.terminal.expect("2 rows")
         self.assertNotIn("PARTIAL", self.terminal.screen())
