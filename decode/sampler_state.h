@@ -24,6 +24,7 @@ struct sampler {
     enum source_table table;
     uint32_t origin;
     struct spe_trace trace;
+    uint64_t times[SPE_GROUP]; /* of the records being added */
 
     struct unwinder *unwinder; /* these two are made when first needed */
     struct flow *flow;

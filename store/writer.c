@@ -58,8 +58,9 @@ static bool claim_temporary(struct writer *writer, struct progress *progress, st
         bool ok = wait_for_lock(fd, progress, error);
         /* Whoever held the lock before us may have renamed or removed the file. */
         if (ok && file_is_named(fd, writer->temporary)) {
+            /* ext4 writes a file that was ever truncated to disk when it is closed, which takes a while. */
             if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
-                ftruncate(fd, 0) == 0) {
+                (!status.st_size || ftruncate(fd, 0) == 0)) {
                 writer->fd = fd;
                 fchmod(fd, 0600);
                 return true;

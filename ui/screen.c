@@ -314,7 +314,8 @@ static void draw_partial(struct explorer *explorer)
 {
     char *note = alloc_format("PARTIAL: the first %.0f%% is shown. ", MAX(100 * explorer->share, 1));
     bool waiting = explorer->typed.count && pager_has_caught_up(explorer);
-    draw_progress(explorer, &explorer->loading, LINES - 2, waiting ? "PARTIAL. That key waits for the rest. " : note, waiting ? "Esc drops it" : "");
+    draw_progress(explorer, &explorer->loading, LINES - 2,
+                  waiting ? "PARTIAL. That key waits for the rest. " : note, waiting ? "Esc drops it" : "");
     free(note);
 }
 

@@ -95,10 +95,11 @@ static bool connect(struct disassembler *self, void *library, const struct archi
     int (*set_options)(void *, uint64_t) = (int (*)(void *, uint64_t))dlsym(library, "LLVMSetDisasmOptions");
     self->decode = (__typeof__(self->decode))dlsym(library, "LLVMDisasmInstruction");
     self->dispose = (void (*)(void *))dlsym(library, "LLVMDisasmDispose");
-    if (!create || !set_options || !self->decode || !self->dispose || !initialize(library, architecture->target))
+    if (!create || !set_options || !self->decode || !self->dispose ||
+        !initialize(library, architecture->target))
         return false;
-    self->context = create(architecture->triple, "", features_for(architecture->machine, version), self,
-                               0, NULL, note_reference);
+    self->context = create(architecture->triple, "", features_for(architecture->machine, version), self, 0,
+                           NULL, note_reference);
     if (self->context && architecture->machine != EM_AARCH64)
         set_options(self->context, OPTION_HEX_IMMEDIATES);
     return self->context != NULL;

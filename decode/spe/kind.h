@@ -26,7 +26,7 @@ _Static_assert(SPE_EVENTS == SPE_OPERATION + 1 && SPE_SOURCE == SPE_OPERATION + 
 static inline struct intern_key spe_kind_key(const struct spe_record *record, enum source_table table)
 {
     uint64_t tag = record->fields[SPE_OPERATION] | spe_exception_level(record->fields[SPE_PC]) << KIND_EL |
-                   table << KIND_TABLE | (uint64_t)spe_has(record, SPE_PC) << KIND_HAS_PC |
+                   table << KIND_TABLE | (uint64_t)(record->seen >> SPE_PC & 1) << KIND_HAS_PC |
                    (record->fields[SPE_SOURCE] & 0xFFFF) << KIND_SOURCE |
                    (uint64_t)(record->seen >> SPE_OPERATION & 7) << KIND_HAS_OPERATION;
     return (struct intern_key){record->fields[SPE_EVENTS], tag};

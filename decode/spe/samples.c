@@ -9,7 +9,7 @@
 struct group {
     const struct spe_record *records;
     size_t count, row;
-    uint64_t times[SPE_GROUP];
+    uint64_t *times;
 };
 
 static inline uint32_t flag_if(uint32_t seen, enum spe_field from, enum field to)
@@ -140,10 +140,7 @@ static void add_group(struct sampler *sampler, const struct spe_record *records,
                       size_t in_trace)
 {
     struct intern_key locations[SPE_GROUP];
-    struct group group; /* its times are not zeroed: there can be a group for each record */
-    group.records = records;
-    group.count = count;
-    group.row = sampler->batch.count;
+    struct group group = {records, count, sampler->batch.count, sampler->times};
     copy_fields(sampler, &group);
     for (size_t first = 0, end; first < count; first = end) {
         end = first + find_task(sampler, &group, first, in_trace);
