@@ -83,5 +83,10 @@ class Manual(Case):
                 titles = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", target.read_text(), re.M)]
                 self.assertTrue(not anchor or anchor in titles, (page.name, path, anchor))
 
+    def test_every_block_is_closed_before_the_next(self):
+        for page in PAGES:
+            fences = re.findall(r"^ *```(.*)", page.read_text(), re.M)
+            self.assertEqual(fences[1::2], [""] * ((len(fences) + 1) // 2), page.name)
+
     def test_the_screenshot_is_current(self):
         self.assertEqual(screenshot.PICTURE.search(screenshot.README.read_text())[0], screenshot.take(DEMO))

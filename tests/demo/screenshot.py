@@ -13,7 +13,7 @@ from support.case import PROGRAM
 from support.terminal import Terminal
 
 README = Path(__file__).parents[2] / "README.md"
-PICTURE = re.compile(r"(?<=<!-- make screenshot -->\n```\n).*?(?=```)", re.S)
+PICTURE = re.compile(r"(?<=<!-- make screenshot -->\n```\n).*?(?=```\n)", re.S)
 
 
 def take(capture: Path) -> str:
