@@ -24,20 +24,39 @@ void counters_free(struct counters *counters)
     *counters = (struct counters){0};
 }
 
+static void catch_up(struct counter_part *part, size_t width)
+{
+    size_t more = part->keys.count * width - part->words.count;
+    VEC_RESERVE(part->words, more);
+    if (more)
+        memset(part->words.at + part->words.count, 0, 8 * more);
+    part->words.count += more;
+}
+
 static uint64_t *part_at(struct counter_part *part, size_t width, const uint64_t *key)
 {
     size_t at = keymap_add(&part->keys, key) * width;
-    VEC_RESERVE(part->words, width);
-    if (at == part->words.count) {
-        memset(part->words.at + at, 0, 8 * width);
-        part->words.count += width;
-    }
+    catch_up(part, width);
     return part->words.at + at;
 }
 
 uint64_t *counters_at(struct counters *counters, size_t job, const uint64_t *key)
 {
     return part_at(&counters->parts[job], counters->sums + counters->maxima, key);
+}
+
+uint64_t *counters_at_all(struct counters *counters, size_t job, const uint64_t *keys, size_t count,
+                          uint32_t *places)
+{
+    struct counter_part *part = &counters->parts[job];
+    size_t width = counters->sums + counters->maxima;
+    keymap_add_all(&part->keys, keys, count, places);
+    catch_up(part, width);
+    for (size_t i = 0; i < count; i++) {
+        places[i] *= (uint32_t)width;
+        __builtin_prefetch(part->words.at + places[i], 1);
+    }
+    return part->words.at;
 }
 
 struct entry {

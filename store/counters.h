@@ -19,6 +19,9 @@ struct counters counters_create(size_t jobs, size_t key_words, size_t sums, size
 void counters_free(struct counters *counters);
 /* Valid until the job's next call. */
 uint64_t *counters_at(struct counters *counters, size_t job, const uint64_t *key);
+/* The same for keys that lie one after another, and quicker: key i has the words at result + places[i]. */
+uint64_t *counters_at_all(struct counters *counters, size_t job, const uint64_t *keys, size_t count,
+                          uint32_t *places);
 /* Returns how many keys there are. They are then numbered in their own order, whatever the threads did. */
 uint32_t counters_merge(struct counters *counters);
 

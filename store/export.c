@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "store/format.h"
+#include "store/press.h"
 #include "store/sql/plain.h"
 
 #include <ctype.h>
@@ -78,21 +78,35 @@ bool export_check_format(const struct table *table, enum export_format format, s
     return format != FORMAT_FOLDED || has_stacks || FAIL(error, "the folded format is for the stacks view");
 }
 
-static bool flush(struct rendering *rendering, struct error *error)
+bool rendering_flush(struct rendering *rendering, struct error *error)
 {
     size_t size = rendering->text.count;
     rendering->text.count = 0;
     return output_write(rendering->output, rendering->text.at, size, error);
 }
 
+void rendering_free(struct rendering *rendering)
+{
+    for (size_t column = 0; column < TABLE_COLUMNS; column++)
+        VEC_FREE(rendering->spellings[column]);
+    VEC_FREE(rendering->held);
+    buffer_free(&rendering->spelled);
+    buffer_free(&rendering->text);
+}
+
 static bool take_row(void *context, const uint64_t *row, struct error *error)
 {
     struct rendering *rendering = context;
+    if (rendering->press)
+        return press_add(rendering->press, row, error);
     if (!rendering->rows)
         rendering->format->begin(rendering);
     rendering->format->row(rendering, row);
     rendering->rows++;
-    return rendering->text.count < FLUSH_BYTES || flush(rendering, error);
+    if (rendering->text.count < FLUSH_BYTES)
+        return true;
+    rendering->press = rendering->format->independent ? press_create(rendering) : NULL;
+    return rendering_flush(rendering, error);
 }
 
 bool export_table(struct table *table, enum export_format format, uint64_t limit, struct output *output,
@@ -104,16 +118,14 @@ bool export_table(struct table *table, enum export_format format, uint64_t limit
         .table = table, .totals = totals, .format = formats[format], .output = output};
     bool ok =
         table_read(table, &(struct window){.limit = limit}, take_row, &rendering, totals, progress, error);
+    ok = ok && (!rendering.press || press_finish(rendering.press, error));
     if (ok) {
         if (!rendering.rows)
             rendering.format->begin(&rendering);
         rendering.format->end(&rendering);
-        ok = flush(&rendering, error);
+        ok = rendering_flush(&rendering, error);
     }
-    for (size_t column = 0; column < TABLE_COLUMNS; column++)
-        VEC_FREE(rendering.spellings[column]);
-    VEC_FREE(rendering.held);
-    buffer_free(&rendering.spelled);
-    buffer_free(&rendering.text);
+    press_destroy(rendering.press);
+    rendering_free(&rendering);
     return ok;
 }

@@ -15,8 +15,9 @@ struct rendering {
     const struct totals *totals;
     const struct format *format;
     struct output *output;
-    struct buffer text; /* not yet written */
-    uint64_t rows;      /* rendered so far */
+    struct buffer text;  /* not yet written */
+    uint64_t rows;       /* rendered here so far */
+    struct press *press; /* takes over once there are many */
 
     /* CSV and JSON spell each distinct text once. */
     struct buffer spelled;
@@ -34,7 +35,11 @@ struct format {
     void (*begin)(struct rendering *rendering);
     void (*row)(struct rendering *rendering, const uint64_t *row);
     void (*end)(struct rendering *rendering);
+    bool independent; /* a row after the first needs nothing of the others */
 };
+
+bool rendering_flush(struct rendering *rendering, struct error *error);
+void rendering_free(struct rendering *rendering);
 
 extern const struct format format_text, format_csv, format_json, format_folded;
 

@@ -173,5 +173,5 @@ static void json_end(struct rendering *rendering)
     buffer_text(&rendering->text, rendering->rows ? "\n]\n" : "]\n");
 }
 
-const struct format format_csv = {"csv", ".csv", csv_begin, csv_row, csv_end};
-const struct format format_json = {"json", ".json", json_begin, json_row, json_end};
+const struct format format_csv = {"csv", ".csv", csv_begin, csv_row, csv_end, true};
+const struct format format_json = {"json", ".json", json_begin, json_row, json_end, true};

@@ -21,4 +21,4 @@ static void folded_row(struct rendering *rendering, const uint64_t *row)
     buffer_char(&rendering->text, '\n');
 }
 
-const struct format format_folded = {"folded", ".folded", nothing, folded_row, nothing};
+const struct format format_folded = {"folded", ".folded", nothing, folded_row, nothing, true};

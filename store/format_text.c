@@ -165,4 +165,4 @@ static void text_end(struct rendering *rendering)
         buffer_text(&rendering->text, "# >= is \"at least\": a latency counter was at its limit\n");
 }
 
-const struct format format_text = {"table", ".txt", text_begin, text_row, text_end};
+const struct format format_text = {"table", ".txt", text_begin, text_row, text_end, false};

@@ -45,6 +45,16 @@ void group_set_clear(struct group_set *set)
     keymap_free(&set->keys);
     sums_free(&set->sums);
     histograms_free(&set->histograms);
+    set->samples = 0;
+}
+
+void group_set_reset(struct group_set *set)
+{
+    drop_shortcut(set);
+    keymap_reset(&set->keys);
+    set->sums.briefs.count = set->sums.tally_of.count = set->sums.tallies.count = 0;
+    histograms_reset(&set->histograms);
+    set->samples = 0;
 }
 
 size_t group_set_bytes(const struct group_set *set)
@@ -175,6 +185,36 @@ const uint32_t *group_set_assign(struct group_set *set, struct scan *scan)
     return shortcut->groups;
 }
 
+void group_set_number(struct group_set *set, const uint64_t *keys, size_t count, uint32_t *groups)
+{
+    keymap_add_all(&set->keys, keys, count, groups);
+    catch_up(set);
+}
+
+void group_set_add(struct group_set *set, const struct adder *adder, const struct vector inputs[INPUTS],
+                   size_t count, const uint32_t *groups)
+{
+    set->samples += count;
+    adder_add(adder, inputs, count, groups, &set->sums);
+    if (set->grouping->needs & NEEDS_HISTOGRAM)
+        histograms_count(&set->histograms, groups, inputs[INPUT_LATENCY].values,
+                         inputs[INPUT_LATENCY].present, count);
+}
+
+bool group_set_hand_over(const struct group_set *set, const struct tally *all, group_sink *sink,
+                         void *context, struct error *error)
+{
+    const struct histograms *histograms = set->grouping->needs & NEEDS_HISTOGRAM ? &set->histograms : NULL;
+    for (uint32_t group = 0; group < set->keys.count; group++) {
+        struct tally tally = {0};
+        sums_read(&set->sums, group, &tally);
+        if (!sink(context, keymap_key(&set->keys, group),
+                  &(struct measured){&tally, all, histograms, group, NULL}, error))
+            return false;
+    }
+    return true;
+}
+
 void group_set_merge(struct group_set *into, struct group_set *from)
 {
     uint32_t same[1024];
@@ -184,10 +224,10 @@ void group_set_merge(struct group_set *into, struct group_set *from)
         *from = *into;
         *into = larger;
     }
+    into->samples += from->samples;
     for (uint32_t first = 0; first < from->keys.count; first += LENGTH(same)) {
         uint32_t count = MIN(from->keys.count - first, (uint32_t)LENGTH(same));
-        keymap_add_all(&into->keys, keymap_key(&from->keys, first), count, same);
-        catch_up(into);
+        group_set_number(into, keymap_key(&from->keys, first), count, same);
         for (uint32_t i = 0; i < count; i++) {
             sums_merge(&into->sums, same[i], &from->sums, first + i);
             if (into->grouping->needs & NEEDS_HISTOGRAM)

@@ -6,19 +6,37 @@
 #include <pthread.h>
 
 enum {
-    USUAL_MEMORY = 84 << 20
+    USUAL_MEMORY = 72 << 20
 };
 
 struct pass {
     struct store *store;
     const struct grouping *grouping;
     size_t memory;
+    _Atomic size_t share;   /* of that, for each job's set */
+    _Atomic size_t visited; /* blocks */
     struct adder adder;
     struct group_set *sets; /* by job */
     pthread_mutex_t lock;   /* over what follows */
     struct group_set merged;
     bool overflowed;
 };
+
+/* One share more than there are jobs, since a merge holds its groups twice. */
+static void settle_share(struct pass *pass)
+{
+    size_t taken = MIN(group_set_bytes(&pass->merged), pass->memory);
+    pass->share = (pass->memory - taken) / (pass->store->jobs + 1);
+}
+
+/* While hardly a key has come twice, the groups will go on growing with the blocks. */
+static bool will_overflow(const struct pass *pass)
+{
+    const struct group_set *merged = &pass->merged;
+    size_t bytes = group_set_bytes(merged), limit = pass->memory / 3 * 2;
+    bool growing = bytes > limit / 4 && merged->keys.count > merged->samples / 8 * 7;
+    return bytes > limit || (growing && bytes / pass->visited > limit / pass->store->blocks.count);
+}
 
 static bool visit_block(void *context, struct scan *scan, struct error *error)
 {
@@ -27,19 +45,18 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     struct vector inputs[INPUTS];
     if (!scan_load(scan, grouping_fields(pass->grouping) | pass->adder.fields, error))
         return false;
+    pass->visited++;
     if (!scan->count)
         return true;
     const uint32_t *groups = group_set_assign(set, scan);
     adder_read(&pass->adder, scan, inputs);
-    adder_add(&pass->adder, inputs, scan->count, groups, &set->sums);
-    if (pass->grouping->needs & NEEDS_HISTOGRAM)
-        histograms_count(&set->histograms, groups, inputs[INPUT_LATENCY].values,
-                         inputs[INPUT_LATENCY].present, scan->count);
-    if (group_set_bytes(set) <= pass->memory / 3 / pass->store->jobs)
+    group_set_add(set, &pass->adder, inputs, scan->count, groups);
+    if (group_set_bytes(set) <= pass->share)
         return true;
     pthread_mutex_lock(&pass->lock);
     group_set_merge(&pass->merged, set);
-    pass->overflowed |= group_set_bytes(&pass->merged) > pass->memory / 3 * 2;
+    pass->overflowed |= will_overflow(pass);
+    settle_share(pass);
     bool overflowed = pass->overflowed;
     pthread_mutex_unlock(&pass->lock);
     return !overflowed || FAIL(error, "too many groups");
@@ -61,6 +78,8 @@ static bool add_up(const struct group_set *groups, struct tally *all)
 static bool gather(struct pass *pass, bool tails_only, struct progress *progress, struct error *error)
 {
     pass->merged = group_set_create(pass->grouping, tails_only);
+    pass->visited = 0;
+    settle_share(pass);
     for (size_t job = 0; job < pass->store->jobs; job++)
         pass->sets[job] = pass->merged;
     struct scan_plan plan = {.filter = pass->grouping->filter,
@@ -82,8 +101,8 @@ static bool run(struct store *store, const struct grouping *grouping, group_sink
     struct pass pass = {store,
                         grouping,
                         grouping->memory ? grouping->memory : USUAL_MEMORY,
-                        adder_create(store, grouping->needs),
-                        alloc_zeroed(store->jobs, sizeof *pass.sets),
+                        .adder = adder_create(store, grouping->needs),
+                        .sets = alloc_zeroed(store->jobs, sizeof *pass.sets),
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     struct tally all = {0};
     bool ok =
@@ -93,18 +112,12 @@ static bool run(struct store *store, const struct grouping *grouping, group_sink
         group_set_clear(&pass.merged);
         ok = gather(&pass, false, progress, error);
     }
-    for (uint32_t group = 0; ok && group < pass.merged.keys.count; group++) {
-        struct tally tally = {0};
-        sums_read(&pass.merged.sums, group, &tally);
-        const struct histograms *histograms =
-            grouping->needs & NEEDS_HISTOGRAM ? &pass.merged.histograms : NULL;
-        ok = sink(context, keymap_key(&pass.merged.keys, group),
-                  &(struct measured){&tally, &all, histograms, group, NULL}, error);
-    }
+    ok = ok && group_set_hand_over(&pass.merged, &all, sink, context, error);
     group_set_clear(&pass.merged);
     adder_free(&pass.adder);
     free(pass.sets);
-    return pass.overflowed ? groups_run_sorted(store, grouping, sink, context, progress, error) : ok;
+    return pass.overflowed ? groups_run_sliced(store, grouping, pass.memory, sink, context, progress, error)
+                           : ok;
 }
 
 uint32_t grouping_fields(const struct grouping *grouping)

@@ -41,6 +41,15 @@ static inline void rows_order(const struct table *table, uint64_t cell, bool pre
     key[1] = !present;
 }
 
+/* Counts a row whose key is whole, and says whether the window wants it. */
+static inline bool rows_wanted(struct production *production, const uint64_t *key)
+{
+    enum placing placing = sorter_place(production->sorter, 0, key);
+    production->totals->rows++;
+    production->totals->before += placing == PLACED_BEFORE;
+    return placing == PLACED_WITHIN;
+}
+
 /* Completes the key of a row that was written at sorter_room of lane 0, and adds it if the window wants it.
  */
 static inline bool rows_offer(struct production *production, uint64_t *row, struct error *error)
@@ -48,8 +57,5 @@ static inline bool rows_offer(struct production *production, uint64_t *row, stru
     const struct table *table = production->table;
     bool sorted = table->sort < TABLE_COLUMNS && table_has(table, row, table->sort);
     rows_order(table, sorted ? table_cell(table, row, table->sort) : 0, sorted, row);
-    enum placing placing = sorter_place(production->sorter, 0, row);
-    production->totals->rows++;
-    production->totals->before += placing == PLACED_BEFORE;
-    return placing != PLACED_WITHIN || sorter_add(production->sorter, 0, 1, error);
+    return !rows_wanted(production, row) || sorter_add(production->sorter, 0, 1, error);
 }

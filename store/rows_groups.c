@@ -3,33 +3,40 @@
 
 #include "store/dictionary.h"
 
-static bool key_cell(const struct table *table, unsigned column, const uint64_t *key, uint64_t *cell)
+static bool group_cell(const struct table *table, size_t index, const uint64_t *key,
+                       const struct measured *group, uint64_t *cell)
 {
+    const struct table_column *column = &table->columns[index];
+    if (column->source == FROM_MEASURE)
+        return measure_cell(column->id, group, cell);
     size_t k = 0;
-    while (table->grouping.keys[k] != column)
+    while (table->grouping.keys[k] != column->id)
         k++;
     *cell = key[1 + k];
     return key[0] >> k & 1;
 }
 
+/* Of millions of groups a window wants few, so the order is worked out before the other cells. */
 static bool take_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)
 {
     struct production *production = context;
     const struct table *table = production->table;
-    uint64_t *row = sorter_room(production->sorter, 0), *present = row + table->key_words;
+    uint64_t *row = sorter_room(production->sorter, 0), *present = row + table->key_words, order = 0;
+    bool sorted = table->sort < TABLE_COLUMNS && group_cell(table, table->sort, key, group, &order);
+    rows_order(table, order, sorted, row);
     row[table->key_words - 2] = 0;
     for (size_t k = 0; k < table->grouping.key_count; k++)
         row[ORDER_WORDS + k] = key[0] >> k & 1 ? key[1 + k] : UINT64_MAX;
     row[table->key_words - 1] = ~key[0];
+    production->totals->samples += group->tally->weight.count;
+    if (!rows_wanted(production, row))
+        return true;
     *present = measure_caveats(group->tally);
     for (size_t i = 0; i < table->count; i++) {
-        const struct table_column *column = &table->columns[i];
-        bool has = column->source == FROM_MEASURE ? measure_cell(column->id, group, &present[1 + i])
-                                                  : key_cell(table, column->id, key, &present[1 + i]);
+        bool has = group_cell(table, i, key, group, &present[1 + i]);
         *present |= (uint64_t)has << i;
     }
-    production->totals->samples += group->tally->weight.count;
-    return rows_offer(production, row, error);
+    return sorter_add(production->sorter, 0, 1, error);
 }
 
 struct roll_call {

@@ -11,7 +11,8 @@
 #include <inttypes.h>
 
 enum {
-    ROWS_LIMIT = 1 << 18
+    ROWS_LIMIT = 1 << 18,
+    STRETCH = 256, /* samples whose counters are fetched together */
 };
 
 const struct heading target_headings[] = {
@@ -60,40 +61,65 @@ static bool check_count(size_t count, struct error *error)
            FAIL(error, "there are more than %d targets; filter by symbol or dso", ROWS_LIMIT);
 }
 
+struct branches {
+    const struct catalog *catalog;
+    const struct property *symbols;
+    struct vector targets, pcs;
+    const uint64_t *locations, *kinds, *spans;
+    uint32_t maps[BLOCK_ROWS]; /* of the targets */
+};
+
+static void make_key(const struct following *following, const struct branches *of, size_t i, uint64_t *key)
+{
+    const struct location *from = &of->catalog->locations.at[of->locations[i]];
+    const struct map *map = &of->catalog->maps.at[of->maps[i]];
+    const uint32_t *ops = following->marks[of->kinds[i]].ops.counts;
+    uint64_t not_taken = ops[OPS_BRANCHES] & !ops[OPS_TAKEN], known = -(of->targets.present[i] & ~not_taken);
+    key[FROM_OBJECT] = from->object;
+    key[FROM_OFFSET] = from->offset + of->spans[i];
+    key[TO_OBJECT] = ((map->object + NOT_TAKEN + 1) & known) | not_taken * NOT_TAKEN;
+    key[TO_OFFSET] = (of->targets.values[i] - map->start + map->file_offset) & known;
+}
+
+static void count_stretch(struct following *following, size_t job, const struct branches *of, size_t first,
+                          size_t count)
+{
+    uint64_t keys[STRETCH][KEY_WORDS];
+    uint32_t places[STRETCH];
+    for (size_t k = 0; k < count; k++)
+        make_key(following, of, first + k, keys[k]);
+    uint64_t *all = counters_at_all(&following->counters, job, (const uint64_t *)keys, count, places);
+    for (size_t k = 0, i = first; k < count; k++, i++) {
+        const uint32_t *marks = following->marks[of->kinds[i]].marks.counts;
+        uint64_t *words = all + places[k], known = -(uint64_t)(keys[k][TO_OBJECT] > NOT_TAKEN);
+        words[SAMPLES]++;
+        words[SYMBOL] = MAX(words[SYMBOL], of->symbols->cells[property_row(of->symbols, of->locations[i])]);
+        words[MISPREDICTS] += marks[MARK_MISPREDICT];
+        words[PREDICTIONS] += marks[MARK_KNOWS_PREDICTION];
+        words[NOT_PC] = MAX(words[NOT_PC], of->pcs.present[i] ? ~(of->pcs.values[i] + of->spans[i]) : 0);
+        words[NOT_TARGET] = MAX(words[NOT_TARGET], ~of->targets.values[i] & known);
+    }
+}
+
 static bool visit_block(void *context, struct scan *scan, struct error *error)
 {
     struct following *following = context;
-    const struct catalog *catalog = &scan->store->catalog;
-    uint32_t maps[BLOCK_ROWS];
     if (!scan_load(scan,
                    FINDER_FIELDS | column_fields(COLUMN_PC) | 1U << FIELD_KIND | 1U << FIELD_TARGET |
                        1U << FIELD_SPAN,
                    error))
         return false;
-    struct vector targets = scan_field(scan, FIELD_TARGET),
-                  pcs = scan_column(scan, COLUMN_PC, &scan->scratch);
-    const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values,
-                   *kinds = scan_field(scan, FIELD_KIND).values, *spans = scan_field(scan, FIELD_SPAN).values;
-    const struct property *symbols = dictionary_property(scan->store->dictionary, COLUMN_SYMBOL);
-    finder_run(&following->finders[scan->job], atlas_spaces(scan->store->prepared->atlas), scan, targets,
-               maps);
-    for (size_t i = 0; i < scan->count; i++) {
-        const struct location *from = &catalog->locations.at[locations[i]];
-        const struct map *map = &catalog->maps.at[maps[i]];
-        const struct kind_marks *marks = &following->marks[kinds[i]];
-        bool not_taken = marks->ops.counts[OPS_BRANCHES] && !marks->ops.counts[OPS_TAKEN];
-        bool known = targets.present[i] && !not_taken;
-        uint64_t key[KEY_WORDS] = {from->object, from->offset + spans[i],
-                                   known ? map->object + NOT_TAKEN + 1 : not_taken,
-                                   known ? targets.values[i] - map->start + map->file_offset : 0};
-        uint64_t *words = counters_at(&following->counters, scan->job, key);
-        words[SAMPLES]++;
-        words[MISPREDICTS] += marks->marks.counts[MARK_MISPREDICT];
-        words[PREDICTIONS] += marks->marks.counts[MARK_KNOWS_PREDICTION];
-        words[NOT_PC] = MAX(words[NOT_PC], pcs.present[i] ? ~(pcs.values[i] + spans[i]) : 0);
-        words[NOT_TARGET] = MAX(words[NOT_TARGET], known ? ~targets.values[i] : 0);
-        words[SYMBOL] = MAX(words[SYMBOL], symbols->cells[property_row(symbols, locations[i])]);
-    }
+    struct branches branches = {.catalog = &scan->store->catalog,
+                                .symbols = dictionary_property(scan->store->dictionary, COLUMN_SYMBOL),
+                                .targets = scan_field(scan, FIELD_TARGET),
+                                .pcs = scan_column(scan, COLUMN_PC, &scan->scratch),
+                                .locations = scan_field(scan, FIELD_LOCATION).values,
+                                .kinds = scan_field(scan, FIELD_KIND).values,
+                                .spans = scan_field(scan, FIELD_SPAN).values};
+    finder_run(&following->finders[scan->job], atlas_spaces(scan->store->prepared->atlas), scan,
+               branches.targets, branches.maps);
+    for (size_t first = 0; first < scan->count; first += STRETCH)
+        count_stretch(following, scan->job, &branches, first, MIN(scan->count - first, STRETCH));
     return check_count(following->counters.parts[scan->job].keys.count, error);
 }
 

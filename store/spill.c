@@ -62,11 +62,12 @@ bool spill_finish_run(struct spill *spill, struct spill_writer *writer, struct e
         spill->fd = file_scratch(NULL, error);
     bool ok = spill->fd >= 0 &&
               (file_write(spill->fd, writer->bytes.at, writer->bytes.count) ||
-               FAIL_ERRNO(error, "cannot write a temporary file for sorting (TMPDIR says where)"));
-    VEC_PUSH(spill->runs, (struct spill_run){spill->size, writer->bytes.count, writer->rows});
+               FAIL_ERRNO(error, "cannot write a temporary file for a large result (TMPDIR says where)"));
+    VEC_PUSH(spill->runs, (struct spill_run){spill->size, writer->bytes.count, writer->rows, writer->label});
     spill->size += writer->bytes.count;
     pthread_mutex_unlock(&spill->lock);
-    *writer = (struct spill_writer){.bytes = {writer->bytes.at, 0, writer->bytes.capacity}};
+    *writer =
+        (struct spill_writer){.bytes = {writer->bytes.at, 0, writer->bytes.capacity}, .label = writer->label};
     return ok;
 }
 

@@ -1,4 +1,4 @@
-/* Sorted runs of rows in a temporary file, for results that do not fit in memory. Each row is written as
+/* Runs of rows in a temporary file, for results that do not fit in memory. Each row is written as
  * its differences from the one before. */
 #pragma once
 
@@ -12,7 +12,7 @@ enum {
 };
 
 struct spill_run {
-    uint64_t offset, size, rows;
+    uint64_t offset, size, rows, label;
 };
 
 struct spill {
@@ -27,6 +27,7 @@ struct spill {
 struct spill_writer {
     struct buffer bytes;
     uint64_t rows;
+    uint64_t label; /* for its runs */
     uint64_t last[SPILL_ROW_WORDS];
 };
 

@@ -116,6 +116,13 @@ size_t keymap_bytes(const struct keymap *map)
     return map->words.count * sizeof(uint64_t) + map->slot_count * sizeof *map->slots;
 }
 
+void keymap_reset(struct keymap *map)
+{
+    if (map->count)
+        memset(map->slots, 0, map->slot_count * sizeof *map->slots);
+    map->words.count = map->count = 0;
+}
+
 void keymap_free(struct keymap *map)
 {
     VEC_FREE(map->words);

@@ -26,6 +26,8 @@ uint32_t keymap_add(struct keymap *map, const uint64_t *key);
 void keymap_add_all(struct keymap *map, const uint64_t *keys, size_t count, uint32_t *numbers);
 size_t keymap_bytes(const struct keymap *map);
 uint32_t keymap_find(const struct keymap *map, const uint64_t *key);
+/* Forgets the keys, but keeps the memory. */
+void keymap_reset(struct keymap *map);
 /* Leaves the map empty and usable. */
 void keymap_free(struct keymap *map);
 
