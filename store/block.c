@@ -159,6 +159,31 @@ void block_narrow(const uint16_t *rows, size_t count, uint64_t *values, uint8_t 
         present[i] = present[rows[i]];
 }
 
+/* A filter by task or time leaves long stretches of rows, which are quicker to unpack than to pick. */
+HOT static void pick(const uint8_t *from, const uint16_t *rows, size_t count, unsigned width, uint64_t base,
+                     uint64_t *restrict values)
+{
+    enum {
+        STRETCH = 16
+    };
+    uint64_t mask = mask_of(width);
+    for (size_t i = 0; i < count;) {
+        size_t whole = 0;
+        while (i + whole + STRETCH <= count && rows[i + whole + STRETCH - 1] == rows[i] + whole + STRETCH - 1)
+            whole += STRETCH;
+        /* `unpack` starts at a whole byte, as every eighth row does. */
+        size_t end = whole ? i + whole : MIN(i + STRETCH, count),
+               picked = whole ? i + (8U - rows[i] % 8U) % 8 : end;
+        for (; i < picked; i++) {
+            size_t bit = (size_t)rows[i] * width;
+            values[i] = base + (bytes_u64(from + bit / 8) >> (bit % 8) & mask);
+        }
+        if (i < end)
+            unpack(from + (size_t)rows[i] / 8 * width, end - i, width, base, values + i);
+        i = end;
+    }
+}
+
 bool block_pick(const struct block *block, const uint8_t *bytes, unsigned field, const uint16_t *rows,
                 size_t count, uint64_t *values, uint8_t *present)
 {
@@ -170,12 +195,9 @@ bool block_pick(const struct block *block, const uint8_t *bytes, unsigned field,
         return sound;
     }
     const uint8_t *start = bytes + block->offsets[field];
-    uint64_t mask = mask_of(column.width);
-    for (size_t i = 0; !mask && i < count; i++)
-        values[i] = column.least;
-    for (size_t i = 0; mask && i < count; i++) {
-        size_t bit = (size_t)rows[i] * column.width;
-        values[i] = column.least + (bytes_u64(start + bit / 8) >> (bit % 8) & mask);
-    }
+    if (column.width)
+        pick(start, rows, count, column.width, column.least, values);
+    else
+        unpack(start, count, 0, column.least, values);
     return column.checksum == (uint32_t)hash_bytes(start, column.size);
 }

@@ -2,10 +2,11 @@
 #include "store/format.h"
 
 #include "base/digits.h"
+#include "base/hot.h"
 #include "base/text.h"
 
 enum {
-    COPY_BYTES = 32
+    COPY_BYTES = 64
 };
 
 typedef void quoter(const char *text, struct buffer *out);
@@ -59,8 +60,8 @@ static void spell(struct rendering *rendering, struct spelling *spelling, const 
 }
 
 /* For text and flags, of which a column has few. NULL for flags whose place others have taken. */
-static inline const struct spelling *spelling_of(struct rendering *rendering, size_t column, uint64_t cell,
-                                                 quoter *quote)
+static ALWAYS_INLINE const struct spelling *spelling_of(struct rendering *rendering, size_t column,
+                                                        uint64_t cell, quoter *quote)
 {
     const struct heading *heading = &rendering->table->columns[column].heading;
     size_t place = heading->type == CELL_TEXT ? cell : cell * UINT64_C(0x9E3779B97F4A7C15) >> 50;
@@ -73,7 +74,8 @@ static inline const struct spelling *spelling_of(struct rendering *rendering, si
 }
 
 /* Copying in pieces of a fixed size is much the faster. */
-static inline void add_spelled(struct rendering *rendering, size_t column, uint64_t cell, quoter *quote)
+static ALWAYS_INLINE void add_spelled(struct rendering *rendering, size_t column, uint64_t cell,
+                                      quoter *quote)
 {
     const struct spelling *spelling = spelling_of(rendering, column, cell, quote);
     if (!spelling) {
@@ -96,7 +98,7 @@ static void csv_begin(struct rendering *rendering)
     buffer_text(&rendering->text, "\r\n");
 }
 
-static void csv_row(struct rendering *rendering, const uint64_t *row)
+HOT static void csv_cells(struct rendering *rendering, const uint64_t *row)
 {
     const struct table *table = rendering->table;
     struct buffer *text = &rendering->text;
@@ -125,6 +127,11 @@ static void csv_row(struct rendering *rendering, const uint64_t *row)
     if (text->count == start)
         buffer_text(text, "\"\""); /* readers skip a blank line */
     buffer_text(text, "\r\n");
+}
+
+static void csv_row(struct rendering *rendering, const uint64_t *row)
+{
+    csv_cells(rendering, row);
 }
 
 static void csv_end(struct rendering *rendering)

@@ -58,7 +58,9 @@ static struct keys keys_of(const struct sampling *sampling, struct scan *scan)
 static inline void make_key(const struct keys *keys, size_t index, uint64_t *key)
 {
     rows_order(keys->table, keys->order.values[index], keys->order.present[index], key);
-    key[ORDER_WORDS] = keys->times.present[index] ? keys->times.values[index] : UINT64_MAX;
+    key[ORDER_WORDS] = keys->order.values == keys->times.values ? 0
+                       : keys->times.present[index]             ? keys->times.values[index]
+                                                                : UINT64_MAX;
     key[ORDER_WORDS + 1] = keys->position + scan_row(keys->scan, index);
 }
 

@@ -1,6 +1,8 @@
 /* Numbers as text, eight digits at a time: an export writes hundreds of millions of them. */
 #pragma once
 
+#include "base/hot.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -14,7 +16,7 @@ enum {
  */
 static inline uint64_t eight_decimals(uint64_t value)
 {
-    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t fours = value < 10000 ? value << 32 : value / 10000 | value % 10000 << 32;
     uint64_t high = fours * 10486 >> 20 & UINT64_C(0x0000007F0000007F); /* divides by 100 */
     uint64_t twos = high | (fours - 100 * high) << 16;
     high = twos * 103 >> 10 & UINT64_C(0x000F000F000F000F); /* by 10 */
@@ -38,7 +40,7 @@ static inline char *put_digits(char *to, uint64_t digits, bool first)
     return to + 8 - zeros;
 }
 
-static inline char *digits_decimal(char *to, uint64_t value)
+static ALWAYS_INLINE char *digits_decimal(char *to, uint64_t value)
 {
     const uint64_t word = 100000000;
     if (value >= word * word)

@@ -52,7 +52,7 @@ static bool unpacks(struct sample_block *made, struct block *block)
         }
         uint16_t rows[BLOCK_ROWS];
         size_t count = 0;
-        for (size_t row = 0; row < made->input.rows; row += 1 + row % 5)
+        for (size_t row = 0; row < made->input.rows; row += row % 301 < 190 ? 1 : 1 + row % 5)
             rows[count++] = (uint16_t)row;
         CHECK(block_pick(block, bytes, field, rows, count, made->unpacked, made->has));
         for (size_t i = 0; i < count; i++) {

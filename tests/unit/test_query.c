@@ -81,6 +81,41 @@ TEST(groups_that_overflow_memory_come_out_once_each)
     store_close(store);
 }
 
+struct census {
+    uint64_t groups, samples, cycles, limit;
+};
+
+static bool count_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)
+{
+    struct census *census = context;
+    CHECK_EQUAL(key[0], 3);
+    CHECK_EQUAL(group->tally->latency.total, key[2]);
+    census->samples += group->tally->weight.count;
+    census->cycles += group->tally->latency.total;
+    return ++census->groups != census->limit || FAIL(error, "enough");
+}
+
+TEST(a_slice_that_overflows_memory_is_split)
+{
+    struct error error;
+    struct store *store = make_store();
+    const struct filter everything = {0};
+    struct grouping grouping = {&everything, {COLUMN_VADDR, COLUMN_TOTAL_LAT}, 2, NEEDS_LATENCY, .memory = 1};
+    struct census census = {0};
+    CHECK(groups_run(store, &grouping, count_group, &census, NULL, &error));
+    CHECK_EQUAL(census.groups, SAMPLES);
+    CHECK_EQUAL(census.samples, SAMPLES);
+    for (uint64_t n = 0; n < SAMPLES; n++)
+        census.cycles -= n % 1000;
+    CHECK_EQUAL(census.cycles, 0);
+
+    census = (struct census){.limit = 5000};
+    CHECK(!groups_run(store, &grouping, count_group, &census, NULL, &error));
+    CHECK_TEXT(error.text, "enough");
+    CHECK_EQUAL(census.groups, census.limit);
+    store_close(store);
+}
+
 static void check_windows(struct store *store, const struct query *query)
 {
     struct error error;
