@@ -57,7 +57,7 @@ static void identify_maps(struct atlas *atlas, const struct catalog *catalog, st
                           map->inode == ABSENT && is_anonymous(object) ? row
                                                                        : hash_bytes(name, strlen(name))};
         uint32_t file = keymap_add(&files, key);
-        if (file == firsts.count)
+        if (file >= firsts.count)
             VEC_PUSH(firsts, (struct identity){add_name(names, object->path, file), bias});
         atlas->of_map[row] = (struct identity){firsts.at[file].name, firsts.at[file].shift - bias};
     }

@@ -65,7 +65,7 @@ struct heading {
     enum cell_type type;
     const char *help;
     const char *const *texts;
-    size_t text_count;
+    uint32_t text_count;
     enum heading_kind kind;
     uint64_t shift;
 };

@@ -191,7 +191,7 @@ static void fill_texts(struct dictionary *dictionary, enum column column, struct
         if (property->present[row])
             property->cells[row] = sorted[property->cells[row] - 1];
     property->heading.texts = (const char *const *)texts->texts.at;
-    property->heading.text_count = texts->texts.count;
+    property->heading.text_count = (uint32_t)texts->texts.count;
     free(sorted);
     free(numbers);
 }
@@ -226,7 +226,7 @@ void dictionary_adopt(struct dictionary *dictionary, enum column column, struct 
 {
     property.heading = columns[column].heading;
     property.heading.texts = (const char *const *)texts.texts.at;
-    property.heading.text_count = texts.texts.count;
+    property.heading.text_count = (uint32_t)texts.texts.count;
     property.anywhere = property.rows && memchr(property.present, 1, property.rows);
     pthread_mutex_lock(&dictionary->lock);
     forget(dictionary, column);

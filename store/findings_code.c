@@ -37,7 +37,7 @@ struct search {
 static uint8_t faults_of(const struct kind *kind)
 {
     uint64_t events = (uint64_t)kind->events;
-    bool load = kind->op == OP_LOAD, remote = load && derived_is_remote(kind);
+    bool load = kind->op == OP_LOAD, remote = derived_is_remote(kind) && load;
     bool dram = load && !remote && (kind->source == SOURCE_DRAM || kind->source == SOURCE_LLC_MISS);
     bool walked = (load || kind->op == OP_STORE) && (events & BIT(EVENT_TLB_MISS));
     bool mispredicted = kind->op == OP_BRANCH && (events & BIT(EVENT_MISPREDICT));
@@ -204,7 +204,8 @@ bool findings_in_code(struct store *store, const struct filter *filter, struct f
             const uint64_t *key = counters_key(&lines, i), *words = counters_words(&lines, i);
             if (findings_matter(findings, (enum finding_kind)key[0], words[SAMPLES], words[CYCLES]))
                 VEC_PUSH(findings->all,
-                         describe(store, key, words, key[3] ? names_text(&files, key[3] - 1) : NULL));
+                         describe(store, key, words,
+                                  key[3] && files.texts.count ? names_text(&files, key[3] - 1) : NULL));
         }
         inspector_leave(store->inspector);
         counters_free(&lines);

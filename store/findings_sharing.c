@@ -150,7 +150,7 @@ bool findings_in_sharing(struct store *store, const struct filter *filter, struc
         if (!ok || line->verdict == VERDICT_UNCLEAR)
             continue;
         uint32_t number = family_of(&store->catalog, line, &keys);
-        if (number == families.count)
+        if (number >= families.count)
             VEC_PUSH(families, (struct family){.first = line});
         struct family *family = &families.at[number];
         *family = (struct family){family->first, family->lines + 1, family->peer_loads + line->peer_loads,

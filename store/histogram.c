@@ -100,7 +100,7 @@ static void count_tails(struct histograms *histograms, const uint32_t *groups, c
 {
     uint32_t high_groups[STRETCH];
     uint64_t high_values[STRETCH];
-    uint8_t places[STRETCH];
+    uint8_t places[STRETCH] = {0};
     size_t high = 0, large = 0;
     const uint16_t *floors = histograms->floors.at;
     for (size_t i = 0; i < count; i++) {

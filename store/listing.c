@@ -81,7 +81,7 @@ static void number_texts(struct listing *listing, struct table *table, size_t co
             listing->cells.at[at].number = sorted[listing->cells.at[at].number];
     free(sorted);
     own->heading.texts = (const char *const *)texts->texts.at;
-    own->heading.text_count = texts->texts.count;
+    own->heading.text_count = (uint32_t)texts->texts.count;
 }
 
 bool listing_finish(struct listing *listing, bool ok, struct production *production, struct error *error)

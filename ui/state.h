@@ -107,9 +107,8 @@ struct explorer {
     struct store *opened; /* the loading job's */
     struct store *store;  /* while loading, NULL or a part */
     double share;         /* of the capture that the part holds */
-    bool done, quitting;
+    bool done, quitting, paused;
     struct feed_state recording;
-    bool paused;
     uint64_t renaming; /* the snapshot that the prompt is about */
     char *comparing;   /* the filter that was chosen as a diff's side before */
 
@@ -126,9 +125,9 @@ struct explorer {
     VEC(struct keypress) typed; /* ahead of what they need */
     char *message;              /* until the next key */
     enum style message_style;
-    VEC(struct hotspot) hotspots;
-    int table_top, table_height; /* as last drawn */
+    int table_top, table_height; /* as last drawn, like what follows */
     bool more_columns;
+    VEC(struct hotspot) hotspots;
 };
 
 PRINTF(3, 4) void explorer_say(struct explorer *explorer, enum style style, const char *format, ...);

@@ -76,6 +76,8 @@ static void add_cell(struct answer *answer, size_t column, const char *text, int
 
 static void release_held(struct answer *answer)
 {
+    if (!answer->columns)
+        return;
     for (size_t i = 0; answer->rows <= HELD_ROWS && i < answer->held.count; i++)
         answer->widths[i % answer->columns] =
             MAX(answer->widths[i % answer->columns], text_width(answer->held.at[i].text));

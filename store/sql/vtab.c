@@ -256,7 +256,8 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct reader *reader = (struct reader *)base;
     uint64_t position = reader->scan->store->blocks.at[reader->scan->id].position;
-    *rowid = (sqlite3_int64)(position * BLOCK_ROWS + scan_row(reader->scan, reader->row));
+    uint64_t place = position * BLOCK_ROWS + scan_row(reader->scan, reader->row);
+    *rowid = (sqlite3_int64)place;
     return SQLITE_OK;
 }
 
