@@ -29,7 +29,7 @@ class LargeResults(Case):
 
     def setUp(self):
         super().setUp()
-        self.count = affordable(400_000)
+        self.count = affordable(640_000)
         before, after = bytes(Record(0x1000, 1, 5, vaddr=0x55555555)).split(b"UUUU")
         self.addresses = [64 * (n * 7919 % (self.count - 10) + 1) for n in range(self.count)]
         with Writer(self.capture) as out:
