@@ -33,7 +33,7 @@ struct reading {
     struct contention *contention;
     struct keymap lines;
     uint64_t *maybe;          /* a bit for each hash of a line's address */
-    struct counters accesses; /* (line, thread, offset and whether it writes, location) */
+    struct counters accesses; /* (line, thread, offset and use, location) */
     atomic_bool overflowed;
 };
 
@@ -132,7 +132,8 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     for (size_t i = 0; i < scan->count; i++) {
         const struct task *task = &catalog->tasks.at[tasks[i]];
         const struct kind *kind = &catalog->kinds.at[kinds[i]];
-        uint64_t place = (addresses[i] % LINE_BYTES << 1 | kind_writes(kind)) << 32 | locations[i];
+        uint64_t use = kind_writes(kind) ? 1 : kind->op == OP_LOAD ? 0 : 2;
+        uint64_t place = (addresses[i] % LINE_BYTES << 2 | use) << 32 | locations[i];
         uint64_t key[] = {lines[i], (uint64_t)task->tid << 32 | (uint32_t)task->pid, place};
         uint64_t *words = counters_at(&reading->accesses, scan->job, key), peer = kind_is_peer_load(kind);
         words[SAMPLES]++;
@@ -172,9 +173,10 @@ static void list_accesses(struct reading *reading, uint32_t count)
         struct contended_line *line = &contention->lines.at[key[0]];
         struct access *access = &contention->accesses.at[contention->accesses.count++];
         *access = (struct access){
-            (int32_t)key[1],    (int32_t)(key[1] >> 32), (unsigned)(key[2] >> 33), 1,
-            key[2] >> 32 & 1,   (uint32_t)key[2],        words[SAMPLES],           words[PEER_LOADS],
-            words[PEER_CYCLES], ~words[NOT_FIRST_NS],    words[LAST_NS],           words[REFERENCE]};
+            (int32_t)key[1],   (int32_t)(key[1] >> 32), (unsigned)(key[2] >> 34), 1,
+            key[2] >> 32 & 1,  key[2] >> 33 & 1,        (uint32_t)key[2],         words[SAMPLES],
+            words[PEER_LOADS], words[PEER_CYCLES],      ~words[NOT_FIRST_NS],     words[LAST_NS],
+            words[REFERENCE]};
         line->accesses = line->access_count++ ? line->accesses : access;
     }
 }

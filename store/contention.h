@@ -12,7 +12,7 @@ enum {
 struct access {
     int64_t pid, tid;
     unsigned offset, width; /* within the line; 1 byte if the instruction is not at hand */
-    bool writes;
+    bool writes, unknown;   /* the second if the samples do not say */
     uint32_t location;
     uint64_t samples, peer_loads, peer_cycles;
     uint64_t first_ns, last_ns; /* the first is above the last if it has no times */

@@ -67,7 +67,7 @@ static void draw_names(struct canvas *canvas)
 struct user {
     int64_t tid;
     uint64_t rank;
-    uint8_t uses[LINE_BYTES]; /* 1 reads, 2 writes */
+    uint8_t uses[LINE_BYTES]; /* 1 reads, 2 writes, 4 not known which */
 };
 
 static int by_rank(const void *left, const void *right)
@@ -85,11 +85,11 @@ static void draw_user(struct canvas *canvas, const struct user *user, bool chose
     struct pen pen = begin_row(canvas, chosen ? STYLE_SELECTED : STYLE_TEXT, buffer_string(&name));
     buffer_free(&name);
     for (size_t offset = 0; offset < LINE_BYTES; offset++) {
-        static const char *const marks[] = {NULL, "r", "w", "W"};
+        static const char *const marks[] = {NULL, "r", "w", "W", "?", "r", "w", "W"};
         struct pen cell = pen_split(&pen, canvas->each);
         uint8_t use = user->uses[offset];
         pen_text(&cell,
-                 use > 1 ? STYLE_WARNING
+                 use & 2 ? STYLE_WARNING
                  : use   ? STYLE_NOTICE
                          : STYLE_QUIET,
                  use ? marks[use] : pen_glyph(&pen, "·", "."));
@@ -104,7 +104,7 @@ static void draw_users(struct canvas *canvas, int64_t chosen)
         if (!users.count || VEC_LAST(users).tid != access->tid)
             VEC_PUSH(users, (struct user){.tid = access->tid});
         for (size_t k = 0; k < access->width; k++)
-            VEC_LAST(users).uses[access->offset + k] |= access->writes ? 2 : 1;
+            VEC_LAST(users).uses[access->offset + k] |= access->unknown ? 4 : access->writes ? 2 : 1;
         VEC_LAST(users).rank += access->samples;
     }
     VEC_SORT(users, by_rank);
@@ -139,5 +139,5 @@ void cacheline_draw(const struct terminal *terminal, const struct store *store,
         draw_ruler(&canvas);
     draw_users(&canvas, tid);
     pen = begin_row(&canvas, STYLE_QUIET, "");
-    pen_text(&pen, STYLE_QUIET, "r reads, w writes, W both; of unknown width, only the first byte");
+    pen_text(&pen, STYLE_QUIET, "r reads, w writes, W both, ? either; 1 byte if width is unknown");
 }
