@@ -101,3 +101,9 @@ bool cell_is_numeric(enum cell_type type)
 {
     return type != CELL_TEXT && type != CELL_FLAGS && type != CELL_MIX;
 }
+
+bool heading_resembles(const struct heading *heading, const char *name)
+{
+    return strcasecmp(heading->title, name) == 0 ||
+           (strlen(name) > 2 && strncasecmp(heading->name, name, strlen(name)) == 0);
+}

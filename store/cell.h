@@ -70,6 +70,8 @@ struct heading {
     uint64_t shift;
 };
 
+/* Whether someone who typed `name` could mean this column: it is its title, or its name cut short. */
+bool heading_resembles(const struct heading *heading, const char *name);
 /* For programs: no units and no separators. Text is added raw. */
 void cell_write(const struct heading *heading, uint64_t cell, struct buffer *out);
 /* For people. Text is escaped. */

@@ -119,11 +119,16 @@ bool column_require(const char *name, enum column *column, struct error *error)
     *column = column_find(name);
     if (*column < COLUMN_COUNT)
         return true;
-    struct buffer names = {0};
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
+    struct buffer names = {0}, near = {0};
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
         buffer_join(&names, ", ", columns[i].heading.name);
-    error_format(error, "no column is called '%s'; there are: %s", name, buffer_string(&names));
+        if (heading_resembles(&columns[i].heading, name))
+            buffer_join(&near, " or ", columns[i].heading.name);
+    }
+    error_format(error, "no column is called '%s'; %s %s", name,
+                 near.count ? "try" : "there are:", buffer_string(near.count ? &near : &names));
     buffer_free(&names);
+    buffer_free(&near);
     return false;
 }
 

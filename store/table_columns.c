@@ -39,15 +39,19 @@ static bool available(const struct table *table, size_t index, struct table_colu
 
 static bool add_column(struct table *table, const char *name, struct error *error)
 {
-    struct buffer names = {0};
+    struct buffer names = {0}, near = {0};
     struct table_column column;
     for (size_t i = 0; table_find(table, name) == TABLE_COLUMNS && available(table, i, &column); i++) {
         buffer_join(&names, ", ", column.heading.name);
+        if (heading_resembles(&column.heading, name))
+            buffer_join(&near, " or ", column.heading.name);
         if (strcmp(column.heading.name, name) == 0)
             table->columns[table->count++] = column;
     }
     bool ok = table_find(table, name) < TABLE_COLUMNS ||
-              FAIL(error, "this view has no column called '%s'; it has: %s", name, buffer_string(&names));
+              FAIL(error, "this view has no column called '%s'; %s %s", name,
+                   near.count ? "try" : "it has:", buffer_string(near.count ? &near : &names));
+    buffer_free(&near);
     buffer_free(&names);
     return ok;
 }
