@@ -71,7 +71,7 @@ static void describe_file(struct capture *capture, const struct decode_counts *c
         buffer_text(&text, capture->options.damage);
     if (file->unfinished ||
         (capture->noted && !file->has_features && !file->missing && !capture->options.growing))
-        buffer_text(&text, "The recorder did not finish the file. ");
+        buffer_text(&text, "The recorder did not finish the file, or is still writing it. ");
     if (file->missing)
         buffer_format(&text, "The file is %" PRIu64 " bytes shorter than its header says. ", file->missing);
     if (scan->damage)

@@ -2,6 +2,7 @@
 #include "store/listing.h"
 
 #include "store/scan.h"
+#include "store/summary.h"
 
 const struct heading health_headings[] = {
     {.name = "item", "ITEM", CELL_TEXT, "what is counted"},
@@ -93,6 +94,11 @@ bool rows_health(struct production *production, struct error *error)
     struct catalog found = {0};
     struct listing listing = {.width = LENGTH(health_headings) - 1};
     bool ok = find_unresolved(production, &found, error);
+    struct buffer detail = {0};
+    size_t unchecked = summary_unchecked(production->table->store, &detail);
+    if (unchecked)
+        VEC_PUSH(found.facts, (struct fact){alloc_string("unchecked_objects"), (int64_t)unchecked, true,
+                                            buffer_take(&detail), NULL});
     list_facts(&listing, &production->table->store->catalog);
     list_facts(&listing, &found);
     catalog_free(&found);

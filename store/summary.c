@@ -1,6 +1,7 @@
 #include "store/summary.h"
 
 #include "base/text.h"
+#include "decode/symbols/host.h"
 
 static void add_samples(uint64_t count, struct buffer *out)
 {
@@ -103,16 +104,81 @@ const char *summary_thread_name(const struct store *store, int64_t tid)
     return best ? best->comm : NULL;
 }
 
+static bool misses_the_capture(const struct store *store, const struct term *term)
+{
+    if (term->column != COLUMN_TIME || term->comparison == IS_NOT || store->start_ns > store->end_ns)
+        return false;
+    VEC_EACH (range, term->ranges)
+        if (range->low <= store->end_ns && range->high >= store->start_ns)
+            return false;
+    return term->ranges.count;
+}
+
+static bool names_a_binary(const struct store *store, const struct term *term)
+{
+    if (term->column != COLUMN_OBJECT || (term->comparison != IS && term->comparison != CONTAINS))
+        return false;
+    VEC_EACH (object, store->catalog.objects)
+        if (object->path && object->state != OBJECT_UNTRIED &&
+            term_matches_text(term, catalog_object_name(object)))
+            return true;
+    return false;
+}
+
+const char *summary_why_none(const struct store *store, const struct filter *filter)
+{
+    if (!store->samples)
+        return store->growing ? "No samples yet." : "The capture has no samples. The health view says more.";
+    VEC_EACH (term, filter->terms) {
+        if (misses_the_capture(store, term))
+            return "No sample matches the filter: its times are outside the capture. A whole number is "
+                   "nanoseconds; for seconds, write 5.0 or 5s.";
+        if (names_a_binary(store, term))
+            return "No sample matches the filter. 'object' is the data; the column headed OBJECT is 'dso'.";
+    }
+    return NULL;
+}
+
 const char *summary_why_empty(const struct table *table)
 {
     const struct view *view = table->view;
-    if (!table->store->samples && !view_is_listing(view))
-        return table->store->growing ? "No samples yet."
-                                     : "The capture has no samples. The health view says more.";
+    const char *why = view_is_listing(view) ? NULL : summary_why_none(table->store, &table->filter);
+    if (why)
+        return why;
+    if (view->rows == ROWS_FINDINGS && table->remark.count)
+        return "Nothing was found.";
     if (view->empty && (view_is_listing(view) || !table->filtered || view->rows == ROWS_FINDINGS))
         return view->empty;
     return view->empty ? "No sample of the kind that this view shows matches the filter."
                        : "No sample matches the filter.";
+}
+
+/* Any machine has files at these paths. One anywhere else was most likely copied there on purpose. */
+static bool is_of_the_system(const char *path)
+{
+    path += text_starts_with(path, "/usr/") ? strlen("/usr") : 0;
+    return text_starts_with(path, "/lib") || text_starts_with(path, "/bin/") ||
+           text_starts_with(path, "/sbin/");
+}
+
+size_t summary_unchecked(const struct store *store, struct buffer *detail)
+{
+    enum {
+        LISTED = 3
+    };
+    size_t count = 0;
+    if (store->about.symfs || !store->about.host || host_is_named(store->about.host))
+        return 0;
+    VEC_EACH (object, store->catalog.objects)
+        if (object->state == OBJECT_RESOLVED && !object->build_id && object->path &&
+            is_of_the_system(object->path) && count++ < LISTED)
+            buffer_format(detail, "%s%s", count > 1 ? ", " : "Names in ", catalog_object_name(object));
+    if (count)
+        buffer_format(detail,
+                      "%s may be wrong. The capture is from the host %s and has no build ID to check "
+                      "the files by. Supply that host's with --symfs DIR.",
+                      count > LISTED ? " and more" : "", store->about.host);
+    return count;
 }
 
 static void warn(warning_sink *say, void *context, struct buffer *label, const char *advice,
@@ -151,5 +217,12 @@ void summary_warnings(const struct store *store, warning_sink *say, void *contex
         buffer_format(&label, "wrong build of %s", catalog_object_name(object));
         warn(say, context, &label, NULL, object->note);
     }
+    struct buffer detail = {0};
+    size_t unchecked = summary_unchecked(store, &detail);
+    if (unchecked) {
+        buffer_format(&label, "%zu unchecked_objects", unchecked);
+        warn(say, context, &label, "names may be wrong", buffer_string(&detail));
+    }
+    buffer_free(&detail);
     buffer_free(&label);
 }

@@ -12,12 +12,12 @@
     "wait_percent" MARKS
 
 #define NO_ACCESSES                                                                                          \
-    "The capture has no loads or stores. Record SPE without branch_filter, or with "                         \
-    "-e arm_spe/load_filter=1,store_filter=1/."
+    "The capture has no loads or stores. Record SPE without branch_filter, or use perf mem: "                \
+    "samples of cycles or a clock do not show them."
 #define NO_ADDRESSES "The capture has no data addresses. SPE's loads and stores have them, as do perf mem's."
 #define NO_BRANCHES                                                                                          \
-    "The capture has no branches. Record SPE without load_filter or store_filter, or record an instruction " \
-    "trace."
+    "The capture has no branches. Record SPE without load_filter or store_filter, or an instruction "        \
+    "trace: samples of cycles or a clock do not show them."
 #define NO_TIMES "The capture has no times. Record per CPU; for SPE, with ts_enable=1."
 
 static const struct view views[] = {
@@ -120,7 +120,7 @@ static const struct view views[] = {
         .screen = "peer_loads,verdict,object,cache_line,pid,threads,writers,mean_lat,samples,mapping",
         .sort = "peer_loads",
         .drill = "accesses",
-        .empty = "No load found its line in another core's cache. That shows only in the data sources of SPE "
+        .empty = "No sample shows a load from another core's cache. That takes the data sources of SPE "
                  "or perf mem; health says if this CPU's are not known.",
     },
     {

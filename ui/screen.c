@@ -300,12 +300,11 @@ static void draw_timeline(struct explorer *explorer, int pane, int middle)
     } else if (!strips->ready && strips->job.busy) {
         draw_progress(explorer, &strips->job, middle, "", "");
     } else {
-        bool timed = store_has(explorer->store, FIELD_TIME) || !explorer->store->samples;
-        screen_wrap(&lines,
-                    !strips->ready ? strips->job.error.text
-                    : timed        ? "No sample matches the filter."
-                                   : explorer->place.view->empty,
-                    COLS - 4);
+        const char *why = summary_why_none(explorer->store, &explorer->place.filter);
+        if (!why)
+            why = store_has(explorer->store, FIELD_TIME) ? "No sample matches the filter."
+                                                         : explorer->place.view->empty;
+        screen_wrap(&lines, strips->ready ? why : strips->job.error.text, COLS - 4);
         screen_lines(&explorer->terminal, &lines, 0, middle, 2, COLS - 4, LINES - 1 - middle, STYLE_NAME);
     }
 }

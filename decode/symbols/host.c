@@ -6,6 +6,7 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,6 +33,12 @@ bool host_is_boot(const char *boot_id)
     bool same = own && text_same(own, boot_id);
     free(own);
     return same;
+}
+
+bool host_is_named(const char *name)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strcmp(system.nodename, name) == 0;
 }
 
 int64_t host_boot_time(void)

@@ -9,6 +9,8 @@
 char *host_boot_id(void);
 /* Whether that is the present boot's ID. It may be NULL. */
 bool host_is_boot(const char *boot_id);
+/* Whether this machine has that name. */
+bool host_is_named(const char *name);
 /* When this boot began, in seconds since 1970. */
 int64_t host_boot_time(void);
 /* From a file of bare ELF notes, as sysfs has them for the kernel and its modules; all zeros for none. */

@@ -316,13 +316,15 @@ bool options_parse(struct options *options, const char *command, unsigned groups
     if ((groups & FOR_RECORDING) && !options->help && !options->version &&
         !check_recording(options, groups, error))
         return false;
-    if ((groups & FOR_ASKING) && !options->second) { /* the one word is the query */
+    struct stat status;
+    /* One word alone is the query, unless it names a file. */
+    if ((groups & FOR_ASKING) && !options->second && options->load.file &&
+        stat(options->load.file, &status) != 0) {
         options->second = options->load.file;
         options->load.file = NULL;
     }
     if (!options->load.file)
         options->load.file = "perf.data";
-    struct stat status;
     const char *sources = options->query.settings.source_dir;
     if (sources && (stat(sources, &status) != 0 || !S_ISDIR(status.st_mode)))
         return FAIL(error, "--source-dir %s: no such folder", sources);

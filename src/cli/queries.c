@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "store/sql/answer.h"
+#include "store/summary.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -35,6 +36,8 @@ static bool write_table(const struct options *options, struct table *table, stru
               output_commit(&output, error);
     output_close(&output);
     console_unwatch(watch);
+    if (ok && !totals.rows && options->format == FORMAT_FOLDED) /* which has not even a heading */
+        console_say("note: %s", summary_why_empty(table));
     return ok;
 }
 

@@ -17,7 +17,9 @@ static int summarize(const struct request *request, const struct recorder_status
     char *contents = request->flight ? alloc_format("%" PRIu64 " snapshot%s", status->snapshots,
                                                     text_plural(status->snapshots))
                                      : alloc_format("%.1f s of recording", status->seconds);
-    console_say("wrote %s to %s (%.1f MB)%s", contents, request->output, (double)status->bytes / 1e6,
+    bool small = status->bytes < 1000000;
+    console_say("wrote %s to %s (%.1f %s)%s", contents, request->output,
+                (double)status->bytes / (small ? 1e3 : 1e6), small ? "kB" : "MB",
                 status->failed ? "; it opens as far as it goes" : "");
     free(contents);
     return status->failed ? EXIT_FAILED : EXIT_DONE;

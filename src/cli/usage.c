@@ -79,7 +79,7 @@ void usage_help(const struct command *command, struct buffer *out)
     if (groups & FOR_RAW)
         buffer_text(out, "\nFILE is ./perf.data by default, and - is standard input.\n");
     if (groups & FOR_RECORDING)
-        buffer_text(out, "\nTARGET is -a, -C, -p or -t, or -- COMMAND with its children.\n");
+        buffer_text(out, "\nTARGET is -a, -C, -G, -p or -t, or -- COMMAND with its children.\n");
     list_group("Output", groups & (FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_SCREEN), out);
     list_group("Filtering", groups & (FOR_FILTERING | FOR_COMPARING), out);
     list_group("Recording", groups & FOR_RECORDING, out);
