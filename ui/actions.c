@@ -1,5 +1,6 @@
 #include "ui/actions.h"
 
+#include "base/text.h"
 #include "ui/choosers.h"
 #include "ui/compare.h"
 #include "ui/detail.h"
@@ -114,7 +115,10 @@ static void toggle_lanes(struct explorer *explorer)
 
 static void toggle_heat(struct explorer *explorer)
 {
-    explorer->strips.by_latency = !explorer->strips.by_latency;
+    if (explorer->strips.by_latency || store_has(explorer->store, FIELD_TOTAL_LAT))
+        explorer->strips.by_latency = !explorer->strips.by_latency;
+    else
+        explorer_say(explorer, STYLE_WARNING, "These samples have no latencies.");
 }
 
 static void back(struct explorer *explorer)
@@ -395,6 +399,12 @@ bool actions_press(struct explorer *explorer, struct keypress press)
     if (explorer->dialog.open)
         return dialog_press(explorer, press);
     int key = press.key == KEY_CLICK ? click(explorer, press) : press.key;
+    const struct view *annotate = view_named("annotate");
+    if (key == annotate->key && text_same(explorer->place.view->drill, annotate->name)) {
+        if (!pager_has_caught_up(explorer))
+            return false;
+        key = pager_row(explorer) ? '\n' : key; /* as in perf, it is about the row */
+    }
     const struct action *action = action_for(explorer, key);
     if (action && !is_ready(explorer, action))
         return false;

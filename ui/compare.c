@@ -61,6 +61,9 @@ static bool accept_before(struct explorer *explorer, struct error *error)
     explorer->comparing = alloc_string(dialog_choice(dialog));
     dialog_open(explorer, DIALOG_MENU, "Diff: after", MENU_HINT, NULL, accept_after);
     list_snapshots(explorer);
+    if (text_starts_with(explorer->comparing, "snapshot=") && explorer->feed->describe &&
+        !explorer->recording.flight)
+        dialog_add(dialog, "     since the last snapshot", "snapshot=none", false);
     dialog_add(dialog,
                explorer->place.filter.terms.count ? "     the filter on screen" : "     the whole capture",
                ON_SCREEN, false);

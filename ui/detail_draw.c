@@ -28,7 +28,8 @@ static void name_row(const struct table *table, const uint64_t *row, const char 
         if (column >= table->chosen || !table_has(table, row, column) || grouping->keys[k] == COLUMN_STACK)
             continue;
         const struct heading *key = &table->columns[column].heading;
-        if (key->type == CELL_FLAGS && !table_cell(table, row, column))
+        if ((key->type == CELL_FLAGS || grouping->keys[k] == COLUMN_INFERRED) &&
+            !table_cell(table, row, column))
             continue;
         buffer_text(out, out->count ? separator : "");
         if (key->type != CELL_TEXT)

@@ -67,9 +67,8 @@ static bool accept_name(struct explorer *explorer, struct error *error)
 void exporting_begin(struct explorer *explorer)
 {
     char *name = alloc_format("%s.csv", explorer->place.view->name);
-    dialog_open(explorer, DIALOG_PROMPT, "Export to:",
-                "Writes every row of this view, as .csv, .json, .txt or .sqlite. (Ctrl-U clears)", name,
-                accept_name);
+    dialog_open(explorer, DIALOG_PROMPT,
+                "Export to:", "Writes every row, as " EXPORT_ENDINGS ". (Ctrl-U clears)", name, accept_name);
     free(name);
 }
 

@@ -20,7 +20,8 @@ void recording_poll(struct explorer *explorer)
     for (; explorer->terminal.snapshots_asked; explorer->terminal.snapshots_asked--)
         feed->snapshot(feed->context);
     if (now->snapshots > before.snapshots)
-        explorer_say(explorer, STYLE_NOTICE, "Took snapshot %" PRIu64 ". S lists them.", now->snapshots);
+        explorer_say(explorer, STYLE_NOTICE, "Took snapshot %" PRIu64 ". S lists them%s.", now->snapshots,
+                     explorer->paused ? ", once Space resumes" : "");
     if (strcmp(now->news.text, before.news.text) != 0)
         explorer_say(explorer, now->failed ? STYLE_ERROR : STYLE_NOTICE, "%s", now->news.text);
     explorer->paused &= now->recording;

@@ -74,6 +74,22 @@ class Analysis(Case):
             terminal.press("Escape")
             terminal.expect(step)
 
+    def test_a_annotates_the_row_or_else_the_hottest(self):
+        terminal = self.start()
+        terminal.type("jja")
+        terminal.expect("Annotate symbol=checksum")
+        terminal.press("Escape", "4", "a")
+        terminal.expect(r"Annotate All[\s\S]*node = node->next")
+
+    def test_ordinary_samples_claim_no_more_than_they_hold(self):
+        with SampleWriter(self.capture) as out:
+            for at in range(100, 110):
+                out.sample(ONE, at, address=0x5008)
+        terminal = self.start("--view", "cachelines")
+        terminal.expect(r" ·{8}\?·{55}")
+        terminal.press("9", "m")
+        terminal.expect(r"A full cell is \d+ sample[\s\S]*These samples have no latencies")
+
     def test_each_finding_jumps_to_its_evidence(self):
         terminal = self.start("--view", "findings")
         for evidence in (r"Annotate symbol=chase_pointers[\s\S]*faults.c:34 ", r"Accesses [\s\S]*false sharing",

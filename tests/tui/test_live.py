@@ -49,6 +49,20 @@ class Live(Case):
         self.assertEqual((self.folder / "perf.data.log").read_text(), "noise\nmore noise\n")
         self.assertEqual(pick(self.report("--view", "snapshots", "--rebuild"), "snapshot", "name"), [("1", "warm-up")])
 
+    def test_a_snapshot_while_paused_and_what_came_since(self):
+        terminal = self.record(f"{SPIN} 600")
+        self.count(terminal)
+        terminal.press("Space", "F5")
+        terminal.expect("Took snapshot 1. S lists them, once Space resumes")
+        terminal.press("Space", "S")
+        terminal.expect("row 1 of 1")
+        terminal.press("Escape", "F9", "Enter")
+        terminal.expect("since the last snapshot")
+        terminal.press("Enter")
+        terminal.expect(r"snapshot=1 → snapshot=none[\s\S]*hot_loop")
+        terminal.press("q")
+        terminal.expect("status=0")
+
     def test_quitting_ends_the_command(self):
         terminal = self.record(f"{SPIN} 600 & echo $! > spinner; wait")
         self.count(terminal)
