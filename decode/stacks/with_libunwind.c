@@ -2,6 +2,7 @@
 #include "decode/stacks/walk.h"
 
 #include <libunwind.h>
+#include <pthread.h>
 
 /* Exported for remote unwinders, but in no header. */
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
@@ -62,6 +63,15 @@ static int access_float_register(unw_addr_space_t space, unw_regnum_t number, un
     return -UNW_EBADREG;
 }
 
+/* It would do this at first use, guarded in a way that ThreadSanitizer cannot see. */
+static void prepare_library(void)
+{
+    unw_addr_space_t space = unw_create_addr_space(&(unw_accessors_t){0}, 0);
+    if (space)
+        unw_get_accessors(space);
+    walk_free_cache(space);
+}
+
 void walk_with_libunwind(struct walk *walk, void **cache, bool cache_is_stale, struct call_stack *stack)
 {
     unw_accessors_t accessors = {
@@ -72,6 +82,8 @@ void walk_with_libunwind(struct walk *walk, void **cache, bool cache_is_stale, s
         .access_reg = access_register,
         .access_fpreg = access_float_register,
     };
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_library);
     if (!*cache && (*cache = unw_create_addr_space(&accessors, 0)))
         unw_set_caching_policy(*cache, UNW_CACHE_GLOBAL);
     if (*cache && cache_is_stale)

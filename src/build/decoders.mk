@@ -10,7 +10,9 @@ DECODERS = $(if $(filter yes,$(OPENCSD)),HAVE_OPENCSD) $(if $(filter yes,$(LIBIP
 
 BUILD_PACKAGES += libopencsd-dev $(if $(filter x86_64 i%86,$(shell uname -m)),libipt-dev)
 TEST_PACKAGES += qemu-user libopencsd-bin
-MORE_LIBRARIES += $(if $(filter yes,$(OPENCSD)),-lopencsd_c_api -lopencsd) $(if $(filter yes,$(LIBIPT)),-lipt)
+# OpenCSD throws C++ exceptions. Unless libgcc_s is named, libunwind is loaded first and takes over handling them.
+EXCEPTIONS := -Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state
+MORE_LIBRARIES += $(if $(filter yes,$(OPENCSD)),-lopencsd_c_api -lopencsd $(EXCEPTIONS)) $(if $(filter yes,$(LIBIPT)),-lipt)
 
 # Rewritten only when the answer changes, so that installing a library rebuilds just what uses it.
 $(BUILD)/decoders.h: look-for-decoders | $(AFTER_SETUP)
