@@ -15,7 +15,7 @@ TEST_PACKAGES := clang lld binutils-x86-64-linux-gnu tmux linux-perf debuginfod 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LANGUAGE := -std=c17 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -D_FILE_OFFSET_BITS=64 -pthread -I. -Isrc -I$(BUILD)
 LIBRARY_FLAGS = $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
-LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -ldl -lm -pthread $(MORE_LIBRARIES)
+LIBRARIES = $(FIRST_LIBRARIES) $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -ldl -lm -pthread $(MORE_LIBRARIES)
 # At -O2, gcc leaves a loop alone unless it can tell that the count is a multiple of the vector's width.
 VECTORS := $(shell $(CC) -fvect-cost-model=dynamic -E -x c /dev/null >/dev/null 2>&1 && echo -fvect-cost-model=dynamic)
 # Position-independent, because the SQLite extension shares the objects.

@@ -10,9 +10,11 @@ DECODERS = $(if $(filter yes,$(OPENCSD)),HAVE_OPENCSD) $(if $(filter yes,$(LIBIP
 
 BUILD_PACKAGES += libopencsd-dev $(if $(filter x86_64 i%86,$(shell uname -m)),libipt-dev)
 TEST_PACKAGES += qemu-user libopencsd-bin
-# OpenCSD throws C++ exceptions. Unless libgcc_s is named, libunwind is loaded first and takes over handling them.
-EXCEPTIONS := -Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state
-MORE_LIBRARIES += $(if $(filter yes,$(OPENCSD)),-lopencsd_c_api -lopencsd $(EXCEPTIONS)) $(if $(filter yes,$(LIBIPT)),-lipt)
+MORE_LIBRARIES += $(if $(filter yes,$(OPENCSD)),-lopencsd_c_api -lopencsd) $(if $(filter yes,$(LIBIPT)),-lipt)
+# OpenCSD throws C++ exceptions on many threads. libgcc_s and libunwind both offer to handle them, and whichever is
+# loaded first does. libunwind races as it starts up, so libgcc_s must come before it.
+KEEP_LIBGCC := -Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state
+FIRST_LIBRARIES += $(if $(filter yes,$(OPENCSD)),$(KEEP_LIBGCC))
 
 # Rewritten only when the answer changes, so that installing a library rebuilds just what uses it.
 $(BUILD)/decoders.h: look-for-decoders | $(AFTER_SETUP)

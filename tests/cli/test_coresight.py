@@ -252,6 +252,12 @@ class CoreSight(TraceCase):
             self.assertTrue(health["bad_packets"] and health["mismatches"] and health["instructions"], health)
             self.assertEqual(self.health("--rebuild", "--jobs", 1), health)
 
+    def test_libgcc_handles_the_exceptions_of_all_jobs(self):
+        self.env.update(LD_BIND_NOW="1", LD_DEBUG="bindings")
+        bindings = self.run_program("--version")[1]
+        providers = set(re.findall(r"libstdc\+\+\S* \S+ to \S*/(lib\w+)\S* .*`_Unwind_", bindings))
+        self.assertEqual(providers - {"libasan"}, {"libgcc_s"})
+
     def test_orders_of_packets_that_crash_the_library(self):
         work, config = self.execution.within("work"), etm.CONTEXT_ID | etm.RETURN_STACK
         returning = next(step.pc for step in work if step.flow is Flow.RETURN)
