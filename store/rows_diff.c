@@ -114,7 +114,7 @@ static bool share_is_noise(const struct matching *matching, const struct pair *p
 {
     const struct side *wholes = matching->wholes.at[pair->event].sides;
     double before = (double)wholes[0].weight.count, after = (double)wholes[1].weight.count;
-    if (!matching->sampled || !before || !after)
+    if (!matching->sampled || before == 0 || after == 0)
         return false;
     double pooled = (share(matching, pair, 0) * before + share(matching, pair, 1) * after) / (before + after);
     double spread = 1 / before + 1 / after;
@@ -152,7 +152,7 @@ static void list_changes(struct listing *listing, const struct matching *matchin
         listing_ratio(listing, (double)sides[side].latency.total, sides[side].latency.count);
     listing_number(listing, cell_from_change(slower), timed);
     struct buffer words = {0};
-    if (!same_share && (more || !has_both))
+    if (!same_share && (more != 0 || !has_both))
         buffer_text(&words, !sides[0].weight.count   ? "new"
                             : !sides[1].weight.count ? "gone"
                             : more > 0               ? "more"

@@ -68,7 +68,7 @@ static double greatest_heat(const struct strips *strips)
         bool sound = !strips->by_latency || cell->latency.count >= THIN_SAMPLES;
         greatest[sound] = MAX(greatest[sound], heat_of(strips, cell));
     }
-    return greatest[1] ? greatest[1] : greatest[0];
+    return greatest[1] > 0 ? greatest[1] : greatest[0];
 }
 
 static void name_lane(const struct explorer *explorer, int64_t id, struct buffer *out)

@@ -4,12 +4,14 @@
 #include "base/buffer.h"
 #include "record/host.h"
 
+enum refusal_step {
+    REFUSED_OPEN,
+    REFUSED_MAP,
+    REFUSED_JOIN,
+};
+
 struct refusal {
-    enum {
-        REFUSED_OPEN,
-        REFUSED_MAP,
-        REFUSED_JOIN,
-    } step;
+    enum refusal_step step;
     int code; /* errno */
     bool cpu_wide, kernel, cgroup;
     enum aux_kind trace;

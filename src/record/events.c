@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool refuse(struct refusal *refusal, int step)
+static bool refuse(struct refusal *refusal, enum refusal_step step)
 {
     refusal->step = step;
     refusal->code = errno;

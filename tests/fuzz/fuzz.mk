@@ -8,7 +8,7 @@ TEST_PACKAGES += clang libclang-rt-dev llvm zstd
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(sort $(wildcard tests/fuzz/fuzz_*.c)))
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
-FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_CFLAGS := -O1 -Werror -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZ_RUN = FUZZ_CODE=$(abspath $(FUZZ_BUILD))/seeds/code \
     $(FUZZ_BUILD)/fuzz_$* -timeout=60 -malloc_limit_mb=512 -artifact_prefix=$(FUZZ_BUILD)/failed-$*-
 
