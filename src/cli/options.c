@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "record/plan.h"
 
 #include <getopt.h>
 #include <sys/stat.h>
@@ -304,7 +305,8 @@ static bool check_recording(struct options *options, unsigned groups, struct err
                     "options for recording need --live; to filter a capture, use --pid, --tid or --cpu");
     if (options->load.file || options->load.capture.raw_spe)
         return FAIL(error, "--live takes no file to read; name the one to write with -o");
-    return options_check_target(&options->request, error);
+    return (!options->request.event || plan_check_event(options->request.event, error)) &&
+           options_check_target(&options->request, error);
 }
 
 bool options_parse(struct options *options, const char *command, unsigned groups, int argc, char **argv,

@@ -55,22 +55,31 @@ static bool set_sink(const struct pmu *pmu, const char *sink, struct perf_event_
     return false;
 }
 
+/* Leaves the name alone in `term`. */
+static bool read_term(char *term, uint64_t *value, struct error *error)
+{
+    char *equals = strchr(term, '=');
+    *value = 1;
+    if (equals)
+        *equals = '\0';
+    if (equals && !text_to_number(equals + 1, value))
+        return FAIL(error, "%s needs a number, not '%s'", term, equals + 1);
+    return *value || strcmp(term, "period") != 0 || FAIL(error, "the period cannot be 0");
+}
+
 static bool set_term(const struct pmu *pmu, char *term, struct perf_event_attr *attr, struct error *error)
 {
     if (term[0] == '@' && pmu && pmu->kind == AUX_CORESIGHT)
         return set_sink(pmu, term + 1, attr, error);
-    char *equals = strchr(term, '=');
-    uint64_t value = 1;
-    if (equals)
-        *equals = '\0';
-    if (equals && !text_to_number(equals + 1, &value))
-        return FAIL(error, "%s needs a number, not '%s'", term, equals + 1);
+    uint64_t value;
+    if (!read_term(term, &value, error))
+        return false;
     if (strcmp(term, "period") != 0)
         return pmu ? pmu_set_option(pmu, term, value, attr, error)
                    : FAIL(error, "the only option of this event is period, not '%s'", term);
     attr->sample_period = value;
     attr->freq = false;
-    return value || FAIL(error, "the period cannot be 0");
+    return true;
 }
 
 /* The kernel would quietly raise a period below the least, and the file would then hold a wrong one. */
@@ -136,6 +145,20 @@ static enum aux_kind kind_of(const char *name)
            : strcmp(name, "cs_etm") == 0     ? AUX_CORESIGHT
            : strcmp(name, "intel_pt") == 0   ? AUX_INTEL_PT
                                              : AUX_NONE;
+}
+
+bool plan_check_event(const char *text, struct error *error)
+{
+    struct spelling spelling;
+    bool ok = read_spelling(text, &spelling, error), traces = kind_of(spelling.name);
+    ok = ok && (traces || plan_find_generic(spelling.name, error));
+    const char *terms = spelling.terms;
+    for (char *term; ok && (term = text_list_next(&terms)); free(term))
+        ok = traces ? read_term(term, &(uint64_t){0}, error)
+                    : set_term(NULL, term, &(struct perf_event_attr){0}, error);
+    free(spelling.name);
+    free(spelling.terms);
+    return ok;
 }
 
 static bool plan_events(struct plan *plan, struct error *error)

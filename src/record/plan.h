@@ -28,6 +28,8 @@ struct plan {
     bool no_physical, no_kernel, no_cycles, shrunk;
 };
 
+/* False if no machine could record the event as it is spelled. */
+bool plan_check_event(const char *text, struct error *error);
 /* Borrows the host and the request. Free the plan even if this fails. */
 bool plan_make(struct plan *plan, const struct host *host, const struct request *request,
                struct error *error);

@@ -1,6 +1,7 @@
 /* What the parts of the planner share. */
 #pragma once
 
+#include "decode/perf/generic.h"
 #include "record/plan.h"
 
 /* An event as perf spells it: NAME, NAME:MODIFIERS or NAME/TERMS/MODIFIERS. */
@@ -14,6 +15,8 @@ struct perf_event_attr plan_common_attr(const struct plan *plan, const char *mod
 /* `pmu` is NULL for an ordinary event. */
 bool plan_set_terms(struct plan *plan, const struct pmu *pmu, const char *terms, uint64_t least_period,
                     struct perf_event_attr *attr, struct error *error);
+
+const struct generic_event *plan_find_generic(const char *name, struct error *error);
 
 /* These add the events that sample. */
 bool plan_trace(struct plan *plan, const struct spelling *spelling, struct error *error);

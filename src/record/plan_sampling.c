@@ -1,8 +1,6 @@
 /* The attr of an ordinary event. */
 #include "record/plan_parts.h"
 
-#include "decode/perf/generic.h"
-
 #if defined(__x86_64__)
 #define USER_REGISTERS 0xFF0FFFU /* all but the segment registers */
 #elif defined(__aarch64__)
@@ -29,19 +27,26 @@ static void plan_stacks(const struct request *request, struct perf_event_attr *a
     attr->sample_stack_user = request->stack_bytes ? request->stack_bytes : STACK_BYTES;
 }
 
-bool plan_sampling(struct plan *plan, const struct spelling *spelling, struct error *error)
+const struct generic_event *plan_find_generic(const char *name, struct error *error)
 {
-    const struct request *request = plan->request;
     const struct generic_event *generic = NULL;
     struct buffer names = {0};
     for (size_t i = 0; generic_event_at(i); i++) {
         buffer_join(&names, ", ", generic_event_at(i)->name);
-        generic = strcmp(generic_event_at(i)->name, spelling->name) == 0 ? generic_event_at(i) : generic;
+        generic = strcmp(generic_event_at(i)->name, name) == 0 ? generic_event_at(i) : generic;
     }
-    bool ok = generic || FAIL(error, "-e %s: not an event; there are: arm_spe//, cs_etm//, intel_pt//, %s",
-                              request->event, buffer_string(&names));
+    if (!generic)
+        error_format(error, "-e %s: not an event; there are: arm_spe//, cs_etm//, intel_pt//, %s", name,
+                     buffer_string(&names));
     buffer_free(&names);
-    if (!ok)
+    return generic;
+}
+
+bool plan_sampling(struct plan *plan, const struct spelling *spelling, struct error *error)
+{
+    const struct request *request = plan->request;
+    const struct generic_event *generic = plan_find_generic(spelling->name, error);
+    if (!generic)
         return false;
     struct planned_event event = {.wide.bytes = {0}};
     struct perf_event_attr *attr = &event.wide.attr;
@@ -55,8 +60,8 @@ bool plan_sampling(struct plan *plan, const struct spelling *spelling, struct er
     attr->sample_period = !attr->freq          ? MAX(request->period, 1)
                           : request->frequency ? request->frequency
                                                : MIN(usual, allowed ? allowed : usual);
-    ok = plan_set_terms(plan, NULL, spelling->terms, strstr(generic->name, "clock") ? LEAST_CLOCK_PERIOD : 1,
-                        attr, error);
+    bool ok = plan_set_terms(plan, NULL, spelling->terms,
+                             strstr(generic->name, "clock") ? LEAST_CLOCK_PERIOD : 1, attr, error);
     /* With a fixed period this field would make a software event ignore it. */
     attr->sample_type |= (attr->freq ? PERF_SAMPLE_PERIOD : 0) | (faults ? PERF_SAMPLE_ADDR : 0);
     attr->sample_type |= plan_has_cgroups(plan) ? PERF_SAMPLE_CGROUP : 0;

@@ -143,7 +143,9 @@ class Record(Case):
             ("record", 2, "say what to record"), ("record -a -p 1", 2, "only one of"), ("record -m x true", 2, "RECORDS,TRACE"),
             ("record --duration soon true", 2, "length of time"), ("record --call-graph lbr true", 2, "not fp"),
             ("record --per-thread -a", 2, "follows threads"), ("browse -p 1", 2, "need --live"), ("report -S", 2, "does not take"),
-            ("record -e nonsense true", 1, "there are: arm_spe//, cs_etm//, intel_pt//, cycles"), ("record -p 2147483647", 1, "no process"),
+            ("record -e nonsense true", 2, "there are: arm_spe//, cs_etm//, intel_pt//, cycles"), ("record -p 2147483647", 1, "no process"),
+            ("record -e cycles:pp true", 2, "modifiers are u and k"), ("record -e cycles/jitter/ true", 2, "only option"),
+            ("record -e arm_spe/min_latency=x/ true", 2, "needs a number"), ("record -e arm_spe/period=0/ true", 2, "cannot be 0"),
             ("record -G x -p 1", 2, "does not go with -p"), ("record -e cs_etm// -c 5 true", 1, "CoreSight"), ("record -e intel_pt// -g true", 1, "Intel PT"),
             ("record -t 0", 1, "no thread"), ("record -o tmp true", 1, "regular file"), ("browse --live true", 1, "use 'spescope record'"),
         ]:
