@@ -119,7 +119,11 @@ static bool record(struct recorder *recorder, struct error *outcome)
             return false;
         publish_status(recorder);
     }
-    return take_snapshots(recorder, outcome) && drain_finish(&recorder->drain, outcome);
+    if (!take_snapshots(recorder, outcome))
+        return false;
+    if (recorder->request->flight && recorder->drain.snapshots)
+        error_format(outcome, "%s What came after the last snapshot is not kept.", outcome->text);
+    return drain_finish(&recorder->drain, outcome);
 }
 
 static void *run(void *argument)

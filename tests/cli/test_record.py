@@ -120,6 +120,7 @@ class Record(Case):
             self.assertTrue(any(f"took snapshot {number}" in line for line in recorder.stderr))
             size = self.capture.stat().st_size
         recorder.terminate()
+        self.assertIn("What came after the last snapshot is not kept", recorder.stderr.read())
         recorder.wait()
         times = self.samples("time_ns,symbol")
         self.assertEqual([row["snapshot"] for row in self.report("--view", "snapshots") if int(row["samples"])], ["1", "2"])
