@@ -179,6 +179,17 @@ static void draw_terms(const struct explorer *explorer, struct pen *pen, const s
     }
 }
 
+static int newest_term_width(const struct filter *filter)
+{
+    struct buffer text = {0};
+    if (filter->terms.count)
+        term_write(&VEC_LAST(filter->terms), &text);
+    int width = (int)text_width(buffer_string(&text)) + (filter->terms.count > 1 ? 4 : 0);
+    buffer_free(&text);
+    return width;
+}
+
+/* Left out when it would crowd out the filter, as beside a recording's status on a narrow screen. */
 static void draw_matches(const struct explorer *explorer, struct pen *pen)
 {
     const struct place *place = &explorer->place;
@@ -191,7 +202,9 @@ static void draw_matches(const struct explorer *explorer, struct pen *pen)
     summary_of_matches(page->table ? page->table->store : explorer->store,
                        page->table ? page->totals.samples : explorer->strips.timeline.samples, &text);
     buffer_text(&text, recording_is_live(explorer) ? " " : "");
-    pen_text_right(pen, STYLE_TEXT, buffer_string(&text));
+    if ((int)text_width(buffer_string(&text)) + MIN(newest_term_width(&place->filter), COLS / 3) <=
+        pen_room(pen))
+        pen_text_right(pen, STYLE_TEXT, buffer_string(&text));
     buffer_free(&text);
 }
 

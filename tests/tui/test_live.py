@@ -63,6 +63,15 @@ class Live(Case):
         terminal.press("q")
         terminal.expect("status=0")
 
+    def test_the_status_leaves_room_for_the_filter(self):
+        self.need_perf_events()
+        terminal = self.start("browse", "--live", "-S", "-e", "cpu-clock:u", "--filter", "symbol=hot_loop", SPIN, 600)
+        terminal.expect(r"rings hold (?!0\.000)")
+        terminal.press("F5")
+        self.count(terminal)
+        terminal.press("Space")
+        terminal.expect("^ symbol=hot_loop .*PAUSED.* rings hold")
+
     def test_quitting_ends_the_command(self):
         terminal = self.record(f"{SPIN} 600 & echo $! > spinner; wait")
         self.count(terminal)
