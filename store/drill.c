@@ -4,8 +4,6 @@
 #include "store/contention.h"
 #include "store/dictionary.h"
 
-#include <inttypes.h>
-
 /* Whether the keys before `k` that come from the same catalog table settle this one. */
 static bool is_implied(const struct table *table, const uint64_t *row, size_t k)
 {
@@ -66,10 +64,17 @@ static bool is_needed(const struct table *table, const uint64_t *row, size_t k)
 static void replace_with_range(struct filter *filter, enum column column, uint64_t low, uint64_t high)
 {
     struct error cannot_fail;
-    char *range = alloc_format("%" PRIu64 "-%" PRIu64, low, high);
+    const struct heading *heading = &columns[column].heading;
+    /* Times read as on the screen, in seconds. */
+    void (*write)(const struct heading *, uint64_t, struct buffer *) =
+        column == COLUMN_TIME ? cell_show : cell_write;
+    struct buffer range = {0};
+    write(heading, low, &range);
+    buffer_char(&range, '-');
+    write(heading, high, &range);
     filter_remove(filter, column);
-    filter_add(filter, column, IS, range, false, &cannot_fail);
-    free(range);
+    filter_add(filter, column, IS, buffer_string(&range), false, &cannot_fail);
+    buffer_free(&range);
 }
 
 void drill_time(uint64_t start, uint64_t end, struct filter *filter)

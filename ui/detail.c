@@ -9,6 +9,24 @@ static bool is_about_lines(const struct view *view)
     return view->rows == ROWS_SHARING || view == view_named("cachelines") || view == view_named("accesses");
 }
 
+static bool needs_reading(const struct table *table)
+{
+    return table->view->rows == ROWS_SHARING ||
+           (view_has_measures(table->view) && table_find(table, "stack") == TABLE_COLUMNS);
+}
+
+static enum pane_kind kind_of(const struct view *view)
+{
+    return is_about_lines(view) ? PANE_LINE : view == view_named("branches") ? PANE_TARGETS : PANE_CHARTS;
+}
+
+bool detail_has_nothing_to_chart(const struct explorer *explorer)
+{
+    const struct table *table = explorer->pager.page.table;
+    return table && needs_reading(table) && kind_of(table->view) == PANE_CHARTS &&
+           !store_has(table->store, FIELD_TOTAL_LAT) && measure_is_lacking(MEASURE_LOADS, table->store);
+}
+
 int detail_height(const struct explorer *explorer)
 {
     const struct view *view = explorer->place.view;
@@ -18,6 +36,8 @@ int detail_height(const struct explorer *explorer)
         return 4;
     if (view == view_named("accesses"))
         return MAX(MIN(LINES / 2 - 3, 16), 6);
+    if (detail_has_nothing_to_chart(explorer))
+        return 2 + (view->rows == ROWS_ANNOTATE);
     return (LINES < 22 ? 5 : LINES < 40 ? 7 : 10) + (view->rows == ROWS_ANNOTATE && LINES >= 22);
 }
 
@@ -65,12 +85,6 @@ static bool read_pane(void *data, struct progress *progress, struct error *error
     return breakdown_read(pane->store, &detail->filter, &pane->breakdown, progress, error);
 }
 
-static bool needs_reading(const struct table *table)
-{
-    return table->view->rows == ROWS_SHARING ||
-           (view_has_measures(table->view) && table_find(table, "stack") == TABLE_COLUMNS);
-}
-
 /* A cache line is drawn with all its users, and the accesses view is about one line whatever the row. */
 static void choose_subject(const struct explorer *explorer, const uint64_t *row, struct filter *filter)
 {
@@ -114,8 +128,6 @@ void detail_update(struct explorer *explorer)
     detail->subject = buffer_take(&subject);
     detail->filter = filter;
     detail->store = store_hold(store);
-    detail->kind = is_about_lines(view)             ? PANE_LINE
-                   : view == view_named("branches") ? PANE_TARGETS
-                                                    : PANE_CHARTS;
+    detail->kind = kind_of(view);
     job_start(&detail->job, &explorer->terminal, read_pane, detail);
 }

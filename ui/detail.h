@@ -5,6 +5,7 @@
 
 /* Lines, with its title; 0 if it is hidden or there is no room. */
 int detail_height(const struct explorer *explorer);
+bool detail_has_nothing_to_chart(const struct explorer *explorer);
 /* Starts or takes in the reading of the selected row's breakdown. */
 void detail_update(struct explorer *explorer);
 void detail_draw(struct explorer *explorer, int y, int height);

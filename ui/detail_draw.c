@@ -140,11 +140,9 @@ static void draw_what_was_read(const struct explorer *explorer, const uint64_t *
     const struct detail *detail = &explorer->detail;
     const struct table *table = explorer->pager.page.table;
     size_t tid = table_find(table, "tid");
-    if (detail->kind == PANE_CHARTS && !store_has(table->store, FIELD_TOTAL_LAT) &&
-        measure_is_lacking(MEASURE_LOADS, table->store)) {
-        draw_paragraph(explorer,
-                       "These samples have no latencies or data sources; SPE gives those. d hides this pane.",
-                       y, height);
+    if (detail_has_nothing_to_chart(explorer)) {
+        draw_paragraph(explorer, "These samples have no latencies or data sources; SPE gives those.", y,
+                       height);
     } else if (!detail->ready) {
         draw_paragraph(explorer, detail->job.busy ? "" : detail->job.error.text, y, height);
     } else if (detail->kind == PANE_TARGETS) {

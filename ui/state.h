@@ -44,17 +44,19 @@ struct pager {
     } fetch;
 };
 
+enum pane_kind {
+    PANE_CHARTS,
+    PANE_LINE,
+    PANE_TARGETS,
+};
+
 struct detail {
     bool hidden, ready;
     char *subject; /* the filter, as text, that the breakdown is or will be of */
     struct job job;
     struct store *store;
     struct filter filter;
-    enum {
-        PANE_CHARTS,
-        PANE_LINE,
-        PANE_TARGETS,
-    } kind;
+    enum pane_kind kind;
     struct pane {
         struct store *store; /* held */
         struct breakdown breakdown;

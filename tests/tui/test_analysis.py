@@ -89,6 +89,8 @@ class Analysis(Case):
         terminal.expect(r" ·{8}\?·{55}")
         terminal.press("9", "m")
         terminal.expect(r"A full cell is \d+ sample[\s\S]*These samples have no latencies")
+        terminal.press("1")
+        terminal.expect(r"row 1 of 1 ─\n These samples have no latencies.*\n.*F1")
 
     def test_each_finding_jumps_to_its_evidence(self):
         terminal = self.start("--view", "findings")
@@ -116,11 +118,11 @@ class Analysis(Case):
         terminal.press("Right", "Right", "[", "Right", "Right", "Right")
         terminal.expect(r"─ 5.04 for 120.0 ms")
         terminal.press("Enter", "1")
-        terminal.expect(rf"time_ns=5040000000-5159999999 +{self.count('5040000000-5159999999'):,} samples[\s\S]*SYMBOL")
+        terminal.expect(rf"time_ns=5.040000000-5.159999999 +{self.count('5040000000-5159999999'):,} samples[\s\S]*SYMBOL")
         terminal.press("Escape")
         terminal.expect("▏4.98")
         terminal.type(f"\x1b[M {chr(33 + 19)}{chr(33 + 5)}\x1b[M#{chr(33 + 28)}{chr(33 + 6)}")
-        terminal.expect(rf"time_ns=5280000000-5579999999 +{self.count('5280000000-5579999999'):,} samples")
+        terminal.expect(rf"time_ns=5.280000000-5.579999999 +{self.count('5280000000-5579999999'):,} samples")
         terminal.press("w")
         terminal.expect("▏12:00:00.280")
         terminal.type("e\r")
