@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import unittest
 from collections import Counter
 
 from support import etm
@@ -252,6 +253,7 @@ class CoreSight(TraceCase):
             self.assertTrue(health["bad_packets"] and health["mismatches"] and health["instructions"], health)
             self.assertEqual(self.health("--rebuild", "--jobs", 1), health)
 
+    @unittest.skipIf(EMULATED, "under qemu-user the loader's log lacks the lines of libstdc++")
     def test_libgcc_handles_the_exceptions_of_all_jobs(self):
         self.env.update(LD_BIND_NOW="1", LD_DEBUG="bindings")
         bindings = self.run_program("--version")[1]
