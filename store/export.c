@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "store/draft.h"
 #include "store/press.h"
 #include "store/sql/plain.h"
 
@@ -78,6 +79,20 @@ bool export_check_format(const struct table *table, enum export_format format, s
     return format != FORMAT_FOLDED || has_stacks || FAIL(error, "the folded format is for the stacks view");
 }
 
+void rendering_add(struct rendering *rendering, const uint64_t *row)
+{
+    if (!rendering->rows)
+        rendering->format->begin(rendering);
+    rendering->format->row(rendering, row);
+    rendering->rows++;
+}
+
+struct rendering rendering_branch(const struct rendering *rendering)
+{
+    return (struct rendering){rendering->table, rendering->totals, rendering->format, rendering->output,
+                              .rows = 1};
+}
+
 bool rendering_flush(struct rendering *rendering, struct error *error)
 {
     size_t size = rendering->text.count;
@@ -99,10 +114,7 @@ static bool take_row(void *context, const uint64_t *row, struct error *error)
     struct rendering *rendering = context;
     if (rendering->press)
         return press_add(rendering->press, row, error);
-    if (!rendering->rows)
-        rendering->format->begin(rendering);
-    rendering->format->row(rendering, row);
-    rendering->rows++;
+    rendering_add(rendering, row);
     if (rendering->text.count < FLUSH_BYTES)
         return true;
     rendering->press = rendering->format->independent ? press_create(rendering) : NULL;
@@ -116,8 +128,8 @@ bool export_table(struct table *table, enum export_format format, uint64_t limit
         return plain_export(table, limit, output, totals, progress, error);
     struct rendering rendering = {
         .table = table, .totals = totals, .format = formats[format], .output = output};
-    bool ok =
-        table_read(table, &(struct window){.limit = limit}, take_row, &rendering, totals, progress, error);
+    struct outlet outlet = {take_row, &rendering, rendering.format->independent ? &draft_rendering : NULL};
+    bool ok = table_read(table, &(struct window){.limit = limit}, outlet, totals, progress, error);
     ok = ok && (!rendering.press || press_finish(rendering.press, error));
     if (ok) {
         if (!rendering.rows)

@@ -38,6 +38,9 @@ struct format {
     bool independent; /* a row after the first needs nothing of the others */
 };
 
+void rendering_add(struct rendering *rendering, const uint64_t *row);
+/* One for another thread, which is given rows of an independent format, but never the first. */
+struct rendering rendering_branch(const struct rendering *rendering);
 bool rendering_flush(struct rendering *rendering, struct error *error);
 void rendering_free(struct rendering *rendering);
 

@@ -53,8 +53,7 @@ struct press *press_create(const struct rendering *rendering)
          press->hand_count++) {
         struct hand *hand = &press->hands[press->hand_count];
         struct error ignored;
-        hand->rendering = (struct rendering){table, rendering->totals, rendering->format, rendering->output,
-                                             .rows = rendering->rows};
+        hand->rendering = rendering_branch(rendering);
         sem_init(&hand->filled, 0, 0);
         sem_init(&hand->done, 0, 0);
         if (!parallel_start(&hand->thread, render, hand, &ignored))

@@ -12,6 +12,7 @@ struct production {
     struct table *table;
     const struct window *window;
     struct sorter *sorter;
+    struct outlet outlet; /* for rows that go past the sorter */
     struct totals *totals;
     struct progress *progress;
 };

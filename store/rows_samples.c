@@ -1,8 +1,8 @@
-/* Rows that are single samples. Ties go by time, then by place in the capture. */
+/* Rows that are single samples. Ties go by time, then by block in the order of the capture. */
 #include "store/rows.h"
 
 #include "base/hot.h"
-#include "store/scan.h"
+#include "store/chronicle.h"
 
 _Static_assert((int)BLOCK_ROWS <= SORTER_BATCH, "a block is added at once");
 
@@ -17,6 +17,8 @@ struct sampling {
     uint32_t fields;
     struct vector_room **rooms; /* by job, then by column */
     _Atomic uint64_t rows, before;
+    uint64_t threshold; /* past this many rows, they are only counted, and a chronicle follows */
+    uint32_t *counts;   /* by block */
 };
 
 /* Only a block's times are known without reading it. */
@@ -97,8 +99,9 @@ HOT static void fill_cells(struct vector cells, size_t first, size_t count, size
         out[i * words] = cells.values[first + i];
 }
 
-static void fill_rows(const struct sampling *sampling, struct scan *scan, uint64_t *rows)
+static void fill_rows(const void *context, struct scan *scan, uint64_t *rows)
 {
+    const struct sampling *sampling = context;
     const struct table *table = sampling->production->table;
     size_t count = scan->count, words = table->row_words;
     struct vector_room **rooms = &sampling->rooms[scan->job];
@@ -131,10 +134,12 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     enum placing placing = order_bounds(sampling, block, bounds)
                                ? sorter_place_range(production->sorter, scan->job, bounds[0], bounds[1])
                                : PLACED_WITHIN;
-    bool within = placing == PLACED_WITHIN, read = within || production->table->filter.terms.count;
+    bool within = placing == PLACED_WITHIN && sampling->rows <= sampling->threshold,
+         read = within || production->table->filter.terms.count;
     if (read && !scan_load(scan, within ? sampling->fields : 0, error))
         return false;
     size_t matches = read ? scan->count : block->samples;
+    sampling->counts[scan->id] = (uint32_t)matches;
     sampling->rows += matches;
     sampling->before += placing == PLACED_BEFORE ? matches : 0;
     if (!within || !matches)
@@ -160,10 +165,18 @@ bool rows_samples(struct production *production, struct error *error)
                              .visit = visit_block,
                              .context = &sampling};
     sampling.rooms = alloc_zeroed(table->store->jobs, sizeof(struct vector_room *));
+    sampling.counts = alloc_zeroed(table->store->blocks.count, sizeof *sampling.counts);
+    sampling.threshold = chronicle_threshold(production);
     bool ok = scan_run(table->store, &plan, production->progress, error);
+    *production->totals = (struct totals){sampling.rows, sampling.before, sampling.rows, 0};
+    if (ok && sampling.rows > sampling.threshold) {
+        sorter_clear(production->sorter);
+        ok = chronicle_run(
+            &(struct chronicle){production, sampling.counts, sampling.fields, fill_rows, &sampling}, error);
+    }
     for (size_t job = 0; job < table->store->jobs; job++)
         free(sampling.rooms[job]);
     free(sampling.rooms);
-    *production->totals = (struct totals){sampling.rows, sampling.before, sampling.rows, 0};
+    free(sampling.counts);
     return ok;
 }

@@ -98,7 +98,7 @@ void scan_narrow(struct scan *scan)
     scan->is_located = false;
 }
 
-bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
+bool scan_read(struct scan *scan, uint32_t fields, struct error *error)
 {
     if (!store_read_block(scan->store, scan->job, scan->id, fields | selector_fields(scan->selector),
                           &scan->block, &scan->bytes, error))
@@ -106,7 +106,19 @@ bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
     scan->count = scan->block.rows;
     scan->unpacked = 0;
     scan->is_located = false;
+    return true;
+}
+
+void scan_select(struct scan *scan)
+{
     selector_apply(scan->selector, scan);
+}
+
+bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
+{
+    if (!scan_read(scan, fields, error))
+        return false;
+    scan_select(scan);
     return true;
 }
 
@@ -125,7 +137,7 @@ struct tour {
     struct progress *progress;
 };
 
-static struct scan *scan_at(struct tour *tour, size_t job, size_t stop)
+struct scan *scan_block(struct tour *tour, size_t job, size_t id)
 {
     struct scan *scan = tour->scans[job];
     if (!scan) {
@@ -136,7 +148,7 @@ static struct scan *scan_at(struct tour *tour, size_t job, size_t stop)
         scan->selector = tour->selector;
         memset(scan->ones, 1, sizeof scan->ones);
     }
-    scan->id = tour->stops.at[stop].id;
+    scan->id = id;
     return scan;
 }
 
@@ -173,7 +185,7 @@ struct tour *scan_begin(struct store *store, const struct scan_plan *plan, struc
 bool scan_next(struct tour *tour, uint32_t fields, struct scan **scan, struct error *error)
 {
     for (*scan = NULL; !*scan && tour->next < tour->stops.count; *scan = (*scan)->count ? *scan : NULL) {
-        *scan = scan_at(tour, 0, tour->next++);
+        *scan = scan_block(tour, 0, tour->stops.at[tour->next++].id);
         if (!scan_load(*scan, fields, error) || !scan_check(*scan, error))
             return false;
     }
@@ -201,7 +213,7 @@ void scan_end(struct tour *tour)
 static bool visit_stop(void *context, size_t job, size_t stop, struct error *error)
 {
     struct tour *tour = context;
-    struct scan *scan = scan_at(tour, job, stop);
+    struct scan *scan = scan_block(tour, job, tour->stops.at[stop].id);
     return tour->plan->visit(tour->plan->context, scan, error) && scan_check(scan, error) &&
            progress_step(tour->progress, 1, error);
 }

@@ -54,12 +54,17 @@ struct tour *scan_begin(struct store *store, const struct scan_plan *plan, struc
                         struct error *error);
 /* Loads the next block that has a match. *scan is NULL after the last. */
 bool scan_next(struct tour *tour, uint32_t fields, struct scan **scan, struct error *error);
+/* Or turns a job to a block of the caller's choice, which is not yet loaded. */
+struct scan *scan_block(struct tour *tour, size_t job, size_t id);
 /* Fails if a column that has been read was damaged. */
 bool scan_check(const struct scan *scan, struct error *error);
 void scan_end(struct tour *tour);
 
 /* Reads the block and selects what matches. Only `fields`, as 1 << field, may be asked for afterwards. */
 bool scan_load(struct scan *scan, uint32_t fields, struct error *error);
+/* Its two steps, for those who narrow the selection in between. */
+bool scan_read(struct scan *scan, uint32_t fields, struct error *error);
+void scan_select(struct scan *scan);
 /* Valid until the selection changes. Row numbers are always within the catalog. */
 struct vector scan_field(struct scan *scan, enum field field);
 /* The same, but it may also use `room`. The column must be ready: see prepared.h. */

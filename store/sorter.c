@@ -1,5 +1,6 @@
 #include "store/sorter.h"
 
+#include "base/hot.h"
 #include "store/spill.h"
 
 enum {
@@ -24,27 +25,41 @@ struct lane {
 struct sorter {
     struct sorter_setup setup;
     uint64_t flip; /* reverses the order of words when going backwards */
-    bool few;
-    size_t full; /* rows at which a lane is trimmed or spilled */
+    size_t full;   /* rows at which a lane is trimmed or spilled */
     struct lane *lanes;
     struct spill spill;
 };
+
+static bool wants_few(struct window window)
+{
+    return window.limit && window.limit <= FEW_ROWS;
+}
+
+size_t sorter_capacity(struct sorter_setup setup)
+{
+    size_t row_bytes = 8 * setup.row_words + 2 * sizeof(struct item);
+    return wants_few(setup.window) ? 2 * setup.window.limit
+                                   : MAX(BUFFER_BYTES / setup.lanes / row_bytes, SORTER_BATCH);
+}
 
 struct sorter *sorter_create(struct sorter_setup setup)
 {
     struct sorter *sorter = alloc_zeroed(1, sizeof *sorter);
     sorter->setup = setup;
     sorter->flip = setup.window.backwards ? UINT64_MAX : 0;
-    sorter->few = setup.window.limit && setup.window.limit <= FEW_ROWS;
-    size_t row_bytes = 8 * setup.row_words + 2 * sizeof(struct item);
-    sorter->full =
-        sorter->few ? 2 * setup.window.limit : MAX(BUFFER_BYTES / setup.lanes / row_bytes, SORTER_BATCH);
+    sorter->full = sorter_capacity(setup);
     sorter->lanes = alloc_zeroed(setup.lanes, sizeof *sorter->lanes);
     spill_init(&sorter->spill, setup.row_words);
     return sorter;
 }
 
-void sorter_destroy(struct sorter *sorter)
+static void drop_runs(struct sorter *sorter)
+{
+    spill_free(&sorter->spill);
+    spill_init(&sorter->spill, sorter->setup.row_words);
+}
+
+void sorter_clear(struct sorter *sorter)
 {
     for (struct lane *lane = sorter->lanes; lane < sorter->lanes + sorter->setup.lanes; lane++) {
         free(lane->rows);
@@ -52,8 +67,14 @@ void sorter_destroy(struct sorter *sorter)
         free(lane->items);
         free(lane->spare);
         buffer_free(&lane->writer.bytes);
+        *lane = (struct lane){0};
     }
-    spill_free(&sorter->spill);
+    drop_runs(sorter);
+}
+
+void sorter_destroy(struct sorter *sorter)
+{
+    sorter_clear(sorter);
     free(sorter->lanes);
     free(sorter);
 }
@@ -157,12 +178,21 @@ static void trim_lane(const struct sorter *sorter, struct lane *lane)
     free(best);
 }
 
+/* Rows in order lie all over their lane. */
+static ALWAYS_INLINE void fetch_ahead(const struct sorter *sorter, const struct item *item,
+                                      const struct item *end)
+{
+    enum {
+        AHEAD = 8
+    };
+    for (size_t words = sorter->setup.row_words, word = 0; end - item > AHEAD && word < words + 7; word += 8)
+        __builtin_prefetch(item[AHEAD].row + MIN(word, words - 1));
+}
+
 static bool spill_lane(struct sorter *sorter, struct lane *lane, struct error *error)
 {
     for (size_t i = 0; i < lane->count; i++) {
-        const uint64_t *ahead = lane->items[MIN(i + 8, lane->count - 1)].row;
-        for (size_t word = 0; word < sorter->setup.row_words; word += 8)
-            __builtin_prefetch(ahead + word);
+        fetch_ahead(sorter, lane->items + i, lane->items + lane->count);
         spill_put(&sorter->spill, &lane->writer, lane->items[i].row);
     }
     lane->count = 0;
@@ -193,7 +223,7 @@ bool sorter_add(struct sorter *sorter, size_t index, size_t count, struct error 
     if (lane->count < sorter->full)
         return true;
     sort_lane(sorter, lane);
-    if (!sorter->few)
+    if (!wants_few(setup->window))
         return spill_lane(sorter, lane, error);
     trim_lane(sorter, lane);
     return true;
@@ -211,6 +241,7 @@ static bool advance(const struct sorter *sorter, struct feed *feed, struct error
 {
     feed->next.row = NULL;
     if (feed->rest != feed->end) {
+        fetch_ahead(sorter, feed->rest, feed->end);
         feed->next = *feed->rest++;
     } else if (feed->reader && feed->reader->left.rows) {
         if (!spill_next(feed->reader, error))
@@ -274,6 +305,7 @@ bool sorter_drain(struct sorter *sorter, row_sink *sink, void *context, struct p
         sort_lane(sorter, lane);
         heap[count++] = (struct feed){.rest = lane->items, .end = lane->items + lane->count};
         rows += lane->count;
+        lane->count = 0;
     }
     progress_begin(progress, "Merging", rows);
     bool ok = merge_feeds(sorter, heap, count, sink, context, progress, error);
@@ -281,5 +313,6 @@ bool sorter_drain(struct sorter *sorter, row_sink *sink, void *context, struct p
         free(readers[run].bytes);
     free(readers);
     free(heap);
+    drop_runs(sorter);
     return ok;
 }

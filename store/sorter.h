@@ -34,6 +34,8 @@ enum placing {
     PLACED_BEYOND,
 };
 
+/* The rows that a lane holds before it is trimmed or spilled. */
+size_t sorter_capacity(struct sorter_setup setup);
 struct sorter *sorter_create(struct sorter_setup setup);
 void sorter_destroy(struct sorter *sorter);
 /* Only rows that are PLACED_WITHIN may be added. */
@@ -43,6 +45,8 @@ enum placing sorter_place_range(const struct sorter *sorter, size_t lane, uint64
 /* Room for SORTER_BATCH rows; say with sorter_add how many were written. */
 uint64_t *sorter_room(struct sorter *sorter, size_t lane);
 bool sorter_add(struct sorter *sorter, size_t lane, size_t count, struct error *error);
-/* Hands over the window's rows, in its direction. */
+/* Forgets the rows, and gives up their memory. */
+void sorter_clear(struct sorter *sorter);
+/* Hands over the window's rows, in its direction. One that has no limit can then take new rows. */
 bool sorter_drain(struct sorter *sorter, row_sink *sink, void *context, struct progress *progress,
                   struct error *error);

@@ -167,8 +167,8 @@ static void settle_order(struct table *table)
     }
 }
 
-bool table_read(struct table *table, const struct window *window, row_sink *sink, void *context,
-                struct totals *totals, struct progress *progress, struct error *error)
+bool table_read(struct table *table, const struct window *window, struct outlet outlet, struct totals *totals,
+                struct progress *progress, struct error *error)
 {
     static bool (*const producers[])(struct production *, struct error *) = {
         [ROWS_GROUPS] = rows_groups,       [ROWS_SAMPLES] = rows_samples, [ROWS_LINES] = rows_lines,
@@ -183,7 +183,8 @@ bool table_read(struct table *table, const struct window *window, row_sink *sink
     settle_order(table);
     remarks_add(table);
     struct search *search = window->search ? search_create(table, window->search) : NULL;
-    struct production production = {.table = table, .window = window, .totals = totals, .progress = progress};
+    struct production production = {
+        .table = table, .window = window, .outlet = outlet, .totals = totals, .progress = progress};
     production.sorter = sorter_create((struct sorter_setup){
         .key_words = table->key_words,
         .row_words = table->row_words,
@@ -193,7 +194,7 @@ bool table_read(struct table *table, const struct window *window, row_sink *sink
         .context = search,
     });
     bool ok = producers[table->view->rows](&production, error) &&
-              sorter_drain(production.sorter, sink, context, progress, error);
+              sorter_drain(production.sorter, outlet.sink, outlet.context, progress, error);
     sorter_destroy(production.sorter);
     search_destroy(search);
     return ok;

@@ -91,6 +91,23 @@ struct totals {
     uint64_t focus;   /* the row to look at first, in the view's own order */
 };
 
+/* Lets several threads each prepare a stretch of rows, in place of a sink that takes them one by one. */
+struct drafting {
+    void *(*create)(void *context);
+    /* False once the draft should be handed in before it is given more. */
+    bool (*add)(void *draft, const uint64_t *row);
+    /* One at a time, in the order of the rows. Leaves the draft empty. */
+    bool (*hand_in)(void *draft, struct error *error);
+    void (*destroy)(void *draft);
+};
+
+/* Where a table's rows go. */
+struct outlet {
+    row_sink *sink;
+    void *context;
+    const struct drafting *drafting; /* optional; either it or the sink gets all the rows */
+};
+
 /* Needs no store, so that a mistake in a query shows before a long import. */
 struct table *table_create(const struct query *query, struct error *error);
 void table_destroy(struct table *table);
@@ -99,8 +116,8 @@ void table_attach(struct table *table, struct store *store);
 /* Call before that, for a diff of two stores. */
 void table_attach_before(struct table *table, struct store *store);
 /* Call once. `totals`, the remark and the columns' texts are ready before the first row reaches the sink. */
-bool table_read(struct table *table, const struct window *window, row_sink *sink, void *context,
-                struct totals *totals, struct progress *progress, struct error *error);
+bool table_read(struct table *table, const struct window *window, struct outlet outlet, struct totals *totals,
+                struct progress *progress, struct error *error);
 /* TABLE_COLUMNS if the table has no such column. */
 size_t table_find(const struct table *table, const char *name);
 size_t table_find_sample_column(const struct table *table, enum column column);

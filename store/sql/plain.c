@@ -101,7 +101,8 @@ bool plain_export(struct table *table, uint64_t limit, struct output *output, st
                      error); /* its first write checks that the file has its name */
     unlink(path);
     ok = ok &&
-         table_read(table, &(struct window){.limit = limit}, insert_row, &filling, totals, progress, error) &&
+         table_read(table, &(struct window){.limit = limit}, (struct outlet){insert_row, &filling, NULL},
+                    totals, progress, error) &&
          (filling.insert || create_table(&filling, error)) && add_indexes(&filling, progress, error) &&
          db_run(filling.db, "COMMIT", error);
     sqlite3_finalize(filling.insert);
