@@ -8,11 +8,12 @@
 void health_mention_thinning(const struct capture *capture, const struct decode_counts *counts,
                              struct buffer *text)
 {
-    if (counts->records && capture->options.every > 1)
-        buffer_format(text,
-                      " --every kept 1 in %" PRIu64 " of the %" PRIu64 " records, on top of the hardware's "
-                      "own sampling; weights are scaled to match, and other counts are not.",
-                      capture->options.every, counts->records);
+    if (counts->records && capture->options.every > 1) {
+        buffer_format(text, " --every kept 1 in %" PRIu64 " of the ", capture->options.every);
+        buffer_thousands(text, counts->records);
+        buffer_text(text, " records, on top of the hardware's own sampling; weights are scaled to match, and "
+                          "other counts are not.");
+    }
 }
 
 void health_describe_samples(struct capture *capture, const struct decode_counts *counts, struct buffer *text)
@@ -31,23 +32,26 @@ void health_describe_tasks(struct capture *capture, const struct decode_counts *
                     "Bare SPE packets name no process and no program; a context packet gives only the tid.");
     } else if (!counts->no_thread && !counts->no_process) {
         buffer_text(&text, "Every sample has its thread and process.");
-        if (counts->by_context)
-            buffer_format(&text, " %" PRIu64 " have it from a context packet.", counts->by_context);
+        if (counts->by_context) {
+            buffer_char(&text, ' ');
+            buffer_thousands(&text, counts->by_context);
+            buffer_text(&text, " have it from a context packet.");
+        }
     } else {
-        if (counts->no_thread && (capture->noted & NOTED_FOREIGN_TIDS))
-            buffer_format(&text,
-                          "%" PRIu64 " with no thread: idle, or outside the recorder's PID namespace. ",
-                          counts->no_thread);
-        else if (counts->no_thread)
-            buffer_format(&text,
-                          "%" PRIu64 " with no thread: no context packet, and no switch record that settles "
-                          "it. %s ",
-                          counts->no_thread, advice);
-        if (counts->no_process)
-            buffer_format(&text,
-                          "%" PRIu64 " with a tid that no record describes, as happens when recording inside "
-                          "a container or when records are lost. ",
-                          counts->no_process);
+        if (counts->no_thread) {
+            buffer_thousands(&text, counts->no_thread);
+            if (capture->noted & NOTED_FOREIGN_TIDS)
+                buffer_text(&text, " with no thread: idle, or outside the recorder's PID namespace. ");
+            else
+                buffer_format(&text,
+                              " with no thread: no context packet, and no switch record that settles it. %s ",
+                              advice);
+        }
+        if (counts->no_process) {
+            buffer_thousands(&text, counts->no_process);
+            buffer_text(&text, " with a tid that no record describes, as happens when recording inside a "
+                               "container or when records are lost. ");
+        }
         buffer_text(&text, "They have no pid and no user symbol, and pid=none selects them.");
     }
     facts_add(capture, "unattributed", counts->no_thread + counts->no_process,

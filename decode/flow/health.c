@@ -8,22 +8,21 @@
 static void describe_ranges(struct capture *capture, const struct decode_counts *counts)
 {
     struct buffer text = {0};
-    if (counts->instructions)
+    if (counts->instructions) {
         buffer_text(&text, "One sample is a range of instructions that ran in a row within one function. Its "
                            "weight counts them.");
-    else if (counts->trace_bytes)
-        buffer_format(&text,
-                      "No instruction could be decoded from the %" PRIu64
-                      " bytes of trace; the items below say why.",
-                      counts->trace_bytes);
-    else
+    } else if (counts->trace_bytes) {
+        buffer_text(&text, "No instruction could be decoded from the ");
+        buffer_thousands(&text, counts->trace_bytes);
+        buffer_text(&text, " bytes of trace; the items below say why.");
+    } else {
         buffer_text(&text, "The capture holds no trace.");
-    if (counts->instructions && capture->options.every > 1)
-        buffer_format(&text,
-                      " --every kept 1 in %" PRIu64 " of the %" PRIu64
-                      " ranges and scaled their weights, which "
-                      "are therefore estimates.",
-                      capture->options.every, counts->records);
+    }
+    if (counts->instructions && capture->options.every > 1) {
+        buffer_format(&text, " --every kept 1 in %" PRIu64 " of the ", capture->options.every);
+        buffer_thousands(&text, counts->records);
+        buffer_text(&text, " ranges and scaled their weights, which are therefore estimates.");
+    }
     health_describe_samples(capture, counts, &text);
     facts_add(capture, "instructions", counts->instructions, FACT_NOTE,
               alloc_string("Instructions that were decoded. Those in gaps are not counted, nor guessed at."));

@@ -27,6 +27,19 @@ class Tasks(Case):
                          [("10", "11", "worker"), ("20", "20", "[unknown]"), ("0", "0", "swapper"), ("", "999", "[unknown]")])
         self.assertEqual(self.health()["unattributed"], 1)
 
+    def test_health_groups_the_digits_of_counts_in_its_sentences(self):
+        def detail(item, *options):
+            return next(row["detail"] for row in self.report("--view", "health", *options) if row["item"] == item)
+
+        with Writer(self.capture) as out:
+            out.trace(0, at(*range(1, 1201)) + at(*range(2000, 3500), tid=999))
+        self.assertRegex(detail("unattributed"), "^1,200 with no thread: .* 1,500 with a tid that")
+        self.assertIn("1 in 2 of the 2,700 records", detail("samples", "--every", 2))
+        with Writer(self.capture) as out:
+            out.name(THREAD, "worker")
+            out.trace(0, at(*range(1, 1001), tid=11))
+        self.assertEqual(detail("unattributed"), "Every sample has its thread and process. 1,000 have it from a context packet.")
+
     def test_cpu_wide_switches(self):
         with Writer(self.capture, switches=True) as out:
             out.trace(0, at(5, 10, 19, 20, 35))
