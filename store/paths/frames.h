@@ -1,0 +1,11 @@
+/* A session's frame table. The first query that wants it reads the debug information of every location, and
+ * the store keeps that, so that later ones need no binaries. */
+#pragma once
+
+#include "decode/os/progress.h"
+#include "store/query/frame_table.h"
+#include "store/query/session.h"
+
+/* NULL only when cancelled. */
+const struct frame_table *frames_prepare(struct session *session, struct progress *progress,
+                                         struct error *error);

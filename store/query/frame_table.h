@@ -1,0 +1,81 @@
+/* The frames that each location of a catalog stands for: its function, and those that were inlined there.
+ * store/paths/frames.h makes the table, which then never changes and lasts as long as the session.
+ *
+ * A sample's call path has a number: its row of the catalog's frames if it has a stack, and otherwise the
+ * count of those rows plus its location. */
+#pragma once
+
+#include "decode/base/string_pool.h"
+#include "decode/model/catalog.h"
+
+/* The code of one name in one object, inlined or not; or all of an object's code that has no name. */
+struct path_function {
+    const char *name;  /* UNKNOWN_NAME if it has none */
+    const char *label; /* the same, but code without a name goes by its file, as "[libc.so.6]" */
+    uint32_t object;
+    uint32_t name_number; /* in `names` */
+    bool is_named;
+};
+
+/* One inlined copy of a function. Texts are numbers in `texts` plus one, or 0. */
+struct inlined_call {
+    uint32_t caller; /* an earlier row, or 0 if it lies directly in the symbol's code */
+    uint32_t function;
+    uint32_t linkage_name;
+    uint32_t file, line; /* of the call */
+};
+
+struct location_frames {
+    uint32_t function; /* of its symbol */
+    uint32_t inlined;  /* the innermost inlined call, or 0 */
+    uint32_t file, line;
+};
+
+struct frame_table {
+    const struct catalog *catalog;
+    struct location_frames *locations;
+    VEC(struct inlined_call) calls;      /* row 0 is none */
+    VEC(struct path_function) functions; /* in the order of their labels, and then of their objects' paths */
+    struct string_pool names;            /* sorted */
+    struct string_pool texts;
+};
+
+/* A frame of a call path. */
+struct path_frame {
+    uint32_t function, location;
+    uint32_t inlined; /* its row of `calls`, or 0 if it is the location's symbol */
+};
+
+struct path_frames {
+    VEC(struct path_frame) all;
+};
+
+/* All that is known of a frame. Texts are NULL, and the line 0, where nothing is. */
+struct frame_details {
+    const char *name, *linkage_name;
+    const struct object *object;
+    uint64_t offset; /* in its file; in a caller, that of the call instruction or of a byte of it */
+    const char *file;
+    uint32_t line;
+    bool is_inlined;
+};
+
+static inline size_t frame_table_path_count(const struct frame_table *table)
+{
+    return table->catalog->frames.count + table->catalog->locations.count;
+}
+
+/* From a sample's FIELD_STACK, which is 0 if it is absent, and its FIELD_LOCATION. */
+static inline size_t frame_table_path(const struct frame_table *table, uint64_t stack, uint64_t location)
+{
+    return stack ? stack : table->catalog->frames.count + location;
+}
+
+/* Whether a row of the catalog's frames is left out: a run of frames without a name in one object is one. */
+bool frame_table_repeats_caller(const struct catalog *catalog, size_t frame);
+/* Appends the frames of one location, innermost first. */
+void frame_table_add_location(const struct frame_table *table, uint32_t location, struct path_frames *frames);
+/* Replaces `frames` with those of a path, innermost first. There is at least one. */
+void frame_table_expand(const struct frame_table *table, size_t path, struct path_frames *frames);
+struct frame_details frame_table_describe(const struct frame_table *table, struct path_frame frame);
+void frame_table_free(struct frame_table *table);
