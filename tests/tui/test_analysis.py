@@ -164,6 +164,6 @@ class Analysis(Case):
         with SampleWriter(self.capture, (Event("cycles"), Event("misses", config=3))) as out:
             for at in range(1, 6):
                 out.sample(ONE, at, event=at % 2)
-        terminal = self.start(ready=r"Several events: E picks one[\s\S]*EVENT")
+        terminal = self.start(ready=r"Several events: V switches[\s\S]*EVENT")
         terminal.type("Emis\r")
         terminal.expect("event=misses +3 samples")

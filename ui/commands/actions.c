@@ -7,6 +7,7 @@
 #include "ui/commands/help.h"
 #include "ui/commands/live_view.h"
 #include "ui/commands/pickers.h"
+#include "ui/commands/timeline_keys.h"
 #include "ui/panes/grid.h"
 #include "ui/term/preferences.h"
 
@@ -77,6 +78,12 @@ static void drill(struct explorer *explorer)
         detail_open_row(&explorer->dialog, &explorer->pager);
 }
 
+static void show_row(struct explorer *explorer)
+{
+    if (pager_row(&explorer->pager))
+        detail_open_row(&explorer->dialog, &explorer->pager);
+}
+
 static void memory_of_row(struct explorer *explorer)
 {
     navigation_open_row(&explorer->navigation, &memory_view);
@@ -91,45 +98,6 @@ static void toggle_wall_clock(struct explorer *explorer)
     }
     explorer->navigation.current.settings.wall_clock = !explorer->navigation.current.settings.wall_clock;
     navigation_reread(&explorer->navigation);
-}
-
-static void extend_left(struct explorer *explorer)
-{
-    timeline_pane_move(&explorer->timeline_pane, 0, -1, true);
-}
-
-static void extend_right(struct explorer *explorer)
-{
-    timeline_pane_move(&explorer->timeline_pane, 0, 1, true);
-}
-
-static void mark_range(struct explorer *explorer)
-{
-    timeline_pane_mark(&explorer->timeline_pane);
-}
-
-static void apply_range(struct explorer *explorer)
-{
-    struct filter filter = {0};
-    if (!timeline_pane_select(&explorer->timeline_pane, &explorer->navigation.current, &filter))
-        return;
-    navigation_push(&explorer->navigation);
-    navigation_filter(&explorer->navigation, filter);
-    message_set(&explorer->message, STYLE_NOTICE,
-                "Every view now shows only this time. Esc goes back; x clears the filter.");
-}
-
-static void toggle_lanes(struct explorer *explorer)
-{
-    navigation_show(&explorer->navigation, explorer->navigation.current.view->other_lanes, NULL);
-}
-
-static void toggle_latency(struct explorer *explorer)
-{
-    if (explorer->timeline_pane.by_latency || store_has(explorer->session->store, FIELD_TOTAL_LAT))
-        explorer->timeline_pane.by_latency = !explorer->timeline_pane.by_latency;
-    else
-        message_set(&explorer->message, STYLE_WARNING, "These samples have no latencies.");
 }
 
 static void back(struct explorer *explorer)
@@ -260,6 +228,7 @@ static void show_help(struct explorer *explorer)
 static const struct action actions[] = {
     {.keys = {F(1), '?'}, "Help", "this help", NEEDS_NOTHING, show_help},
     {.keys = {'\n'}, NULL, "drill into the row", NEEDS_ROW, drill},
+    {.keys = {'i'}, NULL, "the row in full, with whole names", NEEDS_ROW, show_row},
     {.keys = {'o'}, NULL, "open the row in any view", NEEDS_ROW, pick_view_of_row},
     {.keys = {'m'}, NULL, "where the row's data came from", NEEDS_ROW, memory_of_row},
     {.keys = {KEY_ESCAPE, SPECIAL(KEY_BACKSPACE)}, NULL, "go back, or cancel what is running", NEEDS_NOTHING, back},
@@ -274,6 +243,7 @@ static const struct action actions[] = {
     {.keys = {F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, pick_filter},
     {.keys = {'p'}, NULL, "filter by pid", NEEDS_STORE, pick_pid},
     {.keys = {'E'}, NULL, "filter by event", NEEDS_STORE, pick_event},
+    {.keys = {'V'}, NULL, "switch to the next event", NEEDS_STORE, pick_next_event},
     {.keys = {'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
     {.keys = {F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_WHOLE, live_view_snapshot, "Snap"},
     {.keys = {'R'}, NULL, "rename a snapshot, in their view", NEEDS_ROW, live_view_rename},
@@ -296,12 +266,12 @@ static const struct action actions[] = {
     {.keys = {SPECIAL(KEY_LEFT)}, NULL, "scroll the columns", NEEDS_MOVE, left},
     {.keys = {SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_MOVE, right},
     {.keys = {CONTROL('l')}, NULL, "draw the screen again", NEEDS_NOTHING, redraw},
-    {.keys = {'[', ']'}, NULL, "timeline: start a range here, or drop it", NEEDS_TIMELINE_PANE, mark_range},
-    {.keys = {SPECIAL(KEY_SLEFT)}, NULL, "timeline: start a range and extend it", NEEDS_TIMELINE_PANE, extend_left},
-    {.keys = {SPECIAL(KEY_SRIGHT)}, NULL, NULL, NEEDS_TIMELINE_PANE, extend_right},
-    {.keys = {'\n'}, NULL, "timeline: make the range the filter", NEEDS_TIMELINE_PANE, apply_range},
-    {.keys = {'t'}, NULL, "timeline: by CPU or by thread", NEEDS_TIMELINE_PANE, toggle_lanes},
-    {.keys = {'m'}, NULL, "timeline: samples or mean latency", NEEDS_TIMELINE_PANE, toggle_latency},
+    {.keys = {'[', ']'}, NULL, "timeline: start a range here, or drop it", NEEDS_TIMELINE_PANE, timeline_mark_range},
+    {.keys = {SPECIAL(KEY_SLEFT)}, NULL, "timeline: start a range and extend it", NEEDS_TIMELINE_PANE, timeline_extend_left},
+    {.keys = {SPECIAL(KEY_SRIGHT)}, NULL, NULL, NEEDS_TIMELINE_PANE, timeline_extend_right},
+    {.keys = {'\n'}, NULL, "timeline: make the range the filter", NEEDS_TIMELINE_PANE, timeline_apply_range},
+    {.keys = {'t'}, NULL, "timeline: by CPU or by thread", NEEDS_TIMELINE_PANE, timeline_toggle_lanes},
+    {.keys = {'m'}, NULL, "timeline: samples or mean latency", NEEDS_TIMELINE_PANE, timeline_toggle_latency},
     {.keys = {F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NOTHING, quit},
 };
 /* clang-format on */
@@ -380,7 +350,7 @@ bool actions_press(struct explorer *explorer, struct keypress press)
 {
     bool on_timeline = !explorer->dialog.open && explorer->timeline_pane.ready;
     if (on_timeline && press.key == KEY_RELEASE && timeline_pane_release(&explorer->timeline_pane, press))
-        apply_range(explorer);
+        timeline_apply_range(explorer);
     if (press.key == KEY_RELEASE || (on_timeline && press.key == KEY_CLICK &&
                                      timeline_pane_press(&explorer->timeline_pane, &explorer->map, press)))
         return true;

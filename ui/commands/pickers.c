@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "decode/base/typed.h"
+#include "store/query/event_units.h"
 #include "store/table/summary.h"
 #include "store/views/views.h"
 
@@ -211,6 +212,26 @@ void pick_event(struct explorer *explorer)
     }
     dialog_add(&explorer->dialog, "all", "", false);
     buffer_free(&label);
+}
+
+void pick_next_event(struct explorer *explorer)
+{
+    struct heading events = column_heading(explorer->session, COLUMN_EVENT);
+    if (events.text_count < 2) {
+        message_set(&explorer->message, STYLE_WARNING, "The capture has no other event.");
+        return;
+    }
+    struct filter filter = {0};
+    filter_append(&filter, &explorer->navigation.current.filter);
+    const char *shown = event_of_filter(&filter);
+    size_t next = 0;
+    for (size_t i = 0; shown && i < events.text_count; i++)
+        if (text_same(events.texts[i], shown) || (!next && event_is_called(events.texts[i], shown)))
+            next = i + 1;
+    filter_remove(&filter, COLUMN_EVENT);
+    if (next < events.text_count)
+        filter_add_name(&filter, COLUMN_EVENT, events.texts[next], false);
+    navigation_filter(&explorer->navigation, filter);
 }
 
 static bool accept_pid(void *context, struct error *error)

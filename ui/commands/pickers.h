@@ -6,6 +6,8 @@
 void pick_view(struct explorer *explorer);
 void pick_view_of_row(struct explorer *explorer);
 void pick_event(struct explorer *explorer);
+/* Opens none: it goes through the events one by one, and then shows them all. */
+void pick_next_event(struct explorer *explorer);
 void pick_grouping(struct explorer *explorer);
 void pick_columns(struct explorer *explorer);
 void pick_sort(struct explorer *explorer);

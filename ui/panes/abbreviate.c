@@ -57,16 +57,48 @@ static void shorten_member(const struct span *span, struct buffer *text)
     drop_middle(span, (size_t)MAX(indent, span_room(span) - 1 - name), text);
 }
 
+void abbreviate_function(const struct span *span, struct buffer *text)
+{
+    struct buffer shorter = {0};
+    short_name_of_function(&shorter, buffer_string(text), (size_t)MAX(span_room(span), 0),
+                           span_glyph(span, "…", "~"));
+    replace(text, shorter);
+}
+
+/* The innermost frames matter most, so the outer ones go. */
+static void shorten_stack(const struct span *span, struct buffer *text)
+{
+    enum {
+        FRAME_WIDTH = 32
+    };
+    struct buffer shorter = {0};
+    for (char *rest = text->at, *frame; (frame = strsep(&rest, ";"));) {
+        short_name_of_function(&shorter, frame, FRAME_WIDTH, span_glyph(span, "…", "~"));
+        buffer_text(&shorter, rest ? ";" : "");
+    }
+    replace(text, shorter);
+    drop_middle(span, 0, text);
+}
+
+bool abbreviate_names_function(const char *column)
+{
+    static const char *const columns[] = {"symbol", "target_symbol", "alloc_site", "inlined", "function"};
+    for (size_t i = 0; i < LENGTH(columns); i++)
+        if (text_same(column, columns[i]))
+            return true;
+    return false;
+}
+
 void abbreviate(const struct span *span, const char *column, struct buffer *text)
 {
     if (fits(span, text))
         return;
     if (text_same(column, "stack"))
-        drop_middle(span, 0, text);
+        shorten_stack(span, text);
     else if (text_same(column, "data_field"))
         drop_middle(span, (size_t)span_room(span) / 2, text);
-    else if (text_same(column, "symbol") && strstr(text->at, ">::")) /* a method's name comes last */
-        drop_arguments(span, text);
+    else if (abbreviate_names_function(column))
+        abbreviate_function(span, text);
     else if (text_same(column, "object") || text_same(column, "fields"))
         drop_arguments(span, text), drop_scopes(span, text);
     else if (text_same(column, "data_type") || (text_same(column, "declaration") && *text->at != ' '))

@@ -3,6 +3,7 @@
 
 #include "decode/base/text.h"
 #include "store/views/views.h"
+#include "ui/panes/abbreviate.h"
 #include "ui/panes/cacheline.h"
 #include "ui/panes/charts.h"
 #include "ui/term/paragraph.h"
@@ -15,18 +16,30 @@ static bool show_column(const struct table *table, const uint64_t *row, size_t c
     return out->count > before;
 }
 
-static void name_row(const struct table *table, const uint64_t *row, const char *separator,
-                     struct buffer *out)
+/* A function's name leaves room for what follows it. */
+static void name_cell(const struct table *table, const uint64_t *row, size_t column, struct span room,
+                      struct buffer *out)
+{
+    struct buffer name = {0};
+    span_split(&room, (int)text_width(buffer_string(out)) + 12);
+    if (show_column(table, row, column, &name) && abbreviate_names_function(table->columns[column].heading.name))
+        abbreviate_function(&room, &name);
+    buffer_text(out, buffer_string(&name));
+    buffer_free(&name);
+}
+
+static void name_row(const struct table *table, const uint64_t *row, struct span room, struct buffer *out)
 {
     const struct grouping *grouping = &table->grouping;
+    const char *separator = span_glyph(&room, " · ", ", ");
     if (table->view == &layout_view) {
         show_column(table, row, table_find(table, "data_type"), out);
         buffer_text(out, table_text(table, row, "data_field") ? separator : "");
         show_column(table, row, table_find(table, "data_field"), out);
     } else if (!grouping->key_count)
-        show_column(
+        name_cell(
             table, row,
-            MIN(table_find(table, "item"), MIN(table_find(table, "kind"), table_find(table, "symbol"))), out);
+            MIN(table_find(table, "item"), MIN(table_find(table, "kind"), table_find(table, "symbol"))), room, out);
     for (size_t k = 0; k < grouping->key_count; k++) {
         size_t column = table_find_sample_column(table, grouping->keys[k]);
         if (column >= table->chosen || !table_has(table, row, column) || grouping->keys[k] == COLUMN_STACK)
@@ -38,7 +51,7 @@ static void name_row(const struct table *table, const uint64_t *row, const char 
         buffer_text(out, out->count ? separator : "");
         if (key->type != CELL_TEXT)
             buffer_format(out, "%s ", key->name);
-        show_column(table, row, column, out);
+        name_cell(table, row, column, room, out);
     }
 }
 
@@ -80,7 +93,7 @@ static void draw_rule(const struct pager *pager, const uint64_t *row, int y)
     span_text(&span, STYLE_FRAME, line);
     text.count = 0;
     if (row)
-        name_row(page->table, row, span_glyph(&span, " · ", ", "), &text);
+        name_row(page->table, row, span, &text);
     if (text.count)
         span_format(&span, STYLE_NAME, " %s ", buffer_string(&text));
     text.count = 0;
