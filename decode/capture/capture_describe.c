@@ -115,6 +115,8 @@ bool capture_publish(struct capture *capture, struct error *error)
     topology_publish(&capture->file.features.topology, &capture->catalog);
     for (; capture->catalog.recorded_snapshots < capture->snapshots; capture->catalog.recorded_snapshots++)
         VEC_PUSH(capture->catalog.snapshots.all, (struct snapshot){0});
+    for (size_t i = capture->catalog.hits.count; i < capture->recorder_meta.hits.count; i++)
+        VEC_PUSH(capture->catalog.hits, capture->recorder_meta.hits.at[i]);
     recorder_meta_name_snapshots(&capture->recorder_meta, &capture->catalog.snapshots);
     return true;
 }

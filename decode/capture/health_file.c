@@ -156,10 +156,26 @@ static void describe_file(struct capture *capture, const struct decode_counts *c
                        "Sections of the header that spescope does not know. They are skipped.");
 }
 
+static void describe_trigger(struct capture *capture)
+{
+    const struct recorder_meta *meta = &capture->recorder_meta;
+    if (!meta->trigger)
+        return;
+    diagnostics_add(capture, "trigger_hits", meta->hits.count, NO_ADVICE,
+                    alloc_format("Calls of %s that have a snapshot.", meta->trigger));
+    diagnostics_add(capture, "skipped_hits", meta->skipped_hits, NO_ADVICE,
+                    alloc_format("Calls of it that have none: they came too soon after others, or after the "
+                                 "limit on what is kept.%s",
+                                 meta->skipped_more ? " This is a lower bound: calls came so fast that the "
+                                                      "breakpoint was off for part of the time."
+                                                    : ""));
+}
+
 void health_describe_file(struct capture *capture, const struct decode_counts *counts)
 {
     describe_file(capture, counts);
     describe_events(capture);
+    describe_trigger(capture);
     describe_branch_stacks(capture, counts);
     describe_stacks(capture, counts);
 }

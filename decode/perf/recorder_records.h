@@ -3,6 +3,8 @@
  * content. */
 #pragma once
 
+#include <stdint.h>
+
 #define META_MAGIC 0x45504F4353455053U /* "SPESCOPE" */
 
 /* The path of an MMAP2 record that says that its addresses are no longer mapped. */
@@ -11,12 +13,13 @@
 enum meta_type {
     META_FLAGS = 1,
     META_FEATURE,       /* its number and content, so that a recording that is never closed still has it */
-    META_SNAPSHOT,      /* all trace and samples since the last one make the next snapshot */
+    META_SNAPSHOT,      /* all trace and samples since the last one make the next snapshot; a struct recorder_hit may follow */
     META_FEATURE_PART,  /* bytes that go before the content of the next META_FEATURE, for which it is too long
                          */
     META_IDENTITY,      /* a struct recorder_identity */
     META_SNAPSHOT_NAME, /* a snapshot's number, and the name that the user gave it; the last holds */
     META_PAGE_SIZE,     /* in bytes; perf has no feature for it */
+    META_TRIGGER,       /* the hits that were skipped so far, 1 if there were more, and the function's name */
 };
 
 enum recorder_flag {
@@ -29,4 +32,9 @@ enum recorder_flag {
 /* Each is a UUID as text, or empty. They name what the recorder kept in the build-ID cache. */
 struct recorder_identity {
     char boot[40], recording[40];
+};
+
+/* The call of the trigger function for which a snapshot was taken. */
+struct recorder_hit {
+    uint64_t time, pid, tid, delay;
 };

@@ -1,6 +1,8 @@
 /* Rows that are snapshots, each with the number and the time range of its samples. */
 #include "store/table/row_builder.h"
 
+#include "decode/base/search.h"
+#include "decode/base/text.h"
 #include "store/query/snapshots.h"
 #include "store/scan/scan.h"
 #include "store/views/definition.h"
@@ -13,6 +15,9 @@ static const struct heading headings[] = {
     {.name = "end_ns", "END", CELL_TIME, "the time of its last"},
     {.name = "samples", "SAMPLES", CELL_COUNT, "how many it has"},
     {.name = "filter", "FILTER", CELL_TEXT, "what selects them"},
+    {.name = "hit_ns", "HIT AT", CELL_TIME, "when the trigger function was called"},
+    {.name = "hit_pid", "HIT PID", CELL_NUMBER, "by which process"},
+    {.name = "hit_tid", "HIT TID", CELL_NUMBER, "by which thread"},
     {0},
 };
 
@@ -63,6 +68,19 @@ static bool measure(struct execution *execution, const struct filter *filter, st
     return ok;
 }
 
+static const struct trigger_hit *hit_of(const struct catalog *catalog, uint64_t number)
+{
+    size_t after = UPPER_BOUND(catalog->hits.at, catalog->hits.count, snapshot, number);
+    return after && catalog->hits.at[after - 1].snapshot == number ? &catalog->hits.at[after - 1] : NULL;
+}
+
+static void list_hit(struct row_builder *builder, const struct trigger_hit *hit)
+{
+    row_builder_number(builder, hit ? hit->time : 0, hit);
+    row_builder_number(builder, hit ? hit->pid : 0, hit);
+    row_builder_number(builder, hit ? hit->tid : 0, hit);
+}
+
 static void list(struct row_builder *builder, const struct snapshots *snapshots, size_t number,
                  const struct extent *extent)
 {
@@ -89,13 +107,19 @@ static bool produce(struct execution *execution, struct error *error)
         bool is_recorded = number < recorded.numbers;
         ok = is_recorded || (snapshots_filter(&snapshots, number, &filter, error) &&
                              measure(execution, &filter, &saved, error));
-        if (ok)
+        if (ok) {
             list(&builder, &snapshots, number, is_recorded ? &recorded.extents[number] : saved.extents);
+            list_hit(&builder, hit_of(&session->store->catalog, number));
+        }
         filter_free(&filter);
         free(saved.extents);
     }
     free(recorded.extents);
     snapshots_free(&snapshots);
+    struct table *table = execution->table;
+    for (size_t i = 0; i < table->count; i++)
+        table->columns[i].lacking |=
+            !session->store->catalog.hits.count && text_starts_with(table->columns[i].heading.name, "hit_");
     return row_builder_finish(&builder, ok, execution, error);
 }
 
@@ -103,6 +127,12 @@ static void select_snapshot(const struct table *table, const uint64_t *row, stru
 {
     const char *terms = table_text(table, row, "filter");
     drill_snapshot(terms ? terms : "", filter);
+}
+
+static const struct view *next_view(const struct table *table, const uint64_t *row)
+{
+    uint64_t number = table_cell(table, row, table_find(table, "snapshot"));
+    return hit_of(&table->session->store->catalog, number) ? &hit_view : &profile_view;
 }
 
 const struct view snapshots_view = {
@@ -113,9 +143,11 @@ const struct view snapshots_view = {
     .produce = produce,
     .headings = headings,
     .columns = "snapshot,name,start_ns,end_ns,samples,filter",
-    .screen = "snapshot,name,samples,start_ns,end_ns,filter",
+    .later_columns = "hit_ns,hit_pid,hit_tid",
+    .screen = "snapshot,name,samples,hit_tid,hit_ns,start_ns,end_ns,filter",
     .sort = "snapshot",
     .drill = &profile_view,
+    .next = next_view,
     .empty = "There are no snapshots yet. In the explorer, F5 takes one.",
     .whole = true,
     .select = select_snapshot,

@@ -1,0 +1,257 @@
+/* The columns `hit` and `baseline`: the unusual stretch of a thread around a trigger's hit, and the ordinary
+ * time to compare it with. docs/triggers.md has the rules. */
+#include "store/dimensions/hit_contrast.h"
+#include "store/scan/scan.h"
+
+#include <string.h>
+
+enum {
+    HITS_IN_A_PASS = 16,       /* each takes 1 MiB */
+    LOOK_BACK = 2000000000,    /* nanoseconds, into earlier snapshots: hits may come close together */
+    LEAST_OFF_CPU = 1000000,   /* nanoseconds; less says nothing about where a stretch begins */
+    NEW_THREAD_FRACTION = 4,   /* of its snapshot's time */
+    FALLBACK_FRACTION = 10,    /* of its thread's time */
+    READ = 1U << FIELD_TASK | 1U << FIELD_SNAPSHOT,
+};
+
+struct window {
+    struct trigger_hit hit;
+    size_t number;             /* among the catalog's hits */
+    uint64_t reach[HIT_SIDES]; /* of the unusual stretch */
+};
+
+struct windows {
+    VEC(struct window) all; /* by thread, then time */
+    size_t snapshots;
+    bool *by_others; /* by snapshot: its hit's thread has no ordinary time of its own */
+};
+
+static int by_thread(const void *left, const void *right)
+{
+    const struct window *a = left, *b = right;
+    return a->hit.tid != b->hit.tid     ? COMPARE(a->hit.tid, b->hit.tid)
+           : a->hit.time != b->hit.time ? COMPARE(a->hit.time, b->hit.time)
+                                        : COMPARE(a->number, b->number);
+}
+
+/* A sample goes with its thread's last hit until the delay is over, and then with the next. */
+static const struct window *window_of(const struct windows *windows, int64_t tid, uint64_t time,
+                                      uint64_t snapshot)
+{
+    const struct window *all = windows->all.at, sought = {.hit = {.tid = (uint64_t)tid, .time = time}};
+    size_t next = 0;
+    for (size_t high = windows->all.count; next < high;) {
+        size_t middle = next + (high - next) / 2;
+        if (by_thread(&all[middle], &sought) < 0)
+            next = middle + 1;
+        else
+            high = middle;
+    }
+    if (next && all[next - 1].hit.tid == sought.hit.tid &&
+        time - all[next - 1].hit.time <= all[next - 1].hit.delay)
+        return &all[next - 1];
+    bool belongs = next < windows->all.count && all[next].hit.tid == sought.hit.tid &&
+                   (snapshot == all[next].hit.snapshot || all[next].hit.time - time <= LOOK_BACK);
+    return belongs ? &all[next] : NULL;
+}
+
+static enum hit_side side_of(const struct window *window, uint64_t time)
+{
+    return time > window->hit.time ? AFTER_HIT : BEFORE_HIT;
+}
+
+static uint64_t distance_of(const struct window *window, uint64_t time)
+{
+    return MAX(time, window->hit.time) - MIN(time, window->hit.time);
+}
+
+struct tally {
+    struct hit_contrast on_cpu, off_cpu;
+};
+
+struct pass {
+    const struct windows *windows;
+    size_t first, count; /* of the catalog's hits */
+    struct tally *tallies;
+    _Atomic uint64_t *earliest; /* by snapshot: the complement of its first time on a CPU */
+};
+
+static void raise_to(_Atomic uint64_t *most, uint64_t value)
+{
+    for (uint64_t old = *most; old < value && !atomic_compare_exchange_weak(most, &old, value);)
+        continue;
+}
+
+/* A long wait differs from short ones in the same function. */
+static uint64_t category_of_wait(uint64_t symbol, uint64_t nanoseconds)
+{
+    return symbol * 22 + (uint64_t)__builtin_clzll(nanoseconds | 1) / 3;
+}
+
+static bool tally_block(void *context, struct scan *scan, struct error *error)
+{
+    const struct pass *pass = context;
+    const struct catalog *catalog = &scan->session->store->catalog;
+    if (!scan_load(scan,
+                   READ | 1U << FIELD_TIME | 1U << FIELD_ORIGIN | column_fields(COLUMN_WEIGHT) |
+                       column_fields(COLUMN_SYMBOL),
+                   error))
+        return false;
+    struct vector_room *rooms = alloc_zeroed(2, sizeof *rooms);
+    struct vector times = scan_field(scan, FIELD_TIME), tasks = scan_field(scan, FIELD_TASK),
+                  snapshots = scan_field(scan, FIELD_SNAPSHOT), origins = scan_field(scan, FIELD_ORIGIN),
+                  weights = scan_column(scan, COLUMN_WEIGHT, &rooms[0]),
+                  symbols = scan_column(scan, COLUMN_SYMBOL, &rooms[1]);
+    for (size_t i = 0; i < scan->count; i++) {
+        uint64_t time = times.values[i], snapshot = snapshots.values[i], weight = weights.values[i];
+        const char *event = catalog->origins.at[origins.values[i]].event;
+        bool off_cpu = event && strcmp(event, "off-cpu") == 0;
+        if (times.present[i] && !off_cpu && snapshot < pass->windows->snapshots)
+            raise_to(&pass->earliest[snapshot], ~time);
+        const struct window *window =
+            times.present[i] ? window_of(pass->windows, catalog->tasks.at[tasks.values[i]].tid, time, snapshot)
+                             : NULL;
+        if (!window || window->number - pass->first >= pass->count)
+            continue;
+        struct tally *tally = &pass->tallies[window->number - pass->first];
+        hit_contrast_add(off_cpu ? &tally->off_cpu : &tally->on_cpu, side_of(window, time),
+                         distance_of(window, time),
+                         off_cpu ? category_of_wait(symbols.values[i], weight) : symbols.values[i], weight);
+    }
+    free(rooms);
+    return true;
+}
+
+/* Widens the window to take in what is unusual in one event. An event that the thread has had only lately is
+ * unusual as a whole, and then this returns true. */
+static bool widen(struct window *window, const struct hit_contrast *contrast, uint64_t snapshot_reach)
+{
+    bool is_new = hit_contrast_reach(contrast, BEFORE_HIT) < snapshot_reach / NEW_THREAD_FRACTION;
+    for (enum hit_side side = BEFORE_HIT; side < HIT_SIDES; side++) {
+        uint64_t reach = (is_new ? hit_contrast_reach : hit_contrast_cut)(contrast, side);
+        window->reach[side] = MAX(window->reach[side], reach);
+    }
+    return is_new;
+}
+
+static void settle(struct windows *windows, struct window *window, const struct pass *pass)
+{
+    const struct tally *tally = &pass->tallies[window->number - pass->first];
+    uint64_t earliest = ~pass->earliest[window->hit.snapshot],
+             snapshot_reach = window->hit.time - MIN(earliest, window->hit.time);
+    windows->by_others[window->hit.snapshot] = widen(window, &tally->on_cpu, snapshot_reach);
+    if (hit_contrast_weight(&tally->off_cpu) >= LEAST_OFF_CPU)
+        widen(window, &tally->off_cpu, snapshot_reach);
+    if (!window->reach[BEFORE_HIT] && !window->reach[AFTER_HIT]) {
+        window->reach[BEFORE_HIT] = hit_contrast_reach(&tally->on_cpu, BEFORE_HIT) / FALLBACK_FRACTION;
+        window->reach[AFTER_HIT] = window->hit.delay;
+    }
+}
+
+/* A snapshot begins after the hit before its own, so other blocks need not be read. */
+static bool run_pass(struct session *session, struct windows *windows, struct pass *pass,
+                     struct progress *progress, struct error *error)
+{
+    const struct trigger_hit *first = &session->store->catalog.hits.at[pass->first],
+                             *last = first + pass->count - 1;
+    struct filter filter = {0};
+    filter_add_absent(&filter, COLUMN_EVENT, IS_NOT, false); /* so that time off the CPU is visited */
+    if (pass->count < session->store->catalog.hits.count)
+        filter_add_range(&filter, COLUMN_TIME, IS,
+                         pass->first ? first[-1].time - MIN(first[-1].time, LOOK_BACK) : 0,
+                         last->time + last->delay + LOOK_BACK, false);
+    pass->tallies = alloc_zeroed(pass->count, sizeof *pass->tallies);
+    bool ok = scan_run(session, &(struct scan_plan){.filter = &filter, .visit = tally_block, .context = pass},
+                       progress, error);
+    VEC_EACH (window, windows->all)
+        if (ok && window->number - pass->first < pass->count)
+            settle(windows, window, pass);
+    free(pass->tallies);
+    filter_free(&filter);
+    return ok;
+}
+
+static void release_windows(void *state)
+{
+    struct windows *windows = state;
+    VEC_FREE(windows->all);
+    free(windows->by_others);
+    free(windows);
+}
+
+static bool find_windows(struct session *session, void **state, struct progress *progress,
+                         struct error *error)
+{
+    const struct catalog *catalog = &session->store->catalog;
+    struct windows *windows = alloc_zeroed(1, sizeof *windows);
+    windows->snapshots = catalog->recorded_snapshots + 1;
+    windows->by_others = alloc_zeroed(windows->snapshots, sizeof *windows->by_others);
+    for (size_t i = 0; i < catalog->hits.count; i++)
+        if (catalog->hits.at[i].snapshot < windows->snapshots)
+            VEC_PUSH(windows->all, (struct window){.hit = catalog->hits.at[i], .number = i});
+    VEC_SORT(windows->all, by_thread);
+    struct pass pass = {windows, .earliest = alloc_zeroed(windows->snapshots, sizeof *pass.earliest)};
+    bool ok = !catalog->hits.count || column_prepare(session, COLUMN_SYMBOL, progress, error);
+    for (; ok && pass.first < catalog->hits.count; pass.first += pass.count) {
+        pass.count = MIN(catalog->hits.count - pass.first, HITS_IN_A_PASS);
+        ok = run_pass(session, windows, &pass, progress, error);
+    }
+    free(pass.earliest);
+    if (ok)
+        *state = windows;
+    else
+        release_windows(windows);
+    return ok;
+}
+
+static bool share_windows(struct session *session, void **state, struct progress *progress,
+                          struct error *error)
+{
+    (void)state;
+    return column_prepare(session, COLUMN_HIT, progress, error);
+}
+
+static void fill(struct scan *scan, struct vector_room *room, bool unusual)
+{
+    const struct windows *windows = column_state(scan->session, COLUMN_HIT);
+    const struct task *tasks = scan->session->store->catalog.tasks.at;
+    struct vector times = scan_field(scan, FIELD_TIME), rows = scan_field(scan, FIELD_TASK),
+                  snapshots = scan_field(scan, FIELD_SNAPSHOT);
+    for (size_t i = 0; i < scan->count; i++) {
+        uint64_t time = times.values[i], snapshot = snapshots.values[i];
+        const struct window *window =
+            times.present[i] ? window_of(windows, tasks[rows.values[i]].tid, time, snapshot) : NULL;
+        bool near = window && distance_of(window, time) <= window->reach[side_of(window, time)];
+        if (!near && snapshot < windows->snapshots && windows->by_others[snapshot])
+            vector_set(room, i, snapshot, !unusual);
+        else
+            vector_set(room, i, window ? window->hit.snapshot : 0, window && near == unusual);
+    }
+}
+
+static void fill_hit(struct scan *scan, struct vector_room *room)
+{
+    fill(scan, room, true);
+}
+
+static void fill_baseline(struct scan *scan, struct vector_room *room)
+{
+    fill(scan, room, false);
+}
+
+static bool has_no_hits(struct session *session)
+{
+    return !session->store->catalog.hits.count;
+}
+
+/* clang-format off */
+const struct column_definition hit_column = {
+    {.name = "hit", "HIT", CELL_NUMBER, "the snapshot of the trigger's hit whose unusual stretch it is in"},
+    .field = FIELD_TIME, .reads = READ, .prepare = find_windows, .release = release_windows,
+    .fill = fill_hit, .is_lacking = has_no_hits};
+
+const struct column_definition baseline_column = {
+    {.name = "baseline", "BASELINE", CELL_NUMBER, "the snapshot of the hit for which it is ordinary time"},
+    .field = FIELD_TIME, .reads = READ, .prepare = share_windows, .fill = fill_baseline,
+    .is_lacking = has_no_hits};
+/* clang-format on */
