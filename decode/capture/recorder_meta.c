@@ -39,6 +39,26 @@ static void take_name(struct recorder_meta *meta, struct cursor content)
     VEC_PUSH(meta->names, entry);
 }
 
+static void take_trigger(struct recorder_meta *meta, struct cursor content)
+{
+    uint64_t skipped = cursor_u64(&content), more = cursor_u64(&content);
+    if (content.overrun)
+        return;
+    free(meta->trigger);
+    meta->trigger = alloc_substring((const char *)content.at, content.left);
+    meta->skipped_hits = skipped;
+    meta->skipped_more = more;
+}
+
+void recorder_meta_take_hit(struct recorder_meta *meta, uint64_t snapshot, struct cursor content)
+{
+    struct recorder_hit hit;
+    if (content.left < sizeof hit)
+        return;
+    memcpy(&hit, content.at, sizeof hit);
+    VEC_PUSH(meta->hits, (struct trigger_hit){snapshot, hit.time, hit.pid, hit.tid, hit.delay});
+}
+
 void recorder_meta_take(struct recorder_meta *meta, struct perf_features *features, uint64_t type,
                         struct cursor content)
 {
@@ -53,6 +73,8 @@ void recorder_meta_take(struct recorder_meta *meta, struct perf_features *featur
         take_uuid(meta->identity.recording, sizeof meta->identity.recording, &content);
     } else if (type == META_SNAPSHOT_NAME) {
         take_name(meta, content);
+    } else if (type == META_TRIGGER) {
+        take_trigger(meta, content);
     }
 }
 
@@ -74,6 +96,8 @@ void recorder_meta_free(struct recorder_meta *meta)
     VEC_EACH (entry, meta->names)
         free(entry->name);
     VEC_FREE(meta->names);
+    VEC_FREE(meta->hits);
+    free(meta->trigger);
     buffer_free(&meta->feature);
 }
 

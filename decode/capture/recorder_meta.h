@@ -11,11 +11,17 @@ struct recorder_meta {
     struct recorder_identity identity; /* only hex digits and dashes, so safe in a path */
     struct buffer feature;             /* the parts so far of a long one */
     VEC(struct snapshot_naming) names; /* of snapshots, until recorder_meta_name_snapshots */
+    VEC(struct trigger_hit) hits;
+    char *trigger; /* the function, or NULL */
+    uint64_t skipped_hits;
+    bool skipped_more; /* than that */
 };
 
 /* Ignores the flags and the ends of snapshots. */
 void recorder_meta_take(struct recorder_meta *meta, struct perf_features *features, uint64_t type,
                         struct cursor content);
+/* What follows the mark that ends a snapshot. */
+void recorder_meta_take_hit(struct recorder_meta *meta, uint64_t snapshot, struct cursor content);
 /* Hands over the names that have been read. One for a snapshot that is not there is dropped. */
 void recorder_meta_name_snapshots(struct recorder_meta *meta, struct snapshots *snapshots);
 void recorder_meta_free(struct recorder_meta *meta);

@@ -133,7 +133,7 @@ static void take_round(struct capture *capture, struct cursor payload)
     VEC_PUSH(capture->round_times, capture->latest_time);
     uint64_t kind = cursor_u64(&payload) == META_MAGIC ? cursor_u64(&payload) : 0;
     if (kind == META_SNAPSHOT) {
-        capture->snapshots++;
+        recorder_meta_take_hit(&capture->recorder_meta, ++capture->snapshots, payload);
     } else if (kind == META_FLAGS) {
         capture->recorder_flags = cursor_u64(&payload);
     } else {

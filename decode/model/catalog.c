@@ -84,6 +84,7 @@ void catalog_copy(struct catalog *copy, const struct catalog *catalog)
     COPY_ROWS(origins), COPY_ROWS(tasks), COPY_ROWS(kinds), COPY_ROWS(maps), COPY_ROWS(objects);
     COPY_ROWS(symbols), COPY_ROWS(locations), COPY_ROWS(frames), COPY_ROWS(facts);
     COPY_ROWS(address_spaces), COPY_ROWS(memory_ranges), COPY_ROWS(gaps), COPY_ROWS(alloc_sites);
+    COPY_ROWS(hits);
     VEC_EACH (origin, copy->origins)
         own(&origin->event), own(&origin->pmu), own(&origin->model);
     VEC_EACH (task, copy->tasks)
@@ -133,6 +134,7 @@ void catalog_free(struct catalog *catalog)
     VEC_FREE(catalog->locations);
     VEC_FREE(catalog->frames);
     VEC_FREE(catalog->alloc_sites);
+    VEC_FREE(catalog->hits);
 }
 
 bool catalog_object_is_file(const struct object *object)

@@ -147,6 +147,12 @@ struct snapshots {
     VEC(struct snapshot) all;
 };
 
+/* A call of the trigger function, for which the recorder took a snapshot. */
+struct trigger_hit {
+    uint64_t snapshot, time, pid, tid;
+    uint64_t delay; /* for so many nanoseconds more the recorder let the rings fill */
+};
+
 /* Given while recording too, before any diagnostic can be. */
 #define ADVICE_TRUNCATED "use a larger -m,SIZE or -c"
 #define ADVICE_COLLISIONS "use a larger -c"
@@ -175,6 +181,7 @@ struct catalog {
     VEC(struct frame) frames;
     VEC(struct alloc_site) alloc_sites;
     VEC(struct diagnostic) facts;
+    VEC(struct trigger_hit) hits; /* by snapshot, and with no row for "nothing known" */
     struct snapshots snapshots;
     size_t recorded_snapshots;
 };

@@ -78,6 +78,9 @@ static const struct table_def frames = {"frames", sizeof(struct frame), {
 static const struct table_def alloc_sites = {"alloc_sites", sizeof(struct alloc_site), {
     MEMBER(alloc_site, caller, WORD), MEMBER(alloc_site, location, WORD), MEMBER(alloc_site, bytes, WORD),
     MEMBER(alloc_site, blocks, WORD)}};
+static const struct table_def hits = {"hits", sizeof(struct trigger_hit), {
+    MEMBER(trigger_hit, snapshot, WORD), MEMBER(trigger_hit, time, WORD), MEMBER(trigger_hit, pid, WORD),
+    MEMBER(trigger_hit, tid, WORD), MEMBER(trigger_hit, delay, WORD)}};
 static const struct table_def snapshot_rows = {"snapshots", sizeof(struct snapshot), {
     MEMBER(snapshot, name, TEXT), MEMBER(snapshot, filter, TEXT)}};
 /* clang-format on */
@@ -108,7 +111,7 @@ bool schema_create(sqlite3 *db, struct error *error)
 {
     static const struct table_def *const all[] = {
         &metadata_rows, &origins, &tasks,         &kinds,          &maps,          &objects, &symbols,
-        &facts,         &frames,  &snapshot_rows, &address_spaces, &memory_ranges, &gaps,    &alloc_sites};
+        &facts,         &frames,  &snapshot_rows, &address_spaces, &memory_ranges, &gaps,    &alloc_sites, &hits};
     for (size_t i = 0; i < LENGTH(all); i++)
         if (!create(db, all[i], error))
             return false;
@@ -163,7 +166,7 @@ bool schema_save(sqlite3 *db, const struct catalog *catalog, const struct metada
                  struct error *error)
 {
     return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) && SAVE(frames) &&
-           SAVE(address_spaces) && SAVE(memory_ranges) && SAVE(gaps) && SAVE(alloc_sites) &&
+           SAVE(address_spaces) && SAVE(memory_ranges) && SAVE(gaps) && SAVE(alloc_sites) && SAVE(hits) &&
            schema_save_snapshots(db, &catalog->snapshots, error) &&
            schema_save_symbols(db, catalog, metadata, error);
 }
@@ -289,6 +292,7 @@ bool schema_load(sqlite3 *db, struct catalog *catalog, struct metadata *metadata
     LOAD(address_spaces);
     LOAD(memory_ranges);
     LOAD(gaps);
+    LOAD(hits);
     LOAD(alloc_sites);
     if (!catalog->alloc_sites.count) /* an older store has no such table */
         VEC_PUSH(catalog->alloc_sites, (struct alloc_site){0});

@@ -69,5 +69,7 @@
     COLUMN(COLUMN_ALLOC_OFFSET, alloc_offset_column) \
     COLUMN(COLUMN_ALLOC_SIZE, alloc_size_column) \
     COLUMN(COLUMN_DATA_TYPE, data_type_column) \
-    COLUMN(COLUMN_DATA_FIELD, data_field_column)
+    COLUMN(COLUMN_DATA_FIELD, data_field_column) \
+    COLUMN(COLUMN_HIT, hit_column) \
+    COLUMN(COLUMN_BASELINE, baseline_column)
 /* clang-format on */

@@ -36,6 +36,7 @@
     VIEW(cpus_view) \
     VIEW(stacks_view) \
     VIEW(snapshots_view) \
+    VIEW(hit_view) \
     VIEW(health_view)
 /* clang-format on */
 

@@ -50,7 +50,7 @@ def write_trace(path: Path, program: Binary) -> None:
                 scene.records[cpu].append(record)
             scene.trace(cpu, scene.records.pop(cpu))
             if cpu % 4 == 0:
-                scene.record(68, END_OF_SNAPSHOT)
+                scene.record(68, END_OF_SNAPSHOT + pack("<4Q", ns(8000), *task, 0))  # with a trigger's hit
 
 
 class ChainWriter(SampleWriter):

@@ -16,6 +16,13 @@ enum call_graph {
     CALL_GRAPH_DWARF,
 };
 
+struct trigger_request {
+    const char *symbol; /* NULL if there is no trigger */
+    const char *dso;
+    uint64_t delay_ns, interval_ns;
+    uint64_t max_snapshots, max_bytes;
+};
+
 struct request {
     const char *event;
     uint64_t period, frequency;
@@ -32,6 +39,7 @@ struct request {
     bool flight;      /* the rings overwrite themselves, and only snapshots are kept */
     bool watched;     /* the explorer has the terminal, and wants data soon */
     bool allocations; /* the command's are logged */
+    struct trigger_request trigger;
     const char *output;
 };
 
