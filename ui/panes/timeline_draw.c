@@ -109,7 +109,7 @@ static void describe_range(const struct timeline_pane *pane, uint64_t shift, str
     for (const struct timeline_cell *cell = timeline_at(timeline, pane->lane, first);
          cell < timeline_at(timeline, pane->lane, end); cell++)
         sum = (struct timeline_cell){
-            sum.samples + cell->samples,
+            .samples = sum.samples + cell->samples,
             {sum.latency.total + cell->latency.total, sum.latency.count + cell->latency.count},
             sum.gap || cell->gap};
     show_time(pane, shift, timeline->start + first * timeline->interval, text);
