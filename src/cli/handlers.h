@@ -18,6 +18,10 @@ HANDLER(take_pids);
 HANDLER(take_tids);
 HANDLER(take_ring_sizes);
 HANDLER(take_duration);
+HANDLER(take_trigger_delay);
+HANDLER(take_trigger_interval);
+HANDLER(take_max_snapshots);
+HANDLER(take_max_size);
 HANDLER(take_call_graph);
 
 bool options_number(const char *value, uint64_t least, uint64_t most, uint64_t *number, struct error *error);

@@ -101,6 +101,13 @@ static bool take_aux(struct drain *drain, size_t index, struct perf_record recor
     return true;
 }
 
+/* Beside trace, the other samples are the trackers' own. */
+static bool is_stack_sample(const struct drain *drain, size_t ring, const struct perf_record *record)
+{
+    const struct event_fd *event_fd = events_find(drain->events, ring, bytes_u64(record->body.at));
+    return event_fd && events_fd_samples(drain->events, event_fd);
+}
+
 static void take_record(struct drain *drain, size_t ring, const char *bytes)
 {
     struct perf_record record = record_builder_read(bytes);
@@ -115,7 +122,7 @@ static void take_record(struct drain *drain, size_t ring, const char *bytes)
     collector_thread_take(drain->worker, bytes);
     if (plan->traces && plan_has_cgroups(plan))
         cgroup_tracker_take(&drain->tracker, bytes);
-    if (!plan->traces || record.type != PERF_RECORD_SAMPLE)
+    if (!plan->traces || record.type != PERF_RECORD_SAMPLE || is_stack_sample(drain, ring, &record))
         pass_on(drain, ring, bytes);
 }
 
@@ -217,17 +224,6 @@ static bool end_round(struct drain *drain, struct error *error)
     return perf_writer_commit(writer, error);
 }
 
-/* The round that dates a reading of the maps comes right after another. The file shows the two as one, since
- * perf complains of a record that is more than a round late, as the collector's would then be. */
-bool drain_round(struct drain *drain, struct error *error)
-{
-    if (!take_all(drain, error))
-        return false;
-    flusher_end_round(&drain->flusher);
-    reconciler_ask(&drain->reconciler, false);
-    return drain->reconciler.stage == READING_DATED || end_round(drain, error);
-}
-
 /* The clocks drift apart, and a flight recorder may have waited for days. */
 static bool write_flight(struct drain *drain, struct error *error)
 {
@@ -238,7 +234,8 @@ static bool write_flight(struct drain *drain, struct error *error)
     return flight_write(&drain->flight, writer, error);
 }
 
-static bool take_snapshot(struct drain *drain, bool resume, struct error *error)
+static bool take_snapshot(struct drain *drain, bool resume, const struct recorder_hit *hit,
+                          struct error *error)
 {
     pause_all(drain);
     bool ok = take_all(drain, error);
@@ -250,13 +247,43 @@ static bool take_snapshot(struct drain *drain, bool resume, struct error *error)
         take_news(drain, true);
     ok = ok && (!drain->in_flight || write_flight(drain, error));
     drain->snapshots++;
-    perf_writer_end_round(drain->writer, true);
+    if (hit)
+        trigger_end_snapshot(hit, &drain->writer->records);
+    else
+        perf_writer_end_round(drain->writer, true);
     return ok;
+}
+
+static bool take_hits(struct drain *drain, bool resume, struct error *error)
+{
+    struct recorder_hit hit;
+    bool ok = true;
+    while (ok && drain->trigger &&
+           trigger_next(drain->trigger, drain->snapshots, drain->writer->size + flight_bytes(&drain->flight),
+                        &hit)) {
+        ok = take_snapshot(drain, resume, &hit, error);
+        trigger_note(drain->trigger, true, &drain->writer->records);
+        ok = ok && perf_writer_commit(drain->writer, error);
+        drain->owes_round = true;
+    }
+    return ok;
+}
+
+/* The round that dates a reading of the maps comes right after another. The file shows the two as one, since
+ * perf complains of a record that is more than a round late, as the collector's would then be. */
+bool drain_round(struct drain *drain, struct error *error)
+{
+    if (!take_hits(drain, true, error) || !take_all(drain, error))
+        return false;
+    trigger_note(drain->trigger, false, &drain->writer->records);
+    flusher_end_round(&drain->flusher);
+    reconciler_ask(&drain->reconciler, false);
+    return drain->reconciler.stage == READING_DATED || end_round(drain, error);
 }
 
 bool drain_snapshot(struct drain *drain, struct error *error)
 {
-    if (!take_snapshot(drain, true, error) || !take_all(drain, error))
+    if (!take_snapshot(drain, true, NULL, error) || !take_all(drain, error))
         return false;
     flusher_end_round(&drain->flusher);
     return end_round(drain, error);
@@ -281,6 +308,7 @@ static bool finish_reading(struct drain *drain, struct error *error)
 
 bool drain_finish(struct drain *drain, struct error *error)
 {
+    trigger_stop(drain->trigger);
     flusher_stop(&drain->flusher);
     pause_all(drain);
     if (!finish_reading(drain, error))
@@ -290,7 +318,10 @@ bool drain_finish(struct drain *drain, struct error *error)
         return false;
     allocations_finish(drain->allocations, &drain->writer->records);
     /* A flight recorder that was never asked for a snapshot would leave nothing at all. */
-    bool ok = !drain->in_flight || drain->snapshots || take_snapshot(drain, false, error);
+    bool ok =
+        !drain->in_flight || drain->snapshots || drain->trigger || take_snapshot(drain, false, NULL, error);
+    ok = ok && take_hits(drain, false, error);
+    trigger_note(drain->trigger, true, &drain->writer->records);
     ok = ok && perf_writer_commit(drain->writer, error);
     take_news(drain, true);
     if (drain->in_flight)

@@ -7,12 +7,14 @@
 #include "record/flusher.h"
 #include "record/synth/cgroup_tracker.h"
 #include "record/synth/reconciler.h"
+#include "record/trigger/trigger.h"
 
 struct drain {
     const struct events *events;
     struct perf_writer *writer;
     struct collector_thread *worker;
     struct allocations *allocations; /* borrowed, or NULL; set it after drain_begin */
+    struct trigger *trigger;         /* likewise */
     struct cgroup_tracker tracker;
     struct reconciler reconciler;
     struct flusher flusher;
@@ -32,6 +34,7 @@ bool drain_begin(struct drain *drain, struct perf_writer *writer, struct collect
 void drain_free(struct drain *drain);
 /* Enables the events that sample. */
 void drain_resume(struct drain *drain);
+/* It begins with the snapshots that the trigger has due. */
 bool drain_round(struct drain *drain, struct error *error);
 /* A copy of the rings for a flight recorder; else the end of an interval. */
 bool drain_snapshot(struct drain *drain, struct error *error);

@@ -6,11 +6,11 @@
 #include <string.h>
 
 enum {
-    HITS_IN_A_PASS = 16,       /* each takes 1 MiB */
-    LOOK_BACK = 2000000000,    /* nanoseconds, into earlier snapshots: hits may come close together */
-    LEAST_OFF_CPU = 1000000,   /* nanoseconds; less says nothing about where a stretch begins */
-    NEW_THREAD_FRACTION = 4,   /* of its snapshot's time */
-    FALLBACK_FRACTION = 10,    /* of its thread's time */
+    HITS_IN_A_PASS = 16,     /* each takes 1 MiB */
+    LOOK_BACK = 2000000000,  /* nanoseconds, into earlier snapshots: hits may come close together */
+    LEAST_OFF_CPU = 1000000, /* nanoseconds; less says nothing about where a stretch begins */
+    NEW_THREAD_FRACTION = 4, /* of its snapshot's time */
+    FALLBACK_FRACTION = 10,  /* of its thread's time */
     READ = 1U << FIELD_TASK | 1U << FIELD_SNAPSHOT,
 };
 
@@ -109,8 +109,9 @@ static bool tally_block(void *context, struct scan *scan, struct error *error)
         if (times.present[i] && !off_cpu && snapshot < pass->windows->snapshots)
             raise_to(&pass->earliest[snapshot], ~time);
         const struct window *window =
-            times.present[i] ? window_of(pass->windows, catalog->tasks.at[tasks.values[i]].tid, time, snapshot)
-                             : NULL;
+            times.present[i]
+                ? window_of(pass->windows, catalog->tasks.at[tasks.values[i]].tid, time, snapshot)
+                : NULL;
         if (!window || window->number - pass->first >= pass->count)
             continue;
         struct tally *tally = &pass->tallies[window->number - pass->first];

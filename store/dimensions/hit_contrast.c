@@ -27,8 +27,8 @@ static uint64_t end_of(size_t bin)
 void hit_contrast_add(struct hit_contrast *contrast, enum hit_side side, uint64_t distance, uint64_t category,
                       uint64_t weight)
 {
-    atomic_fetch_add_explicit(&contrast->weights[side][bin_of(distance)][category % CONTRAST_CATEGORIES], weight,
-                              memory_order_relaxed);
+    atomic_fetch_add_explicit(&contrast->weights[side][bin_of(distance)][category % CONTRAST_CATEGORIES],
+                              weight, memory_order_relaxed);
 }
 
 /* Returns the weight that it added. */

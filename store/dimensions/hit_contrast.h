@@ -1,6 +1,6 @@
 /* Finds how far from a trigger's hit its thread did something unusual. The thread's samples are counted by
- * distance from the hit and by category, and the cut is made where the category says most about the side of the cut
- * that a sample is on: where their mutual information is greatest. */
+ * distance from the hit and by category, and the cut is made where the category says most about the side of
+ * the cut that a sample is on: where their mutual information is greatest. */
 #pragma once
 
 #include <stdatomic.h>

@@ -112,8 +112,8 @@ static void add_row(struct row_builder *builder, const struct group *group, cons
     row_builder_ratio(builder, weight, total);
     row_builder_ratio(builder, usual_weight, usual_total);
     row_builder_number(
-        builder, cell_from_change(weight / (double)MAX(total, 1) - usual_weight / (double)MAX(usual_total, 1)),
-        total);
+        builder,
+        cell_from_change(weight / (double)MAX(total, 1) - usual_weight / (double)MAX(usual_total, 1)), total);
     row_builder_ratio(builder, (double)group->latency.total, group->latency.count);
     row_builder_ratio(builder, (double)usual->latency.total, usual->latency.count);
     row_builder_caveats(builder, group->saturated || usual->saturated ? ROW_SATURATED : 0);

@@ -5,7 +5,7 @@
 set -eu
 cd "$1/usr/include"
 
-sed -i 's/__reserved_1 *: *30;/build_id : 1, __reserved_1 : 29;/' linux/perf_event.h
+sed -i 's/__reserved_1 *: *30;/build_id : 1, inherit_thread : 1, remove_on_exec : 1, __reserved_1 : 27;/' linux/perf_event.h
 cat >>linux/perf_event.h <<END
 #define PERF_ATTR_SIZE_VER7 128
 #define PERF_SAMPLE_WEIGHT_TYPE (PERF_SAMPLE_WEIGHT | 1U << 24)

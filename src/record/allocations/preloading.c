@@ -73,7 +73,7 @@ char *preloading_find_library(struct error *error)
     return NULL;
 }
 
-static char *find_program(const char *name)
+char *preloading_find_program(const char *name)
 {
     if (strchr(name, '/'))
         return alloc_string(name);
@@ -120,7 +120,7 @@ static const char *describe_linking(int fd)
 
 char *preloading_obstacle(const char *program)
 {
-    char *path = find_program(program);
+    char *path = preloading_find_program(program);
     int fd = file_open_regular(path);
     const char *why = describe_rights(path);
     why = why || fd < 0 ? why : describe_linking(fd);

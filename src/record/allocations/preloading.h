@@ -6,5 +6,7 @@
 #define PRELOADING_LIBRARY "libspescope-alloc.so"
 
 char *preloading_find_library(struct error *error);
+/* Where execvp would find it; failing that, the name itself. */
+char *preloading_find_program(const char *name);
 /* A sentence on why the program, named as for execvp, will not load it; NULL if it seems that it will. */
 char *preloading_obstacle(const char *program);

@@ -25,6 +25,7 @@ void flight_free(struct flight *flight)
     free(flight->rings);
     backlog_free(&flight->tasks);
     backlog_free(&flight->passing);
+    backlog_free(&flight->stacks);
     sideband_state_free(&flight->state);
 }
 
@@ -39,6 +40,8 @@ void flight_take(struct flight *flight, size_t ring, const void *bytes)
         flight_ring_take_aux(&flight->rings[ring], bytes);
     else if (record.type == PERF_RECORD_CGROUP && !record_builder_is_cgroup_change(&record))
         sideband_state_take(&flight->state, bytes, false); /* a name holds for all time */
+    else if (record.type == PERF_RECORD_SAMPLE && flight->events->plan->traces)
+        buffer_add(&flight->stacks.fresh, bytes, record.size);
     else
         buffer_add(passes ? &flight->passing.fresh : &flight->tasks.fresh, bytes, record.size);
 }
@@ -53,7 +56,9 @@ void flight_end_round(struct flight *flight)
     /* A record can be overtaken by one from another ring, but not by more than a round. */
     backlog_queue(&flight->tasks, flight->latest_before);
     backlog_queue(&flight->passing, flight->latest_before);
+    backlog_queue(&flight->stacks, flight->latest_before);
     flight->latest_before = flight->latest;
+    backlog_trim(&flight->stacks, horizon, flight->limit, &flight->state);
     backlog_trim(&flight->tasks, traces ? horizon : flight->passing.floor, MAX(flight->limit, LEAST_BACKLOG),
                  &flight->state);
     backlog_trim(&flight->passing, traces ? horizon : flight->tasks.floor, flight->limit, &flight->state);
@@ -70,6 +75,16 @@ double flight_seconds_held(const struct flight *flight)
         held = own >= 0 && (held < 0 || own < held) ? own : held;
     }
     return held / 1e9;
+}
+
+uint64_t flight_bytes(const struct flight *flight)
+{
+    uint64_t bytes = backlog_bytes(&flight->tasks) + flight->tasks.fresh.count +
+                     backlog_bytes(&flight->passing) + flight->passing.fresh.count +
+                     backlog_bytes(&flight->stacks) + flight->stacks.fresh.count;
+    for (size_t i = 0; i < flight->events->rings.count; i++)
+        bytes += flight->rings[i].started ? flight->events->rings.at[i].aux_bytes : 0;
+    return bytes;
 }
 
 void flight_copy_rings(struct flight *flight)
@@ -91,6 +106,7 @@ bool flight_write(struct flight *flight, struct perf_writer *writer, struct erro
         if (record_builder_is_correction(out->at + at))
             record_builder_delay_correction(out->at + at, flight->tasks.floor);
     backlog_write(&flight->passing, &flight->state, out);
+    backlog_write(&flight->stacks, &flight->state, out);
     bool ok = true;
     for (size_t i = 0; i < flight->events->rings.count; i++)
         ok = ok && flight_ring_write(&flight->rings[i], &cut, writer, error);

@@ -11,6 +11,7 @@ struct flight {
     struct flight_ring *rings;
     /* Apart, so that a storm of switches costs no task its name and its maps. */
     struct backlog tasks, passing; /* the second has switches, or else ordinary samples */
+    struct backlog stacks;         /* the samples beside trace, which must not push out its switches */
     size_t limit;                  /* for each */
     struct sideband_state state;
     uint64_t latest, latest_before; /* times seen, now and at the end of the last round */
@@ -24,6 +25,8 @@ void flight_take(struct flight *flight, size_t ring, const void *record);
 void flight_end_round(struct flight *flight);
 /* How far back a snapshot would reach on the busiest ring; negative while nothing has been overwritten. */
 double flight_seconds_held(const struct flight *flight);
+/* About how many bytes a snapshot would add to the file. */
+uint64_t flight_bytes(const struct flight *flight);
 /* Call with the events disabled and their records taken. It only copies, so that they can soon run again. */
 void flight_copy_rings(struct flight *flight);
 /* Writes the copies, less what earlier snapshots had, with the records that explain them. */
