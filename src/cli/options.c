@@ -41,6 +41,8 @@ SETTER(take_live, live, true)
 SETTER(take_all_cpus, request.all_cpus, true)
 SETTER(take_per_thread, request.per_thread, true)
 SETTER(take_allocations, request.allocations, true)
+SETTER(take_trigger, request.trigger.symbol, value)
+SETTER(take_trigger_dso, request.trigger.dso, value)
 SETTER(take_flight, request.flight, true)
 SETTER(take_self_test, self_test, true)
 SETTER(take_help, help, true)
@@ -242,6 +244,12 @@ static const struct option_definition definitions[] = {
     {NULL, NULL, FOR_RECORDING, 'g', take_call_graph, "call stacks, by frame pointers"},
     {"call-graph", "HOW", FOR_RECORDING, 0, take_call_graph, "fp, dwarf or dwarf,BYTES"},
     {"snapshot", NULL, FOR_RECORDING, 'S', take_flight, "overwrite the rings, and keep only snapshots"},
+    {"trigger", "SYMBOL", FOR_RECORDING, 0, take_trigger, "with -S, take a snapshot when this function is called"},
+    {"trigger-dso", "FILE", FOR_RECORDING, 0, take_trigger_dso, "the program or library that has it"},
+    {"trigger-delay", "TIME", FOR_RECORDING, 0, take_trigger_delay, "wait so long after a hit, to see what follows"},
+    {"trigger-interval", "TIME", FOR_RECORDING, 0, take_trigger_interval, "skip hits for so long after one"},
+    {"max-snapshots", "N", FOR_RECORDING, 0, take_max_snapshots, "the trigger takes no more than these"},
+    {"max-size", "SIZE", FOR_RECORDING, 0, take_max_size, "nor any that would pass this size; 1G if not given"},
     {"duration", "TIME", FOR_RECORDING, 0, take_duration, "stop after this long, such as 10 or 500ms"},
     {"filter", "TERMS", FOR_FILTERING, 0, take_filter, "such as 'pid=12,13 op=load total_lat>100 symbol~alloc'"},
     {"pid", "LIST", FOR_FILTERING, 0, take_shorthand, "only these processes"},

@@ -43,6 +43,8 @@ static void mention_news(const struct recorder_status *before, const struct reco
 {
     for (uint64_t number = before->snapshots + 1; number <= now->snapshots; number++)
         console_say("took snapshot %" PRIu64, number);
+    if (now->full && !before->full && !now->finished)
+        console_say("the limit on what is kept has been reached; from now on hits are only counted");
     if (now->truncated && !before->truncated)
         console_say("warning: truncated: the trace buffer filled up; " ADVICE_TRUNCATED);
     if (now->collisions && !before->collisions)
@@ -133,6 +135,9 @@ static void describe(void *context, struct recording_state *state)
         .seconds = status.seconds,
         .seconds_held = status.seconds_held,
         .snapshots = status.snapshots,
+        .trigger = recording->request->trigger.symbol,
+        .hits = status.hits,
+        .skipped_hits = status.skipped_hits,
         .losses = {status.truncated, status.collisions, status.lost},
         .failed = status.failed || failure.text[0],
     };

@@ -3,6 +3,7 @@
 
 #include "decode/base/text.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 HANDLER(take_event)
@@ -67,18 +68,68 @@ HANDLER(take_ring_sizes)
                 value);
 }
 
-HANDLER(take_duration)
+static bool read_time(const char *value, uint64_t *nanoseconds, struct error *error)
 {
     char *unit;
     double number = strtod(value, &unit);
     double scale = !*unit || !strcmp(unit, "s") ? 1e9
+                   : !strcmp(unit, "us")        ? 1e3
                    : !strcmp(unit, "ms")        ? 1e6
                    : !strcmp(unit, "m")         ? 6e10
                    : !strcmp(unit, "h")         ? 3.6e12
                                                 : 0;
     bool ok = number * scale >= 1 && number * scale < 1e18;
-    options->request.duration_ns = ok ? (uint64_t)(number * scale) : 0;
+    *nanoseconds = ok ? (uint64_t)(number * scale) : 0;
     return ok || FAIL(error, "'%s' is not a length of time, such as 10, 2.5s, 500ms or 3m", value);
+}
+
+HANDLER(take_duration)
+{
+    return read_time(value, &options->request.duration_ns, error);
+}
+
+HANDLER(take_trigger_delay)
+{
+    return strcmp(value, "0") == 0 || read_time(value, &options->request.trigger.delay_ns, error);
+}
+
+HANDLER(take_trigger_interval)
+{
+    return read_time(value, &options->request.trigger.interval_ns, error);
+}
+
+HANDLER(take_max_snapshots)
+{
+    return options_number(value, 1, UINT32_MAX, &options->request.trigger.max_snapshots, error);
+}
+
+HANDLER(take_max_size)
+{
+    char *unit;
+    double number = strtod(value, &unit);
+    const char *units = "BKMGT", *found = !*unit    ? units
+                                          : unit[1] ? NULL
+                                                    : strchr(units, toupper((uint8_t)*unit));
+    double bytes = found ? number * (double)(UINT64_C(1) << 10 * (found - units)) : 0;
+    bool ok = bytes >= 1 && bytes < 1e18;
+    options->request.trigger.max_bytes = ok ? (uint64_t)bytes : 0;
+    return ok || FAIL(error, "'%s' is not a size, such as 500M or 2G", value);
+}
+
+static bool check_trigger(const struct request *request, struct error *error)
+{
+    const struct trigger_request *trigger = &request->trigger;
+    if (!trigger->symbol)
+        return !(trigger->dso || trigger->delay_ns || trigger->interval_ns || trigger->max_snapshots ||
+                 trigger->max_bytes) ||
+               FAIL(error, "the --trigger-... and --max-... options need --trigger SYMBOL");
+    if (!*trigger->symbol)
+        return FAIL(error, "--trigger needs the name of a function");
+    if (!request->flight)
+        return FAIL(error, "--trigger takes snapshots of a flight recorder, so it needs -S");
+    return request->command || request->pids.ids.count || request->tids.ids.count ||
+           FAIL(error, "--trigger sets a breakpoint in a process, so it needs -- COMMAND, -p or -t; "
+                       "-a -- COMMAND records all CPUs when the command calls the function");
 }
 
 HANDLER(take_call_graph)
@@ -104,6 +155,8 @@ bool options_check_target(const struct request *request, struct error *error)
     if (request->allocations && request->flight)
         return FAIL(error, "--allocations does not go with -S: a block may be far older than what the rings "
                            "hold, so its log cannot be overwritten");
+    if (!check_trigger(request, error))
+        return false;
     if (!tasks && !request->command && !request_is_cpu_wide(request))
         return FAIL(error, "say what to record: -- COMMAND, -p PID, -t TID, -C CPUS, -G CGROUP or -a");
     if ((request->all_cpus && tasks) || (request->pids.ids.count && request->tids.ids.count))

@@ -32,6 +32,7 @@ struct recorder {
     struct perf_writer writer;
     struct drain drain;
     struct allocations *allocations; /* or NULL */
+    struct trigger *trigger;         /* or NULL */
     struct command_process command;
     struct command_log log;
     char *remarks;
@@ -62,6 +63,10 @@ static void publish_status(struct recorder *recorder)
     status->seconds_held = held < 0 ? status->seconds : held;
     status->bytes = recorder->writer.committed;
     status->snapshots = recorder->drain.snapshots;
+    struct trigger_counts counts = trigger_counts(recorder->trigger);
+    status->hits = counts.taken + counts.skipped;
+    status->skipped_hits = counts.skipped;
+    status->full = counts.full;
     status->truncated = recorder->drain.truncated;
     status->collisions = recorder->drain.collisions;
     status->lost = recorder->drain.lost + recorder->drain.flight.left_out;
@@ -165,6 +170,8 @@ static bool is_over(struct recorder *recorder, struct error *outcome)
         error_format(outcome, "The time is up.");
     else if (events_cgroup_is_gone(&recorder->events))
         error_format(outcome, "The control group was removed.");
+    else if (trigger_counts(recorder->trigger).full && !recorder->command.pid)
+        error_format(outcome, "The limit on what is kept has been reached.");
     else if (!recorder->living && !recorder->command.pid)
         error_format(outcome, "The tasks have ended.");
     else
@@ -201,11 +208,11 @@ static bool record(struct recorder *recorder, struct error *outcome)
                               "addresses a task without root's rights could no longer fork.");
     if (!take_snapshots(recorder, outcome))
         return false;
-    if (recorder->request->flight && recorder->drain.snapshots)
+    if (recorder->request->flight && recorder->drain.snapshots && !recorder->trigger)
         error_format(outcome, "%s What came after the last snapshot is not kept.", outcome->text);
     if (recorder->missed_cpu.text[0])
         error_format(outcome, "%s %s.", outcome->text, recorder->missed_cpu.text);
-    return drain_finish(&recorder->drain, outcome);
+    return drain_finish(&recorder->drain, outcome) && trigger_outcome(recorder->trigger, outcome);
 }
 
 /* The command is not at fault, so it runs on for as long as it would have. */
@@ -227,6 +234,7 @@ static void *run(void *argument)
     struct recorder *recorder = argument;
     struct error outcome;
     bool ok = record(recorder, &outcome);
+    trigger_stop(recorder->trigger);
     publish_status(recorder);
     drain_free(&recorder->drain);
     events_close(&recorder->events); /* frees the PMU, though the explorer may stay open */
@@ -294,6 +302,7 @@ static bool begin(struct recorder *recorder, struct error *error)
     synthesize_describe(events, &recorder->writer.records);
     ok = ok && drain_begin(&recorder->drain, &recorder->writer, recorder->worker, recorder->wakeup, error);
     recorder->drain.allocations = recorder->allocations;
+    recorder->drain.trigger = recorder->trigger;
     if (ok && !waits_for_exec)
         drain_resume(&recorder->drain);
     recorder->started = stopwatch_now();
@@ -314,13 +323,17 @@ struct recorder *recorder_start(const struct request *request, struct error *err
     if (request_is_cpu_wide(request))
         hotplug_begin(&recorder->hotplug, &recorder->host);
     perf_header_begin(&recorder->header, &recorder->events);
-    if (plan_make(&recorder->plan, &recorder->host, request, error) && prepare_command(recorder, error) &&
+    if (plan_make(&recorder->plan, &recorder->host, request, error) &&
+        (!request->trigger.symbol || (recorder->trigger = trigger_open(&recorder->host, request, error))) &&
+        prepare_command(recorder, error) &&
         events_open(&recorder->events, &recorder->plan, recorder->command.pid, error) &&
+        trigger_start(recorder->trigger, recorder->command.pid, recorder->wakeup, error) &&
         perf_writer_create(&recorder->writer, request->output, &recorder->header, error) &&
         (recorder->worker = collector_thread_start(&recorder->header, error)) && begin(recorder, error)) {
         struct buffer remarks = {0};
         plan_remarks(&recorder->plan, &remarks);
         allocations_remarks(recorder->allocations, &recorder->plan, &remarks);
+        trigger_remarks(recorder->trigger, &remarks);
         recorder->remarks = buffer_take(&remarks);
         log_publish(&recorder->log, request->output);
         publish_status(recorder);
@@ -400,6 +413,7 @@ struct recorder_status recorder_close(struct recorder *recorder)
     if (recorder->threaded)
         pthread_join(recorder->thread, NULL);
     struct recorder_status status = recorder->status;
+    trigger_close(recorder->trigger);
     drain_free(&recorder->drain);
     events_close(&recorder->events);
     command_stop(&recorder->command);

@@ -15,6 +15,8 @@ struct recorder_status {
     double seconds_held; /* by a flight recorder */
     uint64_t bytes;      /* of the file that can be read */
     uint64_t snapshots, truncated, collisions, lost;
+    uint64_t hits, skipped_hits; /* of the trigger; the first includes the second */
+    bool full;                   /* it takes no more snapshots */
 };
 
 /* Call while the program has one thread. Borrows the request. */
