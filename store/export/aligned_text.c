@@ -48,6 +48,19 @@ static void write_held(struct aligned_text *aligned, bool measure, struct buffer
     aligned->cells.count = aligned->texts.count = 0;
 }
 
+/* The shares of several events go next to the first. */
+static void gather_events(const struct table *table, size_t *order, size_t shown)
+{
+    for (size_t i = 0, next = 0; i < shown; i++) {
+        size_t column = order[i];
+        if (!table->columns[column].is_of_event)
+            continue;
+        next = next ? next : i;
+        memmove(&order[next + 1], &order[next], (i - next) * sizeof *order);
+        order[next++] = column;
+    }
+}
+
 static bool begin(struct formatter *formatter, struct error *error)
 {
     (void)error;
@@ -59,12 +72,17 @@ static bool begin(struct formatter *formatter, struct error *error)
     for (size_t i = 0; i < cursor->columns; i++)
         aligned->order[i] = i;
     aligned->shown = cursor->table ? report_text_columns(cursor->table, aligned->order) : cursor->columns;
+    if (cursor->table && cursor->table->own_columns)
+        gather_events(cursor->table, aligned->order, aligned->shown);
     bool shows_weight = false;
     hold_cell(aligned, 0, false);
     for (size_t i = 0; i < aligned->shown; i++) {
         struct cursor_column column = cursor->column(cursor, aligned->order[i]);
         size_t start = aligned->texts.count;
-        text_escape(&aligned->texts, column.name);
+        if (cursor->table && cursor->table->columns[aligned->order[i]].is_of_event)
+            buffer_text(&aligned->texts, cursor->table->columns[aligned->order[i]].heading.title);
+        else
+            text_escape(&aligned->texts, column.name);
         hold_cell(aligned, start, column.numeric);
         shows_weight |= strcmp(column.name, "weight") == 0;
     }

@@ -6,7 +6,7 @@
 
 struct folded_writer {
     bool has_columns;
-    size_t event, stack, weight;
+    size_t event, stack, symbol, weight;
     struct buffer field;
 };
 
@@ -22,6 +22,15 @@ static char *text_of(struct formatter *formatter, const uint64_t *row, size_t co
     return field->at;
 }
 
+static size_t find_number(const struct row_cursor *cursor)
+{
+    static const char *const names[] = {"weight", "total_lat", "samples"};
+    size_t column = NO_COLUMN;
+    for (size_t i = 0; column == NO_COLUMN && i < LENGTH(names); i++)
+        column = row_cursor_find(cursor, names[i]);
+    return column;
+}
+
 /* Several events get a root each, since their weights must not be added. */
 static bool write_row(struct formatter *formatter, const uint64_t *row, struct error *error)
 {
@@ -30,7 +39,9 @@ static bool write_row(struct formatter *formatter, const uint64_t *row, struct e
     if (!folded->has_columns)
         *folded =
             (struct folded_writer){true, row_cursor_find(cursor, "event"), row_cursor_find(cursor, "stack"),
-                                   .weight = row_cursor_find(cursor, "weight")};
+                                   row_cursor_find(cursor, "symbol"), .weight = find_number(cursor)};
+    if (folded->weight == NO_COLUMN)
+        return FAIL(error, "the folded format needs a column called weight, total_lat or samples");
     char *event = text_of(formatter, row, folded->event);
     if (event) {
         stack_texts_protect(event);
@@ -38,7 +49,10 @@ static bool write_row(struct formatter *formatter, const uint64_t *row, struct e
         buffer_char(&formatter->text, ';');
     }
     const char *stack = text_of(formatter, row, folded->stack);
-    text_escape(&formatter->text, stack ? stack : UNKNOWN_NAME);
+    char *symbol = stack ? NULL : text_of(formatter, row, folded->symbol);
+    if (symbol)
+        stack_texts_protect(symbol);
+    text_escape(&formatter->text, symbol ? symbol : stack ? stack : UNKNOWN_NAME);
     buffer_char(&formatter->text, ' ');
     enum field_kind weight = cursor->write(cursor, row, folded->weight, &formatter->text);
     buffer_text(&formatter->text, weight == ABSENT_FIELD ? "0\n" : "\n");
@@ -56,7 +70,7 @@ const struct export_format format_folded = {
     .ending = ".folded",
     .help = "call paths and weights, for flame graphs",
     .default_view = &stacks_view,
-    .needs = "stack,weight",
+    .needs = "stack",
     .independent_rows = true,
     .state_size = sizeof(struct folded_writer),
     .row = write_row,

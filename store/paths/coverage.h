@@ -13,5 +13,8 @@ struct path_coverage {
 uint32_t path_coverage_fields(void);
 /* Counts the selected samples. */
 void path_coverage_add(struct path_coverage *coverage, struct scan *scan);
+void path_coverage_merge(struct path_coverage *coverage, const struct path_coverage *more);
+bool path_coverage_read(struct session *session, const struct filter *filter, struct path_coverage *coverage,
+                        struct progress *progress, struct error *error);
 /* Appends a sentence or two; nothing if every sample has a stack of its own. */
 void path_coverage_describe(const struct path_coverage *coverage, struct buffer *out);

@@ -9,3 +9,7 @@
 /* NULL only when cancelled. */
 const struct frame_table *frames_prepare(struct session *session, struct progress *progress,
                                          struct error *error);
+/* The table, once it has been prepared. */
+const struct frame_table *frames_of(const struct session *session);
+/* The heading of a column whose texts are the table's names. */
+struct heading frames_heading(const struct frame_table *table, enum column column);

@@ -33,7 +33,7 @@ struct path_node {
 };
 
 struct path_tree_query {
-    const struct filter *filter; /* may be NULL. If it leaves several events, the tree is of the busiest */
+    const struct filter *filter; /* may be NULL. If it leaves several events, see path_scan_events */
     enum path_metric metric;     /* by which nodes are pruned */
     bool inverted;               /* paths begin at their innermost frame */
     /* Only the paths that begin with these functions. They are still the first nodes below the root. */
@@ -62,7 +62,9 @@ void path_tree_free(struct path_tree *tree);
 
 static inline uint64_t path_sums_metric(const struct path_sums *sums, enum path_metric metric)
 {
-    return metric == PATH_BY_WEIGHT ? sums->weight : metric == PATH_BY_SAMPLES ? sums->samples : sums->latency;
+    return metric == PATH_BY_WEIGHT    ? sums->weight
+           : metric == PATH_BY_SAMPLES ? sums->samples
+                                       : sums->latency;
 }
 
 /* For a node other than the root. It is not escaped. */

@@ -1,7 +1,6 @@
 /* The columns that say which code a sample is in, as far as the catalog knows it. */
 #include "store/query/dictionary.h"
 #include "store/query/overloads.h"
-#include "store/query/stack_texts.h"
 
 static const char *symbol_of(const struct store *store, size_t function)
 {
@@ -44,20 +43,6 @@ static int64_t file_offset_of(const struct catalog *catalog, size_t row)
     return row ? (int64_t)catalog->locations.at[row].offset : ABSENT;
 }
 
-/* The column has a row for no path, and then one for each. */
-static void list_stacks(const struct store *store, struct property *property)
-{
-    struct stack_texts *stacks = stack_texts_create(&store->catalog, store->metadata.demangle);
-    property->heading.stacks = stacks;
-    property->heading.text_count = stack_texts_count(stacks);
-    property->through = stack_texts_by_frame(stacks);
-    property_allocate(property, 1 + (size_t)property->heading.text_count);
-    for (size_t row = 1; row < property->rows; row++) {
-        property->cells[row] = row - 1;
-        property->present[row] = true;
-    }
-}
-
 /* clang-format off */
 const struct column_definition symbol_column = {
     {.name = "symbol", "SYMBOL", CELL_TEXT, "function"},
@@ -81,7 +66,4 @@ const struct column_definition unknown_dso_column = {
 const struct column_definition file_offset_column = {
     {.name = "file_offset", "OFFSET", CELL_ADDRESS, "the instruction's place in its file"},
     .field = FIELD_LOCATION, .in_catalog = true, .number = file_offset_of};
-const struct column_definition stack_column = {
-    {.name = "stack", "STACK", CELL_TEXT, "the call path, outermost first"},
-    .field = FIELD_STACK, .in_catalog = true, .names = NAMES_CALL_PATHS, .dictionary = list_stacks};
 /* clang-format on */

@@ -48,23 +48,8 @@ size_t dictionary_rows(const struct catalog *catalog, enum field field)
     case FIELD_STACK: return catalog->frames.count;
     case FIELD_ALLOC_SITE: return catalog->alloc_sites.count;
     case FIELD_SNAPSHOT: return catalog->recorded_snapshots + 2; /* with none, and the one never taken */
-    case FIELD_WEIGHT:
-    case FIELD_TOTAL_LAT:
-    case FIELD_TIME:
-    case FIELD_ISSUE_LAT:
-    case FIELD_XLAT_LAT:
-    case FIELD_VADDR:
-    case FIELD_PADDR:
-    case FIELD_TARGET:
-    case FIELD_TICKS:
-    case FIELD_SPAN:
-    case FIELD_BRANCH_INDEX:
-    case FIELD_BLOCK_OFFSET:
-    case FIELD_BLOCK_SIZE:
-    case FIELD_BLOCK_ID:
-    case FIELD_COUNT: break;
+    default: return 0;
     }
-    return 0;
 }
 
 void property_allocate(struct property *property, size_t rows)
@@ -161,9 +146,11 @@ const struct property *dictionary_property(struct dictionary *dictionary, enum c
 void dictionary_adopt(struct dictionary *dictionary, enum column column, struct property property,
                       struct string_pool texts)
 {
-    property.heading = column_at(column)->heading;
-    property.heading.texts = (const char *const *)texts.texts.at;
-    property.heading.text_count = (uint32_t)texts.texts.count;
+    if (!property.heading.name) {
+        property.heading = column_at(column)->heading;
+        property.heading.texts = (const char *const *)texts.texts.at;
+        property.heading.text_count = (uint32_t)texts.texts.count;
+    }
     property.anywhere = property.rows && memchr(property.present, 1, property.rows);
     pthread_mutex_lock(&dictionary->lock);
     forget(dictionary, column);

@@ -29,7 +29,8 @@ struct dictionary *dictionary_create(const struct store *store);
 void dictionary_destroy(struct dictionary *dictionary);
 /* For a column that is `in_catalog`; of one that has `prepare`, whatever was adopted. */
 const struct property *dictionary_property(struct dictionary *dictionary, enum column column);
-/* Takes over the cells and the sorted texts that `prepare` made. No query may be using it yet. */
+/* Takes over the cells and the sorted texts that `prepare` made. A property that has its heading already
+ * goes on borrowing that one's texts. No query may be using it yet. */
 void dictionary_adopt(struct dictionary *dictionary, enum column column, struct property property,
                       struct string_pool texts);
 /* See store_symbol_name. */

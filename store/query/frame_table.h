@@ -52,7 +52,7 @@ struct path_frames {
 
 /* All that is known of a frame. Texts are NULL, and the line 0, where nothing is. */
 struct frame_details {
-    const char *name, *linkage_name;
+    const char *name, *linkage_name; /* the second only if it is mangled */
     const struct object *object;
     uint64_t offset; /* in its file; in a caller, that of the call instruction or of a byte of it */
     const char *file;
@@ -69,6 +69,24 @@ static inline size_t frame_table_path_count(const struct frame_table *table)
 static inline size_t frame_table_path(const struct frame_table *table, uint64_t stack, uint64_t location)
 {
     return stack ? stack : table->catalog->frames.count + location;
+}
+
+static inline uint32_t frame_table_location(const struct frame_table *table, size_t path)
+{
+    size_t frames = table->catalog->frames.count;
+    return path < frames ? table->catalog->frames.at[path].location : (uint32_t)(path - frames);
+}
+
+/* The path without the frames of its last location; 0 if that leaves none. */
+static inline size_t frame_table_caller(const struct frame_table *table, size_t path)
+{
+    return path < table->catalog->frames.count ? table->catalog->frames.at[path].caller : 0;
+}
+
+static inline uint32_t frame_table_innermost(const struct frame_table *table, size_t location)
+{
+    const struct location_frames *own = &table->locations[location];
+    return own->inlined ? table->calls.at[own->inlined].function : own->function;
 }
 
 /* Whether a row of the catalog's frames is left out: a run of frames without a name in one object is one. */

@@ -1,21 +1,20 @@
 #include "store/query/stack_texts.h"
 
 #include "decode/base/string_pool.h"
-#include "store/query/columns.h"
 
 /* What a function adds to a path, as numbers in `labels`: its name, or its name and a ';'. No name has a ';',
  * so paths compare as the sequences of their labels do. */
 struct function_labels {
     uint32_t last, calling;
-    size_t length; /* of the second; 0 if the function is in no path */
+    size_t length; /* of the second */
 };
 
 struct stack_texts {
-    const struct catalog *catalog;
+    const struct frame_table *table;
     struct string_pool labels;
-    struct function_labels *functions; /* each symbol, and then the code without one in each object */
-    uint32_t *by_frame;
-    VEC(uint32_t) innermost; /* for each path, one of the frames that it ends in */
+    struct function_labels *functions;
+    uint32_t *by_path;
+    VEC(uint32_t) paths; /* for each text, one of the table's paths that read so */
 
     /* Of merged texts, which have none of the above. */
     const struct stack_texts *sides[2];
@@ -29,51 +28,16 @@ void stack_texts_protect(char *name)
         *name = ':';
 }
 
-static const struct location *location_of(const struct catalog *catalog, size_t frame)
+static void label_functions(struct stack_texts *texts)
 {
-    return &catalog->locations.at[catalog->frames.at[frame].location];
-}
-
-static struct function_labels *labels_of(const struct stack_texts *texts, size_t frame)
-{
-    const struct location *location = location_of(texts->catalog, frame);
-    return &texts->functions[location->symbol ? location->symbol
-                                              : texts->catalog->symbols.count + location->object];
-}
-
-/* A frame without a symbol goes by its file, and a run of such frames counts as one. */
-static bool repeats_caller(const struct catalog *catalog, size_t frame)
-{
-    size_t caller = catalog->frames.at[frame].caller;
-    const struct location *own = location_of(catalog, frame), *other = location_of(catalog, caller);
-    return caller && !own->symbol && !other->symbol && own->object == other->object;
-}
-
-static char *calling_label(const struct catalog *catalog, const struct location *location, bool demangle)
-{
-    const struct symbol *symbol = &catalog->symbols.at[location->symbol];
-    const char *name = symbol->linkage_name && !demangle ? symbol->linkage_name : symbol->name;
-    const char *file = catalog_object_name(&catalog->objects.at[location->object]);
-    char *label = !name && file && file[0] != '[' ? alloc_format("[%s];", file)
-                                                  : alloc_format("%s;", name   ? name
-                                                                        : file ? file
-                                                                               : UNKNOWN_NAME);
-    stack_texts_protect(label);
-    label[strlen(label) - 1] = ';';
-    return label;
-}
-
-static void label_functions(struct stack_texts *texts, bool demangle)
-{
-    const struct catalog *catalog = texts->catalog;
-    size_t count = catalog->symbols.count + catalog->objects.count;
+    size_t count = texts->table->functions.count;
     texts->functions = alloc_zeroed(count, sizeof *texts->functions);
-    for (size_t frame = 1; frame < catalog->frames.count; frame++) {
-        struct function_labels *labels = labels_of(texts, frame);
-        if (labels->length)
-            continue;
-        char *label = calling_label(catalog, location_of(catalog, frame), demangle);
+    for (size_t i = 0; i < count; i++) {
+        struct function_labels *labels = &texts->functions[i];
+        char *label = alloc_format("%s;", texts->table->functions.at[i].label);
         labels->length = strlen(label);
+        stack_texts_protect(label);
+        label[labels->length - 1] = ';';
         labels->calling = string_pool_add(&texts->labels, label);
         label[labels->length - 1] = '\0';
         labels->last = string_pool_add(&texts->labels, label);
@@ -81,40 +45,42 @@ static void label_functions(struct stack_texts *texts, bool demangle)
     }
     uint32_t *sorted = string_pool_sort(&texts->labels);
     for (struct function_labels *labels = texts->functions; labels < texts->functions + count; labels++)
-        if (labels->length)
-            *labels = (struct function_labels){sorted[labels->last], sorted[labels->calling], labels->length};
+        *labels = (struct function_labels){sorted[labels->last], sorted[labels->calling], labels->length};
     free(sorted);
 }
 
-struct link {
-    uint32_t first_callee, next_sibling;
-};
-
+/* A frame of the last location of a path. */
 struct visit {
-    uint32_t label, frame;
+    uint32_t label, path;
+    uint16_t depth;  /* of inlining */
     bool is_last;    /* the path ends here; otherwise this stands for the paths through the frame */
     bool ends_group; /* the visit below it reads differently */
 };
 
 /* A depth-first search of the call tree, which takes a group of frames that read the same as one node. */
 struct traversal {
-    struct link *links;
+    struct stack_texts *texts;
+    uint32_t *first_callee;
+    /* It shares by_path, where a path gets its number only after its place among its siblings has been read.
+     */
+    uint32_t *next_sibling;
     VEC(struct visit) pending;
-    VEC(uint32_t) group;
+    struct path_frames frames;
 };
 
-static struct link *link_callees(const struct catalog *catalog)
+static void link_callees(struct traversal *traversal, size_t paths)
 {
-    struct link *links = alloc_zeroed(catalog->frames.count, sizeof *links);
-    uint32_t *callers = alloc_zeroed(catalog->frames.count, sizeof *callers);
-    for (uint32_t frame = 1; frame < catalog->frames.count; frame++) {
-        uint32_t caller = (uint32_t)catalog->frames.at[frame].caller;
-        caller = callers[frame] = repeats_caller(catalog, frame) ? callers[caller] : caller;
-        links[frame].next_sibling = links[caller].first_callee;
-        links[caller].first_callee = frame;
+    const struct frame_table *table = traversal->texts->table;
+    for (size_t path = 1; path < paths; path++) {
+        size_t first = path;
+        if (path == table->catalog->frames.count) /* a sample with no PC has no path */
+            continue;
+        while (first < table->catalog->frames.count && frame_table_repeats_caller(table->catalog, first))
+            first = frame_table_caller(table, first);
+        uint32_t *callees = &traversal->first_callee[frame_table_caller(table, first)];
+        traversal->next_sibling[path] = *callees;
+        *callees = (uint32_t)path;
     }
-    free(callers);
-    return links;
 }
 
 static int by_label_descending(const void *a, const void *b)
@@ -122,57 +88,82 @@ static int by_label_descending(const void *a, const void *b)
     return COMPARE(((const struct visit *)b)->label, ((const struct visit *)a)->label);
 }
 
-static void push_callees(const struct stack_texts *texts, struct traversal *traversal)
+/* False if the location has no frame so deep. */
+static bool push_frame(struct traversal *traversal, uint32_t path, uint16_t depth)
 {
-    const struct link *links = traversal->links;
-    size_t first = traversal->pending.count;
-    VEC_EACH (caller, traversal->group) {
-        for (uint32_t frame = links[*caller].first_callee; frame; frame = links[frame].next_sibling) {
-            const struct function_labels *labels = labels_of(texts, frame);
-            if (texts->catalog->frames.at[frame].innermost)
-                VEC_PUSH(traversal->pending, (struct visit){labels->last, frame, true, false});
-            if (links[frame].first_callee)
-                VEC_PUSH(traversal->pending, (struct visit){labels->calling, frame, false, false});
-        }
+    const struct frame_table *table = traversal->texts->table;
+    traversal->frames.all.count = 0;
+    frame_table_add_location(table, frame_table_location(table, path), &traversal->frames);
+    if (depth >= traversal->frames.all.count)
+        return false;
+    size_t within = traversal->frames.all.count - 1 - depth;
+    const struct function_labels *labels =
+        &traversal->texts->functions[traversal->frames.all.at[within].function];
+    if (!within && (path >= table->catalog->frames.count || table->catalog->frames.at[path].innermost))
+        VEC_PUSH(traversal->pending, (struct visit){labels->last, path, depth, true, false});
+    if (within || traversal->first_callee[path])
+        VEC_PUSH(traversal->pending, (struct visit){labels->calling, path, depth, false, false});
+    return true;
+}
+
+static void push_callees(struct traversal *traversal, uint32_t caller)
+{
+    for (uint32_t path = traversal->first_callee[caller], next; path; path = next) {
+        next = traversal->next_sibling[path];
+        traversal->next_sibling[path] = 0;
+        push_frame(traversal, path, 0);
     }
+}
+
+/* Moves the visits from `pushed` on down to `first`, and makes groups of them. */
+static void group_visits(struct traversal *traversal, size_t first, size_t pushed)
+{
     struct visit *visits = traversal->pending.at;
-    if (traversal->pending.count > first)
-        qsort(visits + first, traversal->pending.count - first, sizeof *visits, by_label_descending);
-    for (size_t i = first; i < traversal->pending.count; i++)
+    size_t count = traversal->pending.count - pushed;
+    traversal->pending.count = first + count;
+    if (!count)
+        return;
+    memmove(visits + first, visits + pushed, count * sizeof *visits);
+    qsort(visits + first, count, sizeof *visits, by_label_descending);
+    for (size_t i = first; i < first + count; i++)
         visits[i].ends_group = i == first || visits[i].label != visits[i - 1].label;
 }
 
-static void number_paths(struct stack_texts *texts)
+static void visit_group(struct traversal *traversal)
 {
-    struct traversal traversal = {.links = link_callees(texts->catalog)};
-    texts->by_frame = alloc_zeroed(texts->catalog->frames.count, sizeof *texts->by_frame);
-    VEC_PUSH(traversal.group, 0);
-    push_callees(texts, &traversal);
-    while (traversal.pending.count) {
-        struct visit visit = {0};
-        for (traversal.group.count = 0; !visit.ends_group;) {
-            visit = traversal.pending.at[--traversal.pending.count];
-            VEC_PUSH(traversal.group, visit.frame);
-        }
-        if (!visit.is_last) {
-            push_callees(texts, &traversal);
-            continue;
-        }
-        VEC_PUSH(texts->innermost, visit.frame);
-        VEC_EACH (frame, traversal.group)
-            texts->by_frame[*frame] = (uint32_t)texts->innermost.count;
+    struct stack_texts *texts = traversal->texts;
+    size_t end = traversal->pending.count, first = end - 1;
+    while (!traversal->pending.at[first].ends_group)
+        first--;
+    if (traversal->pending.at[first].is_last)
+        VEC_PUSH(texts->paths, traversal->pending.at[first].path);
+    for (size_t i = first; i < end; i++) {
+        struct visit visit = traversal->pending.at[i];
+        if (visit.is_last)
+            texts->by_path[visit.path] = (uint32_t)texts->paths.count;
+        else if (!push_frame(traversal, visit.path, (uint16_t)(visit.depth + 1)))
+            push_callees(traversal, visit.path);
     }
-    free(traversal.links);
-    VEC_FREE(traversal.pending);
-    VEC_FREE(traversal.group);
+    group_visits(traversal, first, end);
 }
 
-struct stack_texts *stack_texts_create(const struct catalog *catalog, bool demangle)
+struct stack_texts *stack_texts_create(const struct frame_table *table, bool of_locations)
 {
     struct stack_texts *texts = alloc_zeroed(1, sizeof *texts);
-    texts->catalog = catalog;
-    label_functions(texts, demangle);
-    number_paths(texts);
+    size_t paths = frame_table_path_count(table);
+    texts->table = table;
+    texts->by_path = alloc_zeroed(paths, sizeof *texts->by_path);
+    label_functions(texts);
+    struct traversal traversal = {texts, alloc_zeroed(paths, sizeof(uint32_t)),
+                                  .next_sibling = texts->by_path};
+    link_callees(&traversal, of_locations ? paths : table->catalog->frames.count);
+    push_callees(&traversal, 0);
+    group_visits(&traversal, 0, 0);
+    while (traversal.pending.count)
+        visit_group(&traversal);
+    free(traversal.first_callee);
+    VEC_FREE(traversal.pending);
+    VEC_FREE(traversal.frames.all);
     return texts;
 }
 
@@ -214,8 +205,8 @@ void stack_texts_destroy(struct stack_texts *texts)
         return;
     string_pool_free(&texts->labels);
     free(texts->functions);
-    free(texts->by_frame);
-    VEC_FREE(texts->innermost);
+    free(texts->by_path);
+    VEC_FREE(texts->paths);
     VEC_FREE(texts->numbers[0]);
     VEC_FREE(texts->numbers[1]);
     VEC_FREE(texts->sources);
@@ -224,32 +215,45 @@ void stack_texts_destroy(struct stack_texts *texts)
 
 uint32_t stack_texts_count(const struct stack_texts *texts)
 {
-    return (uint32_t)(texts->catalog ? texts->innermost.count : texts->sources.count);
+    return (uint32_t)(texts->table ? texts->paths.count : texts->sources.count);
 }
 
-const uint32_t *stack_texts_by_frame(const struct stack_texts *texts)
+const uint32_t *stack_texts_by_path(const struct stack_texts *texts)
 {
-    return texts->by_frame;
+    return texts->by_path;
+}
+
+/* Returns the length of a path's text and a last ';'. Given `end`, it writes them so that they end there. */
+static size_t spell_backwards(const struct stack_texts *texts, size_t path, char *end)
+{
+    const struct frame_table *table = texts->table;
+    size_t length = 0;
+    for (; path; path = frame_table_caller(table, path)) {
+        if (path < table->catalog->frames.count && frame_table_repeats_caller(table->catalog, path))
+            continue;
+        const struct location_frames *location = &table->locations[frame_table_location(table, path)];
+        for (uint32_t call = location->inlined;; call = table->calls.at[call].caller) {
+            const struct function_labels *labels =
+                &texts->functions[call ? table->calls.at[call].function : location->function];
+            length += labels->length;
+            if (end)
+                memcpy(end - length, string_pool_text(&texts->labels, labels->calling), labels->length);
+            if (!call)
+                break;
+        }
+    }
+    return length;
 }
 
 /* Frames lead outwards, so the path is measured, and then written from its end. */
 void stack_texts_write(const struct stack_texts *texts, uint64_t number, struct buffer *out)
 {
-    if (!texts->catalog) {
+    if (!texts->table) {
         uint32_t source = texts->sources.at[number];
         texts = texts->sides[source % 2];
         number = source / 2;
     }
-    const struct catalog *catalog = texts->catalog;
-    size_t length = 0;
-    for (size_t frame = texts->innermost.at[number]; frame; frame = catalog->frames.at[frame].caller)
-        length += repeats_caller(catalog, frame) ? 0 : labels_of(texts, frame)->length;
-    char *end = (char *)buffer_room(out, length) + length;
-    for (size_t frame = texts->innermost.at[number]; frame; frame = catalog->frames.at[frame].caller) {
-        const struct function_labels *labels = labels_of(texts, frame);
-        if (!repeats_caller(catalog, frame))
-            end = memcpy(end - labels->length, string_pool_text(&texts->labels, labels->calling),
-                         labels->length);
-    }
+    size_t length = spell_backwards(texts, texts->paths.at[number], NULL);
+    spell_backwards(texts, texts->paths.at[number], (char *)buffer_room(out, length) + length);
     out->count += length - 1; /* less the last ';' */
 }

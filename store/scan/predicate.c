@@ -12,16 +12,18 @@ struct predicate {
     uint32_t fields;
     uint8_t *blocks;            /* 1 for each that may match */
     uint8_t *rows[FIELD_COUNT]; /* whether each catalog row matches all terms; NULL where none tests it */
+    uint8_t *paths;             /* the same for each call path: see frame_table.h */
     /* A sample is in a saved snapshot if it matches its filter. The outermost predicate has one for each of
      * those that it needs, in rising order, and each of them needs only earlier ones. */
     VEC(struct predicate *) saved;
     uint64_t number; /* of the snapshot, in one of those */
 };
 
-/* Whether a catalog row decides if a sample matches. */
+/* Whether a catalog row, or its call path, decides if a sample matches. */
 static bool goes_by_row(const struct term *term)
 {
-    return column_at(term->column)->in_catalog && term->column != COLUMN_SNAPSHOT;
+    const struct column_definition *column = column_at(term->column);
+    return column->match_paths || (column->in_catalog && term->column != COLUMN_SNAPSHOT);
 }
 
 static void eval_on_dictionary(struct predicate *predicate, struct session *session, const struct term *term)
@@ -50,6 +52,16 @@ static void eval_on_dictionary(struct predicate *predicate, struct session *sess
         (*rows)[i] &= matches[property_row(property, i)] != term_is_negated(term);
     free(matches);
     free(texts);
+}
+
+static void eval_on_paths(struct predicate *predicate, struct session *session, const struct term *term)
+{
+    const struct catalog *catalog = &session->store->catalog;
+    uint8_t *matches = column_at(term->column)->match_paths(session, term), negated = term_is_negated(term);
+    for (size_t path = 0; path < catalog->frames.count + catalog->locations.count; path++)
+        matches[path] = (matches[path] ^ negated) && (!predicate->paths || predicate->paths[path]);
+    free(predicate->paths);
+    predicate->paths = matches;
 }
 
 /* Gives a term on a computed text the ranges of the texts' numbers that match. */
@@ -102,7 +114,9 @@ static bool add_term(struct predicate *predicate, struct session *session, struc
         !term_resolve_names(session, term, NULL, progress, error))
         return false;
     predicate->fields |= column_fields(term->column);
-    if (goes_by_row(term))
+    if (column_at(term->column)->match_paths)
+        eval_on_paths(predicate, session, term);
+    else if (goes_by_row(term))
         eval_on_dictionary(predicate, session, term);
     else if (column_at(term->column)->heading.type == CELL_TEXT)
         eval_on_texts(session, term);
@@ -181,6 +195,7 @@ void predicate_destroy(struct predicate *predicate)
     VEC_FREE(predicate->saved);
     for (size_t field = 0; field < FIELD_COUNT; field++)
         free(predicate->rows[field]);
+    free(predicate->paths);
     free(predicate->blocks);
     filter_free(&predicate->filter);
     free(predicate);
@@ -200,6 +215,15 @@ static void apply_rows(const uint8_t *matches, const uint64_t *rows, size_t coun
 {
     for (size_t i = 0; i < count; i++)
         keep[i] = matches[rows[i]];
+}
+
+static void apply_paths(const uint8_t *matches, struct scan *scan)
+{
+    const uint64_t *stacks = scan_field(scan, FIELD_STACK).values;
+    const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values;
+    size_t frames = scan->session->store->catalog.frames.count;
+    for (size_t i = 0; i < scan->count; i++)
+        scan->keep[i] = matches[stacks[i] ? stacks[i] : frames + locations[i]];
 }
 
 HOT static void apply_term(const struct term *term, struct vector cells, size_t count, uint8_t *restrict keep)
@@ -248,6 +272,10 @@ static uint8_t *find_members(const struct predicate *predicate, struct scan *sca
                 intersect(own, scan->keep, count);
             }
         }
+        if (saved->paths) {
+            apply_paths(saved->paths, scan);
+            intersect(own, scan->keep, count);
+        }
         VEC_EACH (term, saved->filter.terms) {
             if (!goes_by_row(term)) {
                 eval_on_samples(predicate, term, scan, members, n);
@@ -265,6 +293,10 @@ void predicate_apply(const struct predicate *predicate, struct scan *scan)
             apply_rows(predicate->rows[field], scan_field(scan, field).values, scan->count, scan->keep);
             scan_narrow(scan);
         }
+    }
+    if (predicate->paths && scan->count) {
+        apply_paths(predicate->paths, scan);
+        scan_narrow(scan);
     }
     VEC_EACH (term, predicate->filter.terms) {
         if (!goes_by_row(term) && scan->count) {
