@@ -109,6 +109,7 @@ int queries_report(struct options *options)
     bool brief = options->format->for_people && !options->query.view->whole;
     if (!options->has_limit)
         options->limit = brief ? TABLE_ROWS : 0;
+    options->query.settings.side_by_side = options->format->for_people;
     return run_query(options);
 }
 

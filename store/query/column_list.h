@@ -71,5 +71,7 @@
     COLUMN(COLUMN_DATA_TYPE, data_type_column) \
     COLUMN(COLUMN_DATA_FIELD, data_field_column) \
     COLUMN(COLUMN_HIT, hit_column) \
-    COLUMN(COLUMN_BASELINE, baseline_column)
+    COLUMN(COLUMN_BASELINE, baseline_column) \
+    COLUMN(COLUMN_FUNCTION, function_column) \
+    COLUMN(COLUMN_UNDER, under_column)
 /* clang-format on */

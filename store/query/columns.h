@@ -48,6 +48,7 @@ struct column_definition {
     bool
         by_function; /* its rows are the symbols, and then one for the code without a symbol in each object */
     bool always;     /* never absent: reads UNKNOWN_NAME instead */
+    bool only_filters; /* a sample has several values, so none is shown */
     enum name_style names;
     const char *short_name;     /* if it has another as the key of a view */
     const char *filter_instead; /* if it is only for grouping: the column to filter on */
@@ -66,6 +67,9 @@ struct column_definition {
     void (*fill)(struct scan *scan, struct vector_room *room);
     /* Optional: whether a term names a row by more than its text. */
     bool (*also_matches)(const struct store *store, const struct term *term, size_t row);
+    /* Optional: a flag for each path of the frame table, if a term, before any negation, goes by that alone.
+     */
+    uint8_t *(*match_paths)(struct session *session, const struct term *term);
     /* Optional: whether no sample has a value, though some have the field. */
     bool (*is_lacking)(struct session *session);
 };

@@ -256,7 +256,8 @@ static bool add_function(struct resolving *resolving, const char *name, const ch
 static bool resolve_whole(struct resolving *resolving, const char *value, struct error *error)
 {
     const struct column_definition *column = column_at(resolving->term->column);
-    if (is_name(&resolving->heading, value)) {
+    bool is_call = resolving->term->column == COLUMN_UNDER && strchr(value, ';');
+    if (is_call || is_name(&resolving->heading, value)) {
         string_pool_add(&resolving->found, value);
         if (resolving->notes && column->names == NAMES_FUNCTIONS)
             note_clones(resolving, value);

@@ -38,6 +38,7 @@ struct table *table_create(const struct query *query, struct error *error)
     *table = (struct table){
         .view = query->view, .compared = query->compared, .settings = query->settings, .focus = query->focus};
     table->grouping.filter = &table->filter;
+    table->side_by_side = query->settings.side_by_side && !query->columns;
     if (query->filter)
         filter_append(&table->filter, query->filter);
     if (query->before)
@@ -159,7 +160,7 @@ static void add_event_column(struct table *table)
     memmove(&table->columns[to + 1], &table->columns[to], (from - to) * sizeof *table->columns);
     table->chosen++;
     table->columns[to] =
-        (struct table_column){column_at(COLUMN_EVENT)->heading, FROM_SAMPLE, COLUMN_EVENT, false};
+        (struct table_column){column_at(COLUMN_EVENT)->heading, FROM_SAMPLE, COLUMN_EVENT, .lacking = false};
     table->sort = table->sort == from ? to : table->sort + (table->sort >= to && table->sort < from);
     if (!table->view->lists_samples)
         table_group_by_event(table);
@@ -177,10 +178,15 @@ static bool resolve_names(struct table *table, bool only_events, struct progress
         const char *doubt = times_choose_unit(side ? table->session : table->before.session, filter);
         if (doubt && !only_events)
             notes_say(table, "%s", doubt);
-        VEC_EACH (term, filter->terms)
-            if (ok && (term->column == COLUMN_EVENT || !only_events))
+        VEC_EACH (term, filter->terms) {
+            enum column column = term->column;
+            if (column == COLUMN_SYMBOL && table->view->names_any_frame && !term_is_negated(term))
+                term->column = COLUMN_FUNCTION; /* which has the names of inlined functions too */
+            if (ok && (column == COLUMN_EVENT || !only_events))
                 ok = term_resolve_names(side ? table->session : table->before.session, term, &notes, progress,
                                         error);
+            term->column = column;
+        }
     }
     VEC_EACH (note, notes.left_out)
         notes_say(table, "%s", *note);
@@ -210,7 +216,10 @@ void table_attach(struct table *table, struct session *session)
     if (table->compared)
         snapshots_expand(table->before.session, &table->before.filter);
     resolve_names(table, true, NULL, &(struct error){""}); /* table_read fails in the same way */
-    if (needs_event_column(table))
+    table->side_by_side &= table->view->attach != NULL;
+    if (table->view->attach)
+        table->view->attach(table);
+    if (!table->side_by_side && needs_event_column(table))
         add_event_column(table);
     if (table->chosen < table->count && !table->view->lists_samples &&
         table_find_sample_column(table, COLUMN_UNKNOWN_DSO) == table->chosen &&

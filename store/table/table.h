@@ -29,6 +29,7 @@ struct settings {
     const char *source_dir; /* borrowed for as long as any table lives */
     uint64_t interval;      /* of time buckets; 0 to have one chosen */
     bool wall_clock;        /* times are shown as such */
+    bool side_by_side;      /* if the view can, several events share each row, with a column for each */
 };
 
 /* Strings are lists of column names; NULL means the view's own. */
@@ -53,8 +54,9 @@ struct table_column {
         FROM_VIEW,
         FROM_MEASURE,
     } source;
-    unsigned id;  /* an enum column, a place among the view's own headings, or an enum measure */
-    bool lacking; /* no sample of the capture has it */
+    unsigned id;      /* an enum column, a place among the view's own headings, or an enum measure */
+    bool lacking;     /* no sample of the capture has it */
+    bool is_of_event; /* a share that stands beside those of other events, and has its event for a title */
 };
 
 enum {
@@ -74,6 +76,7 @@ struct table {
     size_t event_column; /* where among those the event goes, if it has to be added */
     size_t count;        /* with those that follow */
     bool own_columns, own_order;
+    bool side_by_side;
     size_t sort; /* TABLE_COLUMNS for the rows' own order */
     bool descending;
     size_t key_words, row_words;

@@ -16,7 +16,7 @@ size_t table_own_headings(const struct view *view)
 
 static struct table_column sample_column(const struct table *table, enum column id)
 {
-    struct table_column column = {column_at(id)->heading, FROM_SAMPLE, id, false};
+    struct table_column column = {column_at(id)->heading, FROM_SAMPLE, id, .lacking = false};
     if (column_at(id)->short_name && (table->compared ? table->compared : table->view)->keys)
         column.heading.name = column_at(id)->short_name;
     return column;
@@ -32,9 +32,10 @@ static bool available(const struct table *table, size_t index, struct table_colu
         *column =
             sample_column(table, view->lists_samples ? (enum column)index : table->grouping.keys[index]);
     else if ((index -= keys) < own)
-        *column = (struct table_column){view->headings[index], FROM_VIEW, (unsigned)index, false};
+        *column = (struct table_column){view->headings[index], FROM_VIEW, (unsigned)index, .lacking = false};
     else if ((index -= own) < MEASURE_COUNT && view->has_measures)
-        *column = (struct table_column){measures[index].heading, FROM_MEASURE, (unsigned)index, false};
+        *column =
+            (struct table_column){measures[index].heading, FROM_MEASURE, (unsigned)index, .lacking = false};
     else
         return false;
     return true;
@@ -85,6 +86,8 @@ static bool add_column(struct table *table, const char *typed, struct error *err
         needs_unknown_dso(&table->grouping))
         table->grouping.keys[table->grouping.key_count++] = COLUMN_UNKNOWN_DSO;
     for (size_t i = 0; table_find(table, name) == TABLE_COLUMNS && available(table, i, &column); i++) {
+        if (column.source == FROM_SAMPLE && column_at(column.id)->only_filters)
+            continue;
         buffer_join(&names, ", ", column.heading.name);
         if (heading_resembles(&column.heading, typed))
             buffer_join(&near, " or ", column.heading.name);
@@ -107,7 +110,10 @@ static bool add_key(struct table *table, const char *name, struct error *error)
     struct grouping *grouping = &table->grouping;
     if (grouping->key_count == GROUP_BY_LIMIT && !table->view->keys)
         return FAIL(error, "samples can be grouped by at most %d columns", GROUP_BY_LIMIT);
-    return filter_find_column(name, &grouping->keys[grouping->key_count++], error);
+    enum column *key = &grouping->keys[grouping->key_count++];
+    return filter_find_column(name, key, error) &&
+           (!column_at(*key)->only_filters ||
+            FAIL(error, "%s is only for filters, as a sample has several values of it", name));
 }
 
 static bool for_each_name(struct table *table, const char *list,
@@ -141,6 +147,8 @@ static bool choose_keys(struct table *table, const struct query *query, struct e
 
 static bool is_wanted(const struct table *table, const struct table_column *column, enum extra_columns extra)
 {
+    if (column->source == FROM_SAMPLE && column_at(column->id)->only_filters)
+        return false;
     if (extra != CHEAP_COLUMNS)
         return extra == EVERY_COLUMN;
     if (column->source == FROM_MEASURE)

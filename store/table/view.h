@@ -36,6 +36,7 @@ struct view {
     const char *screen;        /* the order on screen, most useful first; the other columns follow */
     const char *report;        /* the columns of a text report, if not `columns` */
     const char *sort;
+    void (*attach)(struct table *table); /* fits the columns to the capture, once the table has one */
     const char *matched_by; /* the keys that mean the same in two captures; without them there is no diff */
 
     /* What to say. */
@@ -69,6 +70,7 @@ struct view {
     bool lists_snapshots; /* a row is a snapshot */
     bool ignores_filter;  /* the rows are about the whole capture */
     bool selects_exactly; /* the view that a row opens shows its samples and no others */
+    bool names_any_frame; /* a term that asks for a symbol means a function anywhere on the call path */
     bool whole;           /* a report prints every row */
 };
 

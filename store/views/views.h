@@ -35,6 +35,9 @@
     VIEW(predicates_view) \
     VIEW(cpus_view) \
     VIEW(stacks_view) \
+    VIEW(functions_view) \
+    VIEW(callers_view) \
+    VIEW(callees_view) \
     VIEW(snapshots_view) \
     VIEW(hit_view) \
     VIEW(health_view)
