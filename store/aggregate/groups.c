@@ -2,6 +2,7 @@
 
 #include "store/aggregate/group_set.h"
 #include "store/query/event_units.h"
+#include "store/query/off_cpu.h"
 
 #include <pthread.h>
 
@@ -135,9 +136,11 @@ bool groups_mix_events(const struct session *session, const struct filter *filte
     VEC_EACH (term, filter->terms)
         if (term->column == COLUMN_EVENT && term->comparison == IS && term->values.count == 1)
             return false;
+    if (off_cpu_is_selected(filter))
+        return false;
     VEC_EACH (fact, session->store->catalog.facts)
         if (strcmp(fact->item, "events") == 0)
-            return fact->count > 1;
+            return fact->count > 1 + (store_has(session->store, FIELD_STATE) && off_cpu_is_excluded(filter));
     return false;
 }
 

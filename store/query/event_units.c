@@ -58,6 +58,7 @@ static struct counted counted_by(const char *event)
                                              {"cpu_cycles", "cycles"},
                                              {"branch-instructions", "branches"},
                                              {"faults", "page-faults"},
+{"offcpu-time", OFF_CPU_EVENT},
                                              {"cs", "context-switches"}};
     for (size_t i = 0; i < LENGTH(aliases); i++) {
         if (strcasecmp(counted.what, aliases[i][0]) == 0) {
@@ -113,7 +114,7 @@ static bool is_of_pmu(const struct session *session, const char *event, const ch
 const char *event_weight_unit(const struct session *session, const char *event)
 {
     static const char *const units[][2] = {{"cpu-clock", "ns"},      {"task-clock", "ns"},
-                                           {"offcpu-time", "ns"},    {"cycles", "cycles"},
+                                           {OFF_CPU_EVENT, "ns"},    {"cycles", "cycles"},
                                            {"ref-cycles", "cycles"}, {"instructions", "instructions"}};
     if (is_of_pmu(session, event, SPE))
         return "records";

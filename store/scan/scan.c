@@ -4,7 +4,26 @@
 #include "decode/base/hot.h"
 #include "decode/os/parallel.h"
 #include "store/query/dictionary.h"
+#include "store/query/off_cpu.h"
+#include "store/query/times.h"
+#include "store/scan/intervals.h"
 #include "store/scan/predicate.h"
+
+struct ranked_block {
+    uint64_t rank;
+    size_t id;
+};
+
+struct block_cursor {
+    struct session *session;
+    const struct scan_plan *plan;
+    struct predicate *predicate;
+    VEC(struct ranked_block) blocks;
+    size_t next; /* of those, for scan_next */
+    struct scan **scans;
+    struct progress *progress;
+    struct time_set times; /* that the filter allows, if intervals are visited */
+};
 
 HOT static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
 {
@@ -105,12 +124,17 @@ void scan_narrow_to(struct scan *scan, enum field field)
 
 bool scan_read(struct scan *scan, uint32_t fields, struct error *error)
 {
+    bool intervals = scan->session->store->blocks.at[scan->id].fields >> FIELD_STATE & 1;
+    fields |= intervals ? INTERVAL_FIELDS : 0;
     if (!store_read_block(scan->session->store, scan->job, scan->id,
                           fields | predicate_fields(scan->predicate), &scan->block, &scan->bytes, error))
         return false;
     scan->count = scan->block.rows;
     scan->unpacked = 0;
     scan->selections++;
+    const struct scan_plan *plan = scan->cursor->plan;
+    if (intervals)
+        intervals_clip(scan, plan->whole_intervals ? NULL : &scan->cursor->times, plan->with_running);
     return true;
 }
 
@@ -127,21 +151,6 @@ bool scan_load(struct scan *scan, uint32_t fields, struct error *error)
     return true;
 }
 
-struct ranked_block {
-    uint64_t rank;
-    size_t id;
-};
-
-struct block_cursor {
-    struct session *session;
-    const struct scan_plan *plan;
-    struct predicate *predicate;
-    VEC(struct ranked_block) blocks;
-    size_t next; /* of those, for scan_next */
-    struct scan **scans;
-    struct progress *progress;
-};
-
 struct scan *scan_block(struct block_cursor *cursor, size_t job, size_t id)
 {
     struct scan *scan = cursor->scans[job];
@@ -151,6 +160,7 @@ struct scan *scan_block(struct block_cursor *cursor, size_t job, size_t id)
         scan->job = job;
         scan->interval = cursor->plan->interval;
         scan->predicate = cursor->predicate;
+        scan->cursor = cursor;
         memset(scan->ones, 1, sizeof scan->ones);
     }
     scan->id = id;
@@ -191,6 +201,15 @@ uint32_t scan_branch_fields(const struct session *session, const struct filter *
     return fields;
 }
 
+static struct time_set allowed_times(struct session *session, const struct filter *filter)
+{
+    struct filter resolved = {0};
+    times_resolve(session, filter, &resolved, &(struct error){""}); /* the predicate has done the same */
+    struct time_set times = time_set_of(&resolved);
+    filter_free(&resolved);
+    return times;
+}
+
 struct block_cursor *scan_begin(struct session *session, const struct scan_plan *plan,
                                 struct progress *progress, struct error *error)
 {
@@ -201,6 +220,10 @@ struct block_cursor *scan_begin(struct session *session, const struct scan_plan 
     *cursor =
         (struct block_cursor){.session = session, .plan = plan, .predicate = predicate, .progress = progress};
     uint32_t unwanted = scan_branch_fields(session, plan->filter) ? 0 : 1U << FIELD_BRANCH_INDEX;
+    if (plan->with_running || off_cpu_is_visited(plan->filter))
+        cursor->times = allowed_times(session, plan->filter);
+    else
+        unwanted |= 1U << FIELD_STATE;
     for (size_t id = 0; id < session->store->blocks.count; id++)
         if (!(session->store->blocks.at[id].fields & unwanted) && predicate_may_match(predicate, id))
             VEC_PUSH(cursor->blocks,
@@ -236,6 +259,7 @@ void scan_end(struct block_cursor *cursor)
     }
     free(cursor->scans);
     VEC_FREE(cursor->blocks);
+    VEC_FREE(cursor->times.ranges);
     predicate_destroy(cursor->predicate);
     free(cursor);
 }

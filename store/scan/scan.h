@@ -30,6 +30,7 @@ struct scan {
     uint16_t selection[BLOCK_ROWS]; /* their rows in the block, unless all are selected */
     uint16_t kept[BLOCK_ROWS];
     const struct predicate *predicate;
+    const struct block_cursor *cursor;
     struct block block;
     struct buffer bytes;
     uint32_t unpacked;
@@ -49,6 +50,7 @@ struct scan_plan {
     /* Called for each block that may match. It calls scan_load if it wants more than the block's totals. */
     bool (*visit)(void *context, struct scan *scan, struct error *error);
     void *context;
+    bool whole_intervals, with_running; /* see intervals.h */
 };
 
 /* Entries of branch stacks are visited, beside the samples, only under a filter that asks for op=branch

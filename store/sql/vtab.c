@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "store/export/sql_values.h"
+#include "store/query/off_cpu.h"
 #include "store/scan/scan.h"
 #include "store/views/views.h"
 
@@ -235,7 +236,8 @@ static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan
         table->source->read_branch_entries |= reads_entries;
         table->source->left_out_branch_entries |= !reads_entries;
     }
-    cursor->plan = (struct scan_plan){.filter = &cursor->filter, .rank = in_capture_order};
+    off_cpu_settle(table->session, &cursor->filter, true);
+    cursor->plan = (struct scan_plan){.filter = &cursor->filter, .rank = in_capture_order, .whole_intervals = true};
     cursor->blocks = scan_begin(table->session, &cursor->plan, NULL, &error);
     return cursor->blocks ? next_row(base) : fail(cursor, &error);
 }

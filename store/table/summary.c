@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "decode/symbols/advice.h"
+#include "store/query/off_cpu.h"
 #include "store/scan/scan.h"
 
 static void add_samples(uint64_t count, struct buffer *out)
@@ -89,6 +90,9 @@ void summary_of_filtered(const struct session *session, const struct filter *fil
     if (scan_branch_fields(session, filter)) {
         buffer_thousands(out, count);
         buffer_text(out, count == 1 ? " branch" : " branches");
+    } else if (off_cpu_is_selected(filter)) {
+        add_samples(count, out);
+        buffer_text(out, " off the CPU");
     } else {
         summary_of_matches(session, count, out);
     }
@@ -154,7 +158,7 @@ static bool misses_branch_stacks(const struct session *session, const struct fil
 
 const char *summary_why_none(const struct session *session, const struct filter *filter)
 {
-    if (!session->store->samples)
+    if (!session->store->samples && !store_has(session->store, FIELD_STATE))
         return session->store->growing ? "No samples yet."
                                        : "The capture has no samples. The health view says more.";
     VEC_EACH (term, filter->terms) {

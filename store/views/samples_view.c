@@ -204,7 +204,9 @@ const struct view samples_view = {
     .columns =
         "time_ns,cpu,pid,tid,trace_id,comm,event,pc,el,symbol,dso,op,events,total_lat,issue_lat,xlat_lat,"
         "vaddr,paddr,target,source,inferred,source_raw,weight,snapshot,op_flags,host",
+    .later_columns = "state",
     .screen = "time_ns,cpu,tid,op,total_lat,source,symbol,vaddr,comm,pid,pc,dso,issue_lat,xlat_lat,events",
     .sort = "time_ns",
     .lists_samples = true,
+    .shows_off_cpu = true,
 };

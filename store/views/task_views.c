@@ -66,4 +66,5 @@ const struct view tasks_view = {
     .sort = "percent",
     .drill = &profile_view,
     .matched_by = "comm",
+    .shows_off_cpu = true,
 };

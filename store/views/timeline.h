@@ -7,6 +7,9 @@ struct timeline_cell {
     uint64_t samples;
     struct sum latency;
     bool gap; /* trace was lost here */
+    /* With `has_states`. What these lack of the interval is not known, or is outside the thread's life. */
+    uint64_t running_ns, waiting_ns, blocked_ns;
+    uint64_t longest_at, longest_ns; /* the off-CPU sample that covers most of the cell, as the filter clips it */
 };
 
 struct timeline_lane {
@@ -26,6 +29,7 @@ struct timeline {
     size_t more_lanes;               /* that were left out */
     struct timeline_cell *cells;     /* lane by lane */
     VEC(struct timeline_mark) snapshots;
+    bool has_states; /* the lanes are threads, and the capture has their time off the CPU */
 };
 
 /* With leader sampling, each sample of the leader comes with one of every member of its group. This narrows a

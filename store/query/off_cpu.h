@@ -1,0 +1,16 @@
+/* Which queries see time off the CPU. Its samples are intervals, in blocks of their own, and are left out
+ * unless the filter has a term on the event or the state: most views are about execution. */
+#pragma once
+
+#include "store/query/filter.h"
+#include "store/query/session.h"
+
+/* Whether a scan with this filter, which may be NULL, visits them. */
+bool off_cpu_is_visited(const struct filter *filter);
+/* Whether the filter has state=none, which no such sample passes. */
+bool off_cpu_is_excluded(const struct filter *filter);
+/* Whether the filter passes no other samples. */
+bool off_cpu_is_selected(const struct filter *filter);
+/* Adds a term that brings them in beside the other samples, or one that keeps them out; unless the filter
+ * says which events or states it wants, or the store has no such samples. */
+void off_cpu_settle(const struct session *session, struct filter *filter, bool wanted);
