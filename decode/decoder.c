@@ -17,6 +17,7 @@ void decoder_destroy(struct decoder *decoder)
     if (decoder->format_state)
         decoder->capture->format->destroy_decoder(decoder->format_state);
     free(decoder->branch_rows);
+    free(decoder->intervals);
     VEC_FREE(decoder->chain.all);
     free(decoder);
 }

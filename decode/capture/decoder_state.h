@@ -20,6 +20,7 @@ struct decode_counts {
     uint64_t short_stacks, kernel_only_stacks;
     struct depth_counts depths;
     uint64_t branch_entries, empty_branch_entries;
+    uint64_t off_cpu_samples, off_cpu_without_stack, off_cpu_sums;
     uint64_t instructions, overflows, mismatches, blind_returns; /* of instruction trace, as are the next */
     uint64_t trace_bytes, unsynced_bytes, unknown_id_bytes;
     uint64_t at_12_bits, at_16_bits, longest;
@@ -40,10 +41,11 @@ struct decoder {
 
     void *format_state; /* from the format's create_decoder, once there is trace to decode */
 
-    /* For ordinary samples. The last two are made when first needed. */
+    /* For ordinary samples. The last three are made when first needed. */
     struct chain_words chain; /* of the sample being added, if its record lacks part of it */
     struct unwinder *unwinder;
     struct branch_rows *branch_rows;
+    struct batch *intervals;
 };
 
 bool decoder_flush(struct decoder *decoder, struct error *error);

@@ -76,8 +76,11 @@ struct perf_sample perf_read_sample(struct perf_record *record)
         sample.counts = read_counts(in, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample.callchain = take_words(in, cursor_u64(in), 1);
-    if (type & PERF_SAMPLE_RAW)
-        cursor_take(in, cursor_u32(in));
+    if (type & PERF_SAMPLE_RAW) {
+        uint32_t size = cursor_u32(in);
+        sample.raw.at = cursor_take(in, size);
+        sample.raw.left = sample.raw.at ? size : 0;
+    }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         sample.branches = read_branches(in, attr->branch_sample_type);
     read_user_state(in, attr, &sample);

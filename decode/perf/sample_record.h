@@ -11,6 +11,7 @@ struct perf_sample {
     struct cursor counts;    /* see counts.h; empty unless each value comes with its id */
     struct cursor callchain; /* u64 addresses, innermost first, and context marks */
     uint64_t stack_id;       /* what hiperf may have in its place: see stack_table.h */
+    struct cursor raw;
     struct cursor branches;  /* newest first */
     struct cursor registers; /* of user code: a u64 for each bit of the attr's sample_regs_user */
     bool registers_64_bit;

@@ -129,6 +129,34 @@ static bool add_lbr_frames(struct decoder *decoder, struct cursor entries, uint6
     return any;
 }
 
+/* Where a record has both a short copy of the stack and the chain of frame pointers, the chain goes on from
+ * where unwinding ended. Returns whether it did. */
+static bool continue_by_chain(struct decoder *decoder, struct cursor chain, uint64_t time,
+                              struct call_stack *stack)
+{
+    size_t unwound = stack->depth;
+    cursor_u64(&chain); /* the PC */
+    for (size_t i = 1; i < unwound; i++)
+        if (chain.left && bytes_u64(chain.at) == stack->frames[i].address + 1)
+            cursor_u64(&chain);
+    while (chain.left && locator_map(&decoder->locator, bytes_u64(chain.at), time)->span.map)
+        call_stack_add(stack, cursor_u64(&chain), false, false);
+    return stack->depth > unwound;
+}
+
+/* Returns the unwinder, unless the chain gave the outermost frames. */
+static const struct unwinder *unwind(struct decoder *decoder, const struct perf_event_attr *attr,
+                                     const struct perf_sample *sample, struct cursor chain, uint64_t time,
+                                     struct call_stack *stack)
+{
+    bool whole = unwinder_walk(unwinder_of(decoder), attr->sample_regs_user, sample, time, stack);
+    if (attr->exclude_callchain_kernel && stack->depth &&
+        (!whole || unwinder_outran_copy(decoder->unwinder)) && continue_by_chain(decoder, chain, time, stack))
+        return NULL;
+    decoder->counts.short_stacks += !whole;
+    return decoder->unwinder;
+}
+
 uint32_t callchain_number(struct decoder *decoder, const struct perf_event_attr *attr,
                           const struct perf_sample *sample, bool kernel, uint64_t time)
 {
@@ -145,15 +173,12 @@ uint32_t callchain_number(struct decoder *decoder, const struct perf_event_attr 
     if (kernel && !stack.depth)
         call_stack_add(&stack, sample->ip, true, true);
     uint64_t user_pc = !kernel ? sample->ip : chain.left ? bytes_u64(chain.at) : 0;
-    if (unwinds)
-        decoder->counts.short_stacks +=
-            !unwinder_walk(unwinder_of(decoder), attr->sample_regs_user, sample, time, &stack);
-    else if (!(lbr && add_lbr_frames(decoder, sample->branches, user_pc, time, &stack)) && chain.left)
+    const struct unwinder *unwinder = unwinds ? unwind(decoder, attr, sample, chain, time, &stack) : NULL;
+    if (!unwinds && !(lbr && add_lbr_frames(decoder, sample->branches, user_pc, time, &stack)) && chain.left)
         add_user_frames(decoder, attr, sample, chain, time, &stack);
     if (!stack.depth)
         call_stack_add(&stack, sample->ip, true, false);
-    depths_count_stack(&decoder->counts.depths, &stack, unwinds ? decoder->unwinder : NULL, &decoder->locator,
-                       time);
+    depths_count_stack(&decoder->counts.depths, &stack, unwinder, &decoder->locator, time);
     uint32_t locations[CALL_STACK_LIMIT];
     uint64_t map_row;
     for (size_t i = 0; i < stack.depth; i++)

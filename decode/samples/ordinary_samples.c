@@ -2,6 +2,7 @@
 #include "decode/samples/sample_rows.h"
 
 #include "decode/perf/data_source.h"
+#include "decode/perf/off_cpu_record.h"
 
 /* Numbering an operation class takes a lock, so the answers are kept. A slot that is not in use has the row
  * 0. */
@@ -112,6 +113,9 @@ static bool decode_chunk(struct decoder *decoder, struct op_class_cache *known, 
         struct sampled sampled = {&record, perf_read_sample(&record), known, chunk->snapshot, 0};
         if (record.body.overrun)
             decoder->counts.bad_samples++;
+        else if (off_cpu_is_event(&decoder->capture->file, record.attr,
+                                  decoder->capture->recorder_flags & RECORDER_IS_SPESCOPE))
+            ok = off_cpu_samples_add(decoder, &record, &sampled.sample, chunk->snapshot, error);
         else if (sampled.sample.counts.left)
             ok = add_counts(decoder, &sampled, &deltas, decoder_keeps(decoder), error);
         else if (decoder_keeps(decoder))
@@ -129,5 +133,5 @@ bool ordinary_samples_decode(struct decoder *decoder, const struct decode_unit *
         if (!decode_chunk(decoder, &known, &ring->chunks.at[unit->first + i], error))
             return false;
     decoder->counts.ordinary_no_thread = decoder->counts.no_thread;
-    return branch_stack_flush(decoder, error);
+    return branch_stack_flush(decoder, error) && off_cpu_samples_flush(decoder, error);
 }

@@ -16,6 +16,10 @@ uint32_t callchain_number(struct decoder *decoder, const struct perf_event_attr 
 bool branch_stack_add(struct decoder *decoder, struct cursor entries, bool mapped, uint64_t time,
                       struct error *error);
 bool branch_stack_flush(struct decoder *decoder, struct error *error);
+/* For a sample of an event that off_cpu_is_event accepts. */
+bool off_cpu_samples_add(struct decoder *decoder, const struct perf_record *record,
+                         struct perf_sample *sample, uint32_t snapshot, struct error *error);
+bool off_cpu_samples_flush(struct decoder *decoder, struct error *error);
 
 static inline uint32_t decoder_locate(struct decoder *decoder, uint64_t address, uint64_t time, bool kernel,
                                       uint64_t *map_row)

@@ -10,12 +10,14 @@ bool off_cpu_is_excluded(const struct filter *filter)
             !term_matches_text(term, thread_state_names[THREAD_BLOCKED]) &&
             !term_matches_text(term, thread_state_names[THREAD_PREEMPTED]))
             return true;
-    return false;
+    return filter->off_cpu == OFF_CPU_EXCLUDED;
 }
 
 bool off_cpu_is_visited(const struct filter *filter)
 {
-    return filter && (filter_find(filter, COLUMN_EVENT) || filter_find(filter, COLUMN_STATE)) &&
+    return filter &&
+           (filter->off_cpu == OFF_CPU_INCLUDED || filter_find(filter, COLUMN_EVENT) ||
+            filter_find(filter, COLUMN_STATE)) &&
            !off_cpu_is_excluded(filter);
 }
 
@@ -29,12 +31,11 @@ bool off_cpu_is_selected(const struct filter *filter)
 
 void off_cpu_settle(const struct session *session, struct filter *filter, bool wanted)
 {
+    filter->off_cpu = OFF_CPU_UNSAID;
     if (!store_has(session->store, FIELD_STATE))
         return;
     VEC_EACH (term, filter->terms)
         if (term->column == COLUMN_STATE || (term->column == COLUMN_EVENT && !term_is_negated(term)))
             return;
-    filter_add_absent(filter, COLUMN_STATE, IS, false);
-    for (size_t state = 0; wanted && state < THREAD_RUNNING; state++)
-        filter_add_name(filter, COLUMN_STATE, thread_state_names[state], true);
+    filter->off_cpu = wanted ? OFF_CPU_INCLUDED : OFF_CPU_EXCLUDED;
 }

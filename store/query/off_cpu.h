@@ -7,10 +7,10 @@
 
 /* Whether a scan with this filter, which may be NULL, visits them. */
 bool off_cpu_is_visited(const struct filter *filter);
-/* Whether the filter has state=none, which no such sample passes. */
+/* Whether the filter keeps them out, whatever terms on the event are added to it. */
 bool off_cpu_is_excluded(const struct filter *filter);
 /* Whether the filter passes no other samples. */
 bool off_cpu_is_selected(const struct filter *filter);
-/* Adds a term that brings them in beside the other samples, or one that keeps them out; unless the filter
+/* Makes the filter bring them in beside the other samples, or keep them out; unless it
  * says which events or states it wants, or the store has no such samples. */
 void off_cpu_settle(const struct session *session, struct filter *filter, bool wanted);

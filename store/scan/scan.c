@@ -220,12 +220,14 @@ struct block_cursor *scan_begin(struct session *session, const struct scan_plan 
     *cursor =
         (struct block_cursor){.session = session, .plan = plan, .predicate = predicate, .progress = progress};
     uint32_t unwanted = scan_branch_fields(session, plan->filter) ? 0 : 1U << FIELD_BRANCH_INDEX;
+    uint32_t needed = plan->with_running ? 1U << FIELD_STATE : 0;
     if (plan->with_running || off_cpu_is_visited(plan->filter))
         cursor->times = allowed_times(session, plan->filter);
     else
         unwanted |= 1U << FIELD_STATE;
     for (size_t id = 0; id < session->store->blocks.count; id++)
-        if (!(session->store->blocks.at[id].fields & unwanted) && predicate_may_match(predicate, id))
+        if ((session->store->blocks.at[id].fields & (unwanted | needed)) == needed &&
+            predicate_may_match(predicate, id))
             VEC_PUSH(cursor->blocks,
                      (struct ranked_block){
                          plan->rank ? plan->rank(plan->context, &session->store->blocks.at[id]) : 0, id});

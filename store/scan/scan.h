@@ -50,7 +50,8 @@ struct scan_plan {
     /* Called for each block that may match. It calls scan_load if it wants more than the block's totals. */
     bool (*visit)(void *context, struct scan *scan, struct error *error);
     void *context;
-    bool whole_intervals, with_running; /* see intervals.h */
+    bool whole_intervals; /* a filter on time does not clip them: see intervals.h */
+    bool with_running;    /* intervals of running time are visited too, and nothing but intervals */
 };
 
 /* Entries of branch stacks are visited, beside the samples, only under a filter that asks for op=branch

@@ -34,7 +34,7 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
     VEC(size_t) cpus = {0};
     for (size_t i = 1; i < catalog->origins.count; i++) {
         const struct origin *origin = &catalog->origins.at[i];
-        if (!origin->model && origin->cpu == ABSENT)
+        if ((!origin->model && origin->cpu == ABSENT) || text_same(origin->event, OFF_CPU_EVENT))
             continue;
         uint32_t model = string_pool_add(&models, origin->model ? origin->model : "");
         while (cpus.count <= model)
@@ -93,6 +93,9 @@ void summary_of_filtered(const struct session *session, const struct filter *fil
     } else if (off_cpu_is_selected(filter)) {
         add_samples(count, out);
         buffer_text(out, " off the CPU");
+    } else if (filter->off_cpu == OFF_CPU_INCLUDED) {
+        add_samples(count, out);
+        buffer_text(out, ", on the CPU and off");
     } else {
         summary_of_matches(session, count, out);
     }

@@ -149,7 +149,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
                                ? sorter_place_range(execution->sorter, scan->job, bounds[0], bounds[1])
                                : PLACED_WITHIN;
     bool within = placing == PLACED_WITHIN && sampling->rows <= sampling->threshold,
-         read = within || execution->table->filter.terms.count;
+         read = within || execution->table->filter.terms.count || block->fields >> FIELD_STATE & 1;
     if (read && !scan_load(scan, within ? sampling->fields : 0, error))
         return false;
     size_t matches = read ? scan->count : block->samples;

@@ -1,6 +1,7 @@
 /* Samples grouped by where they ran: by thread, and by CPU and trace source. */
 #include "store/views/definition.h"
 
+#include "decode/base/text.h"
 #include "store/query/dictionary.h"
 
 struct cpu_rows {
@@ -25,6 +26,8 @@ static bool produce_cpus(struct execution *execution, struct error *error)
     struct cpu_rows rows = {execution, {.width = 1 + table->grouping.key_count}};
     bool ok = groups_run(table->session, &table->grouping, take_origin, &rows, execution->progress, error);
     for (size_t row = 1; ok && row < catalog->origins.count; row++) {
+        if (text_same(catalog->origins.at[row].event, OFF_CPU_EVENT))
+            continue;
         uint64_t key[1 + GROUP_KEYS_LIMIT] = {0};
         for (size_t k = 0; k < table->grouping.key_count; k++) {
             const struct property *property =

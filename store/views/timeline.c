@@ -3,8 +3,10 @@
 #include "decode/base/hash_index.h"
 #include "decode/base/string_pool.h"
 #include "decode/base/text.h"
+#include "store/query/off_cpu.h"
 #include "store/query/times.h"
 #include "store/table/page.h"
+#include "store/views/thread_states.h"
 #include "store/views/views.h"
 
 #include <inttypes.h>
@@ -56,8 +58,49 @@ static bool take_cell(void *context, const uint64_t *key, const struct measured 
     (void)error;
     struct timeline_cell *cell = cell_for(context, key[0] & 1 ? (int64_t)key[1] : ABSENT, key[2]);
     if (cell && (key[0] & 2))
-        *cell = (struct timeline_cell){group->aggregate->weight.count, group->aggregate->latency, false};
+        *cell = (struct timeline_cell){.samples = group->aggregate->weight.count, group->aggregate->latency};
     return true;
+}
+
+/* Until the lanes are sorted, the chart's index has those that there are so far. */
+static void take_idle_lane(void *context, const struct thread_interval *interval)
+{
+    struct chart *chart = context;
+    if (hash_index_add(&chart->lanes, &(uint64_t){(uint64_t)interval->tid}) == chart->timeline->lanes.count)
+        VEC_PUSH(chart->timeline->lanes, (struct timeline_lane){interval->tid, 0});
+}
+
+/* For the threads that have states, but no sample. */
+static bool add_idle_lanes(struct chart *chart, struct session *session, const struct filter *filter,
+                           struct progress *progress, struct error *error)
+{
+    VEC_EACH (each, chart->timeline->lanes)
+        hash_index_add(&chart->lanes, &(uint64_t){(uint64_t)each->id});
+    bool ok = thread_states_scan(session, filter, take_idle_lane, chart, progress, error);
+    hash_index_reset(&chart->lanes);
+    return ok;
+}
+
+static void take_interval(void *context, const struct thread_interval *interval)
+{
+    const struct chart *chart = context;
+    uint64_t width = chart->timeline->interval, last = (interval->start + interval->length - 1) / width;
+    for (uint64_t bucket = interval->start / width; bucket <= last; bucket++) {
+        struct timeline_cell *cell = cell_for(chart, interval->tid, bucket * width);
+        if (!cell)
+            return;
+        uint64_t share = thread_interval_share(interval, bucket, width);
+        struct thread_interval longest = {.start = cell->longest_at, .length = cell->longest_ns};
+        uint64_t most = longest.length ? thread_interval_share(&longest, bucket, width) : 0;
+        *(interval->state == THREAD_RUNNING     ? &cell->running_ns
+          : interval->state == THREAD_PREEMPTED ? &cell->waiting_ns
+                                                : &cell->blocked_ns) += share;
+        if (interval->state != THREAD_RUNNING &&
+            (share > most || (share == most && interval->start < longest.start))) {
+            cell->longest_at = interval->start;
+            cell->longest_ns = interval->length;
+        }
+    }
 }
 
 /* Gaps that name a CPU when the lanes are threads, or a thread when they are CPUs. */
@@ -217,8 +260,12 @@ static bool read_timeline(struct session *session, const struct filter *filter, 
     struct grouping lanes = {.filter = filter, .keys = {lane}, .key_count = 1};
     struct grouping cells = {
         filter, {lane, COLUMN_TIME_BUCKET}, 2, NEEDS_LATENCY, .interval = timeline->interval};
-    if (!groups_run(session, &lanes, take_lane, &chart, progress, error))
+    timeline->has_states = lane == COLUMN_TID && store_has(session->store, FIELD_STATE);
+    if (!groups_run(session, &lanes, take_lane, &chart, progress, error) ||
+        (timeline->has_states && !add_idle_lanes(&chart, session, filter, progress, error))) {
+        hash_index_free(&chart.lanes);
         return false;
+    }
     VEC_SORT(timeline->lanes, lane == COLUMN_CPU ? by_id : busiest_first);
     timeline->more_lanes = timeline->lanes.count - MIN(timeline->lanes.count, LANES_LIMIT);
     timeline->lanes.count -= timeline->more_lanes;
@@ -226,7 +273,9 @@ static bool read_timeline(struct session *session, const struct filter *filter, 
         hash_index_add(&chart.lanes, &(uint64_t){(uint64_t)each->id});
     timeline->cells = alloc_zeroed(timeline->lanes.count * timeline->buckets, sizeof *timeline->cells);
     bool ok = groups_run(session, &cells, take_cell, &chart, progress, error) &&
-              mark_snapshots(session, timeline, progress, error);
+              mark_snapshots(session, timeline, progress, error) &&
+              (!timeline->has_states ||
+               thread_states_scan(session, filter, take_interval, &chart, progress, error));
     ok = ok &&
          (!session->store->metadata.times_agree || mark_gaps(&chart, session, filter, lane, progress, error));
     hash_index_free(&chart.lanes);
@@ -240,6 +289,7 @@ bool timeline_read(struct session *session, const struct filter *filter, enum co
     struct filter narrowed = {0};
     filter_append(&narrowed, filter);
     timeline_skip_members(session, &narrowed);
+    off_cpu_settle(session, &narrowed, false);
     bool ok = read_timeline(session, &narrowed, lane, most_buckets, timeline, progress, error);
     filter_free(&narrowed);
     return ok;

@@ -18,6 +18,10 @@ bool plan_set_terms(struct plan *plan, const struct pmu *pmu, const char *terms,
 
 const struct generic_event *plan_find_generic(const char *name, struct error *error);
 
+void plan_stacks(const struct request *request, struct perf_event_attr *attr);
+/* Adds its event, if the request has --off-cpu. */
+void plan_off_cpu(struct plan *plan);
+
 /* These add the events that sample. */
 bool plan_trace(struct plan *plan, const struct spelling *spelling, struct error *error);
 bool plan_sampling(struct plan *plan, const struct spelling *spelling, struct error *error);

@@ -16,7 +16,7 @@ enum {
     LEAST_CLOCK_PERIOD = 10000, /* nanoseconds */
 };
 
-static void plan_stacks(const struct request *request, struct perf_event_attr *attr)
+void plan_stacks(const struct request *request, struct perf_event_attr *attr)
 {
     attr->sample_type |= request->call_graph ? PERF_SAMPLE_CALLCHAIN : 0;
 #if defined(__aarch64__)

@@ -1,0 +1,217 @@
+#include "record/off_cpu/off_cpu.h"
+
+#include "record/off_cpu/first_states.h"
+
+#include <time.h>
+
+#define SECOND UINT64_C(1000000000)
+
+enum {
+    LEAST_KEPT_BYTES = 16 << 20
+};
+
+struct waiting_record {
+    uint64_t time;
+    size_t at; /* in `bytes` */
+};
+
+struct off_cpu {
+    const struct events *events;
+    struct wall_clock_moment moment;
+    struct thread_times times;
+
+    /* Each ring is in order, but a thread may leave one CPU and come back on another. */
+    struct buffer bytes, spare;
+    VEC(struct waiting_record) waiting;
+    uint64_t latest, latest_before; /* times seen, now and at the end of the last round */
+    uint64_t *ring_times;           /* the latest of each */
+
+    uint64_t cut_at, begun_by; /* of the cut that the next round makes; or 0 */
+    uint64_t last_cut_day;     /* its time of day */
+    bool stopping, stopped;
+
+    /* A flight recorder's samples from `front` on, in the order of their ends. They are whole from `floor`
+     * on. */
+    struct buffer kept;
+    size_t front, limit;
+    uint64_t floor;
+};
+
+static uint64_t time_of_day(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* On the records' clock. While every thread sleeps, no record shows time passing. Measuring fails at the
+ * limit on locked memory, and the last measurement then serves. */
+static uint64_t now(struct off_cpu *off_cpu)
+{
+    struct wall_clock_moment *moment = &off_cpu->moment;
+    wall_clock_measure(moment);
+    off_cpu->last_cut_day = time_of_day();
+    uint64_t passed = off_cpu->last_cut_day - MIN(off_cpu->last_cut_day, moment->since_1970);
+    return MAX(moment->own ? moment->own + passed : 1, off_cpu->latest);
+}
+
+struct off_cpu *off_cpu_begin(const struct events *events, struct wall_clock_moment moment)
+{
+    const struct event_fd *own = NULL;
+    VEC_EACH (event_fd, events->event_fds)
+        own = !own && events->plan->events.at[event_fd->event].off_cpu ? event_fd : own;
+    if (!own)
+        return NULL;
+    const struct perf_event_attr *attr = &events->plan->events.at[own->event].wide.attr;
+    struct off_cpu *off_cpu = alloc_zeroed(1, sizeof *off_cpu);
+    *off_cpu =
+        (struct off_cpu){events,
+                         moment,
+                         {attr, own->id, &events->plan->request->cpus, attr->enable_on_exec, .tids.width = 1},
+                         .ring_times = alloc_zeroed(events->rings.count, sizeof *off_cpu->ring_times),
+                         .limit = MAX(LEAST_KEPT_BYTES, events->rings.count * events->plan->data_bytes)};
+    uint64_t start = now(off_cpu);
+    if (!attr->enable_on_exec && off_cpu->moment.own)
+        first_states_read(events, start, &off_cpu->times);
+    return off_cpu;
+}
+
+void off_cpu_free(struct off_cpu *off_cpu)
+{
+    if (!off_cpu)
+        return;
+    thread_times_free(&off_cpu->times);
+    buffer_free(&off_cpu->bytes);
+    buffer_free(&off_cpu->spare);
+    buffer_free(&off_cpu->kept);
+    VEC_FREE(off_cpu->waiting);
+    free(off_cpu->ring_times);
+    free(off_cpu);
+}
+
+static bool is_own(const struct off_cpu *off_cpu, size_t ring, const struct perf_record *record)
+{
+    bool sample = record->type == PERF_RECORD_SAMPLE;
+    if (!sample && record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE)
+        return false;
+    const struct event_fd *event_fd = events_find(
+        off_cpu->events, ring, sample ? bytes_u64(record->body.at) : record_builder_id(record->bytes));
+    return event_fd && off_cpu->events->plan->events.at[event_fd->event].off_cpu;
+}
+
+bool off_cpu_take(struct off_cpu *off_cpu, size_t ring, const void *bytes)
+{
+    if (!off_cpu)
+        return false;
+    struct perf_record record = record_builder_read(bytes);
+    bool own = is_own(off_cpu, ring, &record), lost = record.type == PERF_RECORD_LOST;
+    bool of_task =
+        record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT || record.type == PERF_RECORD_COMM;
+    if ((own || lost || of_task) && !off_cpu->stopped) {
+        /* A loss is reported at its end. It began after the ring's last record. */
+        VEC_PUSH(off_cpu->waiting,
+                 (struct waiting_record){lost ? off_cpu->ring_times[ring] : record.trailer.time,
+                                         off_cpu->bytes.count});
+        buffer_add(&off_cpu->bytes, bytes, record.size);
+    }
+    off_cpu->ring_times[ring] = MAX(off_cpu->ring_times[ring], record.trailer.time);
+    off_cpu->latest = MAX(off_cpu->latest, record.trailer.time);
+    return own;
+}
+
+void off_cpu_cut(struct off_cpu *off_cpu)
+{
+    if (off_cpu && !off_cpu->stopping)
+        off_cpu->cut_at = off_cpu->begun_by = now(off_cpu);
+}
+
+void off_cpu_stop(struct off_cpu *off_cpu)
+{
+    off_cpu_cut(off_cpu);
+    if (off_cpu)
+        off_cpu->stopping = true;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct waiting_record *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->at, b->at);
+}
+
+static void take_until(struct off_cpu *off_cpu, uint64_t until, struct buffer *out)
+{
+    struct buffer taken = off_cpu->bytes;
+    size_t left = 0;
+    off_cpu->bytes = off_cpu->spare;
+    VEC_SORT(off_cpu->waiting, by_time);
+    VEC_EACH (item, off_cpu->waiting) {
+        const char *bytes = taken.at + item->at;
+        struct perf_record record = record_builder_read(bytes);
+        if (item->time > until) {
+            off_cpu->waiting.at[left++] = (struct waiting_record){item->time, off_cpu->bytes.count};
+            buffer_add(&off_cpu->bytes, bytes, record.size);
+        } else if (record.type == PERF_RECORD_LOST) {
+            thread_times_lose(&off_cpu->times, item->time, record.trailer.time, out);
+        } else {
+            thread_times_take(&off_cpu->times, bytes, out);
+        }
+    }
+    off_cpu->waiting.count = left;
+    taken.count = 0;
+    off_cpu->spare = taken;
+}
+
+/* A record can be overtaken by one from another ring, but not by more than a round. */
+void off_cpu_end_round(struct off_cpu *off_cpu, struct buffer *out)
+{
+    if (!off_cpu || off_cpu->stopped)
+        return;
+    const struct request *request = off_cpu->events->plan->request;
+    out = request->flight ? &off_cpu->kept : out;
+    take_until(off_cpu, off_cpu->cut_at ? off_cpu->cut_at : off_cpu->latest_before, out);
+    if (off_cpu->cut_at)
+        thread_times_cut(&off_cpu->times, off_cpu->cut_at, off_cpu->begun_by, out);
+    off_cpu->latest_before = off_cpu->latest = MAX(off_cpu->latest, off_cpu->cut_at);
+    off_cpu->cut_at = 0;
+    off_cpu->stopped = off_cpu->stopping;
+    /* Someone who is watching should not have to wait for a thread to wake. */
+    if (request->watched && !request->flight && time_of_day() - off_cpu->last_cut_day > SECOND) {
+        off_cpu_cut(off_cpu);
+        off_cpu->begun_by = off_cpu->cut_at - MIN(off_cpu->cut_at, SECOND);
+    }
+}
+
+/* A ring of trace may hold only milliseconds, far less than one slow request. */
+uint64_t off_cpu_trim(struct off_cpu *off_cpu, uint64_t horizon)
+{
+    if (!off_cpu)
+        return horizon;
+    struct buffer *kept = &off_cpu->kept;
+    off_cpu->floor = MAX(off_cpu->floor, MIN(horizon, off_cpu->latest - MIN(off_cpu->latest, SECOND)));
+    for (; off_cpu->front < kept->count; off_cpu->front += record_builder_size(kept->at + off_cpu->front)) {
+        uint64_t end = record_builder_read(kept->at + off_cpu->front).trailer.time;
+        if (end > off_cpu->floor && kept->count - off_cpu->front <= off_cpu->limit)
+            break;
+        off_cpu->floor = MAX(off_cpu->floor, end);
+    }
+    if (off_cpu->front > kept->count / 4) {
+        memmove(kept->at, kept->at + off_cpu->front, kept->count -= off_cpu->front);
+        off_cpu->front = 0;
+    }
+    return MIN(horizon, off_cpu->floor);
+}
+
+void off_cpu_write(struct off_cpu *off_cpu, uint64_t floor, struct buffer *out)
+{
+    if (!off_cpu)
+        return;
+    struct buffer *kept = &off_cpu->kept;
+    floor = MAX(floor, off_cpu->floor);
+    for (size_t at = off_cpu->front; at < kept->count; at += record_builder_size(kept->at + at)) {
+        if (record_builder_read(kept->at + at).trailer.time > floor) {
+            interval_record_clip(kept->at + at, floor);
+            buffer_add(out, kept->at + at, record_builder_size(kept->at + at));
+        }
+    }
+    off_cpu->front = kept->count = 0;
+}
