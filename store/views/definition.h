@@ -12,15 +12,6 @@ bool group_rows_produce(struct execution *execution, struct error *error);
 bool group_rows_add(struct execution *execution, const uint64_t *key, const struct measured *group,
                     struct error *error);
 
-/* The cells of a view's own headings, with a bit for each that is present. */
-struct own_cells {
-    const uint64_t *cells;
-    uint64_t present;
-};
-
-bool group_rows_add_with(struct execution *execution, const uint64_t *key, const struct measured *group,
-                         struct own_cells own, struct error *error);
-
 /* The last two keep overloads and static functions of one name apart. */
 #define FUNCTION_KEY_NAMES "symbol,dso,path,symbol_start"
 #define CAVEAT_COLUMNS ",saturated,thin"
