@@ -22,6 +22,7 @@ struct decode_counts {
     uint64_t branch_entries, empty_branch_entries;
     uint64_t off_cpu_samples, off_cpu_without_stack, off_cpu_sums;
     uint64_t instructions, overflows, mismatches, blind_returns; /* of instruction trace, as are the next */
+    uint64_t partial_stacks, dropped_stacks;
     uint64_t trace_bytes, unsynced_bytes, unknown_id_bytes;
     uint64_t at_12_bits, at_16_bits, longest;
 };
@@ -39,7 +40,8 @@ struct decoder {
     struct locator locator;
     struct batch batch;
 
-    void *format_state; /* from the format's create_decoder, once there is trace to decode */
+    void *format_state;                /* from the format's create_decoder, once there is trace to decode */
+    struct segment_exchange *segments; /* for the call stacks of instruction trace; NULL goes without */
 
     /* For ordinary samples. The last three are made when first needed. */
     struct chain_words chain; /* of the sample being added, if its record lacks part of it */
