@@ -2,6 +2,7 @@
 #include "store/views/definition.h"
 
 #include "store/table/notes.h"
+#include "store/views/thread_rows.h"
 #include "store/views/timeline.h"
 
 #define NO_TIMES "The capture has no times. Record per CPU; for SPE, with ts_enable=1."
@@ -12,7 +13,7 @@ static bool produce(struct execution *execution, struct error *error)
     if (table_find_sample_column(table, COLUMN_EVENT) == TABLE_COLUMNS &&
         timeline_skip_members(table->session, &table->filter))
         notes_say(table, "Only the samples of the group's leader are counted; filter on event for another.");
-    return group_rows_produce(execution, error);
+    return (table->view->lane == COLUMN_TID ? thread_rows_produce : group_rows_produce)(execution, error);
 }
 
 const struct view timeline_view = {
@@ -42,9 +43,11 @@ const struct view thread_timeline_view = {
     .help = "a stretch of time in a thread",
     .produce = produce,
     .keys = "time_bucket,tid,pid",
+    .headings = thread_rows_headings,
     .only = "time_ns!=none",
     .columns = "start_ns,pid,tid,samples,mean_lat" CAVEAT_COLUMNS,
-    .screen = "start_ns,pid,tid,samples,mean_lat",
+    .later_columns = "running_ns,waiting_ns,blocked_ns",
+    .screen = "start_ns,pid,tid,samples,mean_lat,running_ns,waiting_ns,blocked_ns",
     .sort = "start_ns",
     .drill = &profile_view,
     .empty = NO_TIMES,
