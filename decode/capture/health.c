@@ -22,6 +22,7 @@ void health_describe_samples(struct capture *capture, const struct decode_counts
         buffer_text(text, " Ordinary samples lie beside the trace; see 'events'.");
     diagnostics_add(capture, "samples", counts->samples, NO_ADVICE, buffer_take(text));
     health_describe_file(capture, counts);
+    health_describe_off_cpu(capture, counts);
 }
 
 static void mention_count(struct buffer *text, uint64_t count, const char *what, const char *advice)

@@ -2,6 +2,8 @@
 
 const char *const op_names[OP_UNKNOWN] = {"load", "store", "branch", "other"};
 
+const char *const thread_state_names[THREAD_RUNNING] = {"blocked", "preempted"};
+
 const char *const source_names[SOURCE_COUNT] = {
     "unknown",      "l1",     "lfb",  "l2",          "l3", "peer-core", "local-cluster", "system-cache",
     "peer-cluster", "remote", "dram", "remote-dram", "io", "l1-miss",   "l2-miss",       "llc-miss",

@@ -39,7 +39,18 @@ enum field {
     FIELD_BLOCK_OFFSET,
     FIELD_BLOCK_SIZE,
     FIELD_BLOCK_ID,
+    /* Only an interval of a thread's time has this, an enum thread_activity. Its time is its start, and its
+     * weight its length. Such a row shares no batch with other samples. */
+    FIELD_STATE,
     FIELD_COUNT,
+};
+
+#define OFF_CPU_EVENT "off-cpu"
+
+enum thread_activity {
+    THREAD_BLOCKED,
+    THREAD_PREEMPTED,
+    THREAD_RUNNING, /* only for the timeline: such a row is no sample */
 };
 
 enum {
@@ -127,6 +138,7 @@ enum event {
 
 /* The names that users see, by number. A NULL among the flags is a bit without a name. */
 extern const char *const op_names[OP_UNKNOWN];
+extern const char *const thread_state_names[THREAD_RUNNING];
 extern const char *const source_names[SOURCE_COUNT];
 extern const char *const op_flag_names[64];
 extern const char *const event_names[64];

@@ -43,6 +43,7 @@ SETTER(take_per_thread, request.per_thread, true)
 SETTER(take_allocations, request.allocations, true)
 SETTER(take_trigger, request.trigger.symbol, value)
 SETTER(take_trigger_dso, request.trigger.dso, value)
+SETTER(take_off_cpu, request.off_cpu, true)
 SETTER(take_flight, request.flight, true)
 SETTER(take_self_test, self_test, true)
 SETTER(take_help, help, true)
@@ -237,6 +238,7 @@ static const struct option_definition definitions[] = {
     {NULL, "CGROUP", FOR_RECORDING, 'G', take_cgroup, "this control group, such as a container's"},
     {"per-thread", NULL, FOR_RECORDING, 0, take_per_thread, "a ring for each thread; new threads are not followed"},
     {"allocations", NULL, FOR_RECORDING, 0, take_allocations, "log the command's heap blocks, for alloc_site"},
+    {"off-cpu", NULL, FOR_RECORDING, 0, take_off_cpu, "also the time that threads are blocked or preempted"},
     {"event", "NAME", FOR_RECORDING, 'e', take_event, "such as arm_spe/load_filter=1/u, cs_etm//, or cycles"},
     {"count", "N", FOR_RECORDING, 'c', take_period, "sample one operation or event in N"},
     {"freq", "HZ", FOR_RECORDING, 'F', take_frequency, "instead of -c, for ordinary sampling"},

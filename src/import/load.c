@@ -15,7 +15,7 @@
 
 /* Raise it when the same capture would now decode to other samples, so that older stores are rebuilt. */
 enum {
-    DECODER_REVISION = 4
+    DECODER_REVISION = 5
 };
 
 struct loading {

@@ -49,7 +49,7 @@ void store_add_block(struct store *store, struct block_info block)
 {
     if (!(block.fields >> FIELD_BRANCH_INDEX & 1)) { /* entries of branch stacks are no samples */
         store->fields |= block.fields;
-        store->samples += block.samples;
+        store->samples += block.fields >> FIELD_STATE & 1 ? 0 : block.samples; /* nor is time off the CPU */
     }
     store->start_ns = MIN(store->start_ns, block.start_ns);
     store->end_ns = MAX(store->end_ns, block.end_ns);

@@ -73,5 +73,6 @@
     COLUMN(COLUMN_HIT, hit_column) \
     COLUMN(COLUMN_BASELINE, baseline_column) \
     COLUMN(COLUMN_FUNCTION, function_column) \
-    COLUMN(COLUMN_UNDER, under_column)
+    COLUMN(COLUMN_UNDER, under_column) \
+    COLUMN(COLUMN_STATE, state_column)
 /* clang-format on */

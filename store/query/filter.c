@@ -313,6 +313,7 @@ void filter_append_term(struct filter *filter, const struct term *term)
 
 void filter_append(struct filter *filter, const struct filter *more)
 {
+    filter->off_cpu = more->off_cpu ? more->off_cpu : filter->off_cpu;
     VEC_EACH (term, more->terms)
         filter_append_term(filter, term);
 }
@@ -339,6 +340,7 @@ const struct term *filter_find(const struct filter *filter, enum column column)
 
 void filter_free(struct filter *filter)
 {
+    filter->off_cpu = OFF_CPU_UNSAID;
     VEC_EACH (term, filter->terms)
         term_free(term);
     VEC_FREE(filter->terms);

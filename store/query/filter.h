@@ -33,6 +33,12 @@ struct term {
 
 struct filter {
     VEC(struct term) terms;
+    /* What becomes of time off the CPU where no term says: see off_cpu.h. */
+    enum {
+        OFF_CPU_UNSAID,
+        OFF_CPU_INCLUDED,
+        OFF_CPU_EXCLUDED,
+    } off_cpu;
 };
 
 /* Appends the terms of `text`. On failure the filter is as it was. */

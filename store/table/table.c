@@ -4,6 +4,7 @@
 #include "store/aggregate/spill.h"
 #include "store/query/event_units.h"
 #include "store/query/filter_names.h"
+#include "store/query/off_cpu.h"
 #include "store/query/snapshots.h"
 #include "store/query/stack_texts.h"
 #include "store/query/times.h"
@@ -216,6 +217,9 @@ void table_attach(struct table *table, struct session *session)
     if (table->compared)
         snapshots_expand(table->before.session, &table->before.filter);
     resolve_names(table, true, NULL, &(struct error){""}); /* table_read fails in the same way */
+    off_cpu_settle(session, &table->filter, table->view->shows_off_cpu);
+    if (table->compared)
+        off_cpu_settle(table->before.session, &table->before.filter, table->view->shows_off_cpu);
     table->side_by_side &= table->view->attach != NULL;
     if (table->view->attach)
         table->view->attach(table);
@@ -273,10 +277,12 @@ static void name_weight_unit(struct table *table)
     for (size_t i = 0; column < table->count && i < MIN(events.text_count, UNITS_LISTED); i++) {
         const char *event =
             event_of_filter(&table->filter) ? event_of_filter(&table->filter) : events.texts[i];
+        if (off_cpu_is_excluded(&table->filter) && strcmp(event, OFF_CPU_EVENT) == 0)
+            continue;
         const char *unit = of_branches ? "branches" : event_weight_unit(table->session, event);
         one_unit &= !only || strcmp(only, unit) == 0;
         only = unit;
-        buffer_format(text, "%s%s for ", i ? ", " : "", unit);
+        buffer_format(text, "%s%s for ", text->count ? ", " : "", unit);
         text_escape(text, event);
     }
     if (events.text_count > UNITS_LISTED && !event_of_filter(&table->filter)) {

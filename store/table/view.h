@@ -71,6 +71,7 @@ struct view {
     bool ignores_filter;  /* the rows are about the whole capture */
     bool selects_exactly; /* the view that a row opens shows its samples and no others */
     bool names_any_frame; /* a term that asks for a symbol means a function anywhere on the call path */
+    bool shows_off_cpu;   /* time off the CPU is among its events, though the filter does not ask for it */
     bool whole;           /* a report prints every row */
 };
 

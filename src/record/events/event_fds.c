@@ -60,10 +60,11 @@ static int open_event(const struct events *events, const struct event_fd *event_
     const struct planned_event *event = &events->plan->events.at[event_fd->event];
     const struct event_fd *before = event_fd > events->event_fds.at ? event_fd - 1 : NULL;
     union wide_attr wide = event->wide;
-    wide.attr.context_switch &= before && events_fd_samples(events, before) && before->cpu == event_fd->cpu &&
-                                before->tid == event_fd->tid;
+    wide.attr.context_switch &=
+        event->off_cpu || (before && events_fd_samples(events, before) && before->cpu == event_fd->cpu &&
+                           before->tid == event_fd->tid);
     /* Tasks are tracked outside the group too: one may map its code first, and then move in. */
-    bool in_cgroup = events->cgroup && !event->tracks;
+    bool in_cgroup = events->cgroup && (!event->tracks || event->off_cpu);
     *refusal = (struct refusal){.cpu_wide = event_fd->tid == -1,
                                 .kernel = !wide.attr.exclude_kernel,
                                 .cgroup = in_cgroup,
@@ -119,6 +120,8 @@ static bool open_place(struct events *events, int cpu, int tid, size_t first_rin
         bool tracks = plan->events.at[index].tracks;
         if (!tracks && !samples_here(plan, &plan->events.at[index], cpu, tid))
             continue;
+        if (plan->events.at[index].off_cpu && !samples_here(plan, &plan->events.at[index], -1, tid))
+            continue; /* a thread may come back on any CPU */
         if (!open_event_fd(events, index, cpu, tid, events->rings.count == first_ring || (cpu < 0 && !tracks),
                            refusal))
             return refusal->code == ESRCH &&

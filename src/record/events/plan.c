@@ -174,8 +174,10 @@ static bool plan_events(struct plan *plan, struct error *error)
     bool ok = read_spelling(request->event ? request->event : usual, &spelling, error);
     plan->traces = kind_of(spelling.name);
     ok = ok && (plan->traces ? plan_trace : plan_sampling)(plan, &spelling, error);
-    if (ok)
+    if (ok) {
         plan_tracking(plan);
+        plan_off_cpu(plan);
+    }
     free(spelling.name);
     free(spelling.terms);
     return ok;
@@ -190,7 +192,7 @@ static uint64_t ring_size(uint64_t wanted, uint64_t least)
 
 bool plan_make(struct plan *plan, const struct host *host, const struct request *request, struct error *error)
 {
-    uint64_t usual_data = request->call_graph == CALL_GRAPH_DWARF ? 2 << 20 : 512 << 10;
+    uint64_t usual_data = request->call_graph == CALL_GRAPH_DWARF || request->off_cpu ? 2 << 20 : 512 << 10;
     *plan = (struct plan){
         .host = host,
         .request = request,
@@ -253,6 +255,10 @@ void plan_remarks(const struct plan *plan, struct buffer *out)
         buffer_format(out, "SPE has no call stacks and no frequency, so sampling %s instead. ", name);
     if (plan->no_kernel && plan->events.at[0].wide.attr.exclude_kernel)
         buffer_text(out, "Only user code is recorded; the kernel needs root. ");
+    if (plan->no_kernel && plan->request->off_cpu)
+        buffer_text(
+            out,
+            "Time off the CPU is recorded without stacks; they need root, or perf_event_paranoid at 1. ");
     if (plan->unsafe)
         buffer_format(out,
                       "%s left out, or a task without root's rights could start no thread or child; to keep "

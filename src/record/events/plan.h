@@ -13,6 +13,7 @@ struct planned_event {
     union wide_attr wide;
     const struct pmu *pmu; /* NULL unless it traces */
     bool tracks;           /* it reports tasks and maps, and what it samples is only for the recorder */
+    bool off_cpu;          /* it tracks switches, and only those of the target */
     char *name;
 };
 

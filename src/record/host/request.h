@@ -40,6 +40,7 @@ struct request {
     bool watched;     /* the explorer has the terminal, and wants data soon */
     bool allocations; /* the command's are logged */
     struct trigger_request trigger;
+    bool off_cpu;
     const char *output;
 };
 
