@@ -53,7 +53,7 @@ static int declare_columns(sqlite3 *db, struct samples *table)
     for (char *name; (name = text_list_next(&list)); free(name))
         declare(table, column_find(name), false, &sql);
     for (enum column column = 0; column < COLUMN_COUNT; column++)
-        if (column != COLUMN_TIME_BUCKET)
+        if (column != COLUMN_TIME_BUCKET && !column_at(column)->only_filters)
             declare(table, column, true, &sql);
     buffer_char(&sql, ')');
     int result = sqlite3_declare_vtab(db, buffer_string(&sql));
