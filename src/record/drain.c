@@ -1,5 +1,7 @@
 #include "record/drain.h"
 
+#include "record/synth/synthesize.h"
+
 struct drained_ring {
     uint64_t head;
     uint64_t last_start;   /* of the last run whose size the kernel got wrong */
@@ -42,6 +44,7 @@ void drain_free(struct drain *drain)
     reconciler_free(&drain->reconciler);
     flight_free(&drain->flight);
     buffer_free(&drain->records);
+    buffer_free(&drain->trace_ids);
     free(drain->rings);
     *drain = (struct drain){0};
 }
@@ -117,8 +120,11 @@ static void take_record(struct drain *drain, size_t ring, const char *bytes)
     if (record.type == PERF_RECORD_AUX && !take_aux(drain, ring, record))
         return;
     const struct plan *plan = drain->events->plan;
-    if (record.type == PERF_RECORD_AUX_OUTPUT_HW_ID && plan->traces == AUX_CORESIGHT)
+    if (record.type == PERF_RECORD_AUX_OUTPUT_HW_ID && plan->traces == AUX_CORESIGHT) {
         perf_writer_take_trace_id(drain->writer, record.trailer.cpu, record.body.at[0]);
+        if (plan->request->trigger.rotates)
+            buffer_add(&drain->trace_ids, bytes, record.size);
+    }
     collector_thread_take(drain->worker, bytes);
     if (plan->traces && plan_has_cgroups(plan))
         cgroup_tracker_take(&drain->tracker, bytes);
@@ -234,46 +240,82 @@ static bool write_flight(struct drain *drain, struct error *error)
     return flight_write(&drain->flight, writer, error);
 }
 
-static bool take_snapshot(struct drain *drain, bool resume, const struct recorder_hit *hit,
-                          struct error *error)
+static bool finish_file(struct drain *drain, struct error *error)
+{
+    perf_writer_end_round(drain->writer, false);
+    return perf_writer_finish(drain->writer, error);
+}
+
+/* Each file is whole by itself. The last becomes FILE.old when the next is published. */
+static bool rotate(struct drain *drain, struct error *error)
+{
+    struct perf_writer *writer = drain->writer;
+    trigger_note(drain->trigger, true, &writer->records);
+    if (!finish_file(drain, error))
+        return false;
+    perf_writer_close(writer);
+    if (!perf_writer_create(writer, writer->path, writer->header, error))
+        return false;
+    synthesize_describe(drain->events, &writer->records);
+    const struct buffer *ids = &drain->trace_ids;
+    buffer_add(&writer->records, ids->at, ids->count);
+    for (size_t at = 0; at < ids->count; at += record_builder_size(ids->at + at)) {
+        struct perf_record record = record_builder_read(ids->at + at);
+        perf_writer_take_trace_id(writer, record.trailer.cpu, record.body.at[0]);
+    }
+    sideband_state_forget_written(&drain->flight.state);
+    trigger_begin_file(drain->trigger);
+    drain->snapshots = 0;
+    drain->rotations++;
+    return perf_writer_commit(writer, error) && perf_writer_publish(writer, error);
+}
+
+struct snapshot_order {
+    bool is_last, rotates;
+    const struct recorder_hit *hit; /* or NULL */
+};
+
+static bool take_snapshot(struct drain *drain, struct snapshot_order order, struct error *error)
 {
     pause_all(drain);
     bool ok = take_all(drain, error);
     if (drain->in_flight)
         flight_copy_rings(&drain->flight);
-    if (resume)
+    if (!order.is_last)
         drain_resume(drain);
     else
         take_news(drain, true);
-    ok = ok && (!drain->in_flight || write_flight(drain, error));
+    ok = ok && (!order.rotates || rotate(drain, error)) && (!drain->in_flight || write_flight(drain, error));
     drain->snapshots++;
-    if (hit)
-        trigger_end_snapshot(hit, &drain->writer->records);
+    if (order.hit)
+        trigger_end_snapshot(order.hit, &drain->writer->records);
     else
         perf_writer_end_round(drain->writer, true);
     return ok;
 }
 
-static bool take_hits(struct drain *drain, bool resume, struct error *error)
+static bool take_hits(struct drain *drain, bool is_last, struct error *error)
 {
-    struct recorder_hit hit;
-    bool ok = true;
-    while (ok && drain->trigger &&
-           trigger_next(drain->trigger, drain->snapshots, drain->writer->size + flight_bytes(&drain->flight),
-                        &hit)) {
-        ok = take_snapshot(drain, resume, &hit, error);
+    for (struct recorder_hit hit; drain->trigger;) {
+        enum trigger_order order = trigger_next(drain->trigger, drain->snapshots,
+                                                drain->writer->size + flight_bytes(&drain->flight), &hit);
+        if (order == TRIGGER_WAIT)
+            break;
+        if (!take_snapshot(drain, (struct snapshot_order){is_last, order == TRIGGER_ROTATE, &hit}, error))
+            return false;
         trigger_note(drain->trigger, true, &drain->writer->records);
-        ok = ok && perf_writer_commit(drain->writer, error);
         drain->owes_round = true;
+        if (!perf_writer_commit(drain->writer, error))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 /* The round that dates a reading of the maps comes right after another. The file shows the two as one, since
  * perf complains of a record that is more than a round late, as the collector's would then be. */
 bool drain_round(struct drain *drain, struct error *error)
 {
-    if (!take_hits(drain, true, error) || !take_all(drain, error))
+    if (!take_hits(drain, false, error) || !take_all(drain, error))
         return false;
     trigger_note(drain->trigger, false, &drain->writer->records);
     flusher_end_round(&drain->flusher);
@@ -283,7 +325,7 @@ bool drain_round(struct drain *drain, struct error *error)
 
 bool drain_snapshot(struct drain *drain, struct error *error)
 {
-    if (!take_snapshot(drain, true, NULL, error) || !take_all(drain, error))
+    if (!take_snapshot(drain, (struct snapshot_order){0}, error) || !take_all(drain, error))
         return false;
     flusher_end_round(&drain->flusher);
     return end_round(drain, error);
@@ -318,14 +360,13 @@ bool drain_finish(struct drain *drain, struct error *error)
         return false;
     allocations_finish(drain->allocations, &drain->writer->records);
     /* A flight recorder that was never asked for a snapshot would leave nothing at all. */
-    bool ok =
-        !drain->in_flight || drain->snapshots || drain->trigger || take_snapshot(drain, false, NULL, error);
-    ok = ok && take_hits(drain, false, error);
+    bool ok = !drain->in_flight || drain->snapshots || drain->trigger ||
+              take_snapshot(drain, (struct snapshot_order){.is_last = true}, error);
+    ok = ok && take_hits(drain, true, error);
     trigger_note(drain->trigger, true, &drain->writer->records);
     ok = ok && perf_writer_commit(drain->writer, error);
     take_news(drain, true);
     if (drain->in_flight)
         sideband_names_write(&drain->flight.state.names, &drain->writer->records);
-    perf_writer_end_round(drain->writer, false);
-    return ok && perf_writer_finish(drain->writer, error);
+    return ok && finish_file(drain, error);
 }

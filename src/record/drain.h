@@ -22,8 +22,11 @@ struct drain {
     struct flight flight;
     struct drained_ring *rings;
     struct buffer records;
-    bool owes_round; /* a reader trusts a round only once the next has ended */
-    uint64_t snapshots, truncated, collisions, lost;
+    struct buffer trace_ids; /* the records that announced them, for each new file */
+    bool owes_round;         /* a reader trusts a round only once the next has ended */
+    uint64_t rotations;
+    uint64_t snapshots; /* in the present file */
+    uint64_t truncated, collisions, lost;
 };
 
 /* The recording's pending records must be its first: the preamble, and what existed. The eventfd `wakeup`

@@ -15,9 +15,8 @@ struct sideband_process {
     struct sideband_maps maps;
 };
 
-/* Of the records that are not in the file. */
 struct sideband_turns {
-    uint64_t first_time;
+    uint64_t first_time; /* of the records that are not in the file; 0 if there are none */
     struct buffer last;
 };
 
@@ -139,12 +138,13 @@ static void take_cgroup_change(struct sideband_state *state, struct perf_record 
             thread->cgroup = bytes_u64(record->body.at);
 }
 
-static void take_turn(struct sideband_state *state, const void *bytes, const struct perf_trailer *trailer)
+static void take_turn(struct sideband_state *state, const void *bytes, const struct perf_trailer *trailer,
+                      bool written)
 {
     while (state->turns.count <= (size_t)MAX(trailer->cpu, 0))
         VEC_PUSH(state->turns, (struct sideband_turns){0});
     struct sideband_turns *turns = &state->turns.at[MAX(trailer->cpu, 0)];
-    turns->first_time = turns->last.count ? turns->first_time : trailer->time;
+    turns->first_time = written ? 0 : turns->first_time ? turns->first_time : MAX(trailer->time, 1);
     turns->last.count = 0;
     buffer_add(&turns->last, bytes, record_builder_size(bytes));
 }
@@ -160,8 +160,8 @@ void sideband_state_take(struct sideband_state *state, const void *bytes, bool w
     default:
         if (record_builder_is_cgroup_change(&record))
             take_cgroup_change(state, &record, written);
-        else if (sideband_state_is_switch(record.type) && !written)
-            take_turn(state, bytes, &record.trailer);
+        else if (sideband_state_is_switch(record.type))
+            take_turn(state, bytes, &record.trailer, written);
         else if ((record.type == PERF_RECORD_CGROUP || record.type == PERF_RECORD_KSYMBOL) && !written)
             sideband_names_take(&state->names, bytes);
     }
@@ -170,13 +170,15 @@ void sideband_state_take(struct sideband_state *state, const void *bytes, bool w
 /* From the first that was compacted until the last, nobody knows who ran, and a switch to no task says so. */
 static void write_turns(struct sideband_turns *turns, size_t cpu, struct buffer *out)
 {
-    if (turns->last.count && turns->first_time < record_builder_read(turns->last.at).trailer.time) {
+    if (!turns->first_time)
+        return;
+    if (turns->first_time < record_builder_read(turns->last.at).trailer.time) {
         size_t start = record_builder_begin(out, PERF_RECORD_SWITCH, 0);
         record_builder_trailer(out, (struct perf_task){-1, -1}, turns->first_time, cpu);
         record_builder_end(out, start);
     }
     buffer_add(out, turns->last.at, turns->last.count);
-    turns->last.count = 0;
+    turns->first_time = 0;
 }
 
 static void write_process(const struct sideband_process *process, uint64_t time, struct buffer *out)
@@ -207,6 +209,15 @@ void sideband_state_write(struct sideband_state *state, uint64_t time, struct bu
     }
     for (size_t cpu = 0; cpu < state->turns.count; cpu++)
         write_turns(&state->turns.at[cpu], cpu, out);
+}
+
+void sideband_state_forget_written(struct sideband_state *state)
+{
+    VEC_EACH (process, state->processes)
+        process->unwritten = true;
+    VEC_EACH (turns, state->turns)
+        if (turns->last.count)
+            turns->first_time = record_builder_read(turns->last.at).trailer.time;
 }
 
 void sideband_state_free(struct sideband_state *state)

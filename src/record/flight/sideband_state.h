@@ -21,4 +21,6 @@ static inline bool sideband_state_is_switch(uint32_t type)
 void sideband_state_take(struct sideband_state *state, const void *record, bool written);
 /* Adds records, at this time, for all that the file does not know yet. */
 void sideband_state_write(struct sideband_state *state, uint64_t time, struct buffer *out);
+/* For a new file, which knows nothing. */
+void sideband_state_forget_written(struct sideband_state *state);
 void sideband_state_free(struct sideband_state *state);

@@ -45,7 +45,8 @@ struct trigger {
 
     /* The recorder's. */
     struct trigger_counts noted;
-    double noted_at; /* 0 before the first note */
+    double noted_at;         /* 0 before the first note */
+    uint64_t skipped_before; /* this file */
 
     pthread_mutex_t lock;
     VEC(struct pending_hit) pending;
@@ -132,6 +133,10 @@ static void *watch(void *argument)
 
 struct trigger *trigger_open(const struct host *host, const struct request *request, struct error *error)
 {
+    if (request->trigger.rotates && request->watched) {
+        error_format(error, "--rotate does not go with --live, which shows one file; use 'spescope record'");
+        return NULL;
+    }
     struct trigger *trigger = alloc_zeroed(1, sizeof *trigger);
     *trigger = (struct trigger){.request = &request->trigger,
                                 .stop = eventfd(0, EFD_CLOEXEC),
@@ -184,16 +189,18 @@ void trigger_remarks(const struct trigger *trigger, struct buffer *out)
     buffer_add(out, trigger->remarks.at, trigger->remarks.count - 1);
 }
 
-bool trigger_next(struct trigger *trigger, uint64_t snapshots, uint64_t bytes, struct recorder_hit *hit)
+enum trigger_order trigger_next(struct trigger *trigger, uint64_t snapshots, uint64_t bytes,
+                                struct recorder_hit *hit)
 {
     if (!trigger)
-        return false;
+        return TRIGGER_WAIT;
     const struct trigger_request *request = trigger->request;
     struct trigger_counts *counts = &trigger->counts;
     pthread_mutex_lock(&trigger->lock);
-    counts->full |=
+    bool at_limit =
         (request->max_snapshots && snapshots >= request->max_snapshots) ||
         (trigger->due && snapshots && bytes > (request->max_bytes ? request->max_bytes : USUAL_MAX_BYTES));
+    counts->full |= at_limit && !request->rotates;
     if (counts->full) {
         counts->skipped += trigger->pending.count;
         trigger->pending.count = trigger->due = 0;
@@ -207,7 +214,7 @@ bool trigger_next(struct trigger *trigger, uint64_t snapshots, uint64_t bytes, s
         counts->taken++;
     }
     pthread_mutex_unlock(&trigger->lock);
-    return found;
+    return !found ? TRIGGER_WAIT : at_limit ? TRIGGER_ROTATE : TRIGGER_SNAPSHOT;
 }
 
 void trigger_end_snapshot(const struct recorder_hit *hit, struct buffer *out)
@@ -240,10 +247,16 @@ void trigger_note(struct trigger *trigger, bool urgent, struct buffer *out)
     trigger->noted = counts;
     trigger->noted_at = now;
     size_t start = record_builder_begin_note(out, META_TRIGGER);
-    record_builder_u64(out, counts.skipped);
+    record_builder_u64(out, counts.skipped - trigger->skipped_before);
     record_builder_u64(out, counts.skipped_more);
     buffer_add(out, trigger->request->symbol, strnlen(trigger->request->symbol, LONGEST_NAME));
     record_builder_end(out, start);
+}
+
+void trigger_begin_file(struct trigger *trigger)
+{
+    trigger->skipped_before = trigger->noted.skipped;
+    trigger->noted_at = 0;
 }
 
 void trigger_stop(struct trigger *trigger)

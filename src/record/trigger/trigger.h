@@ -14,6 +14,12 @@ struct trigger_counts {
     bool full;         /* the limit on what is kept has been reached */
 };
 
+enum trigger_order {
+    TRIGGER_WAIT,
+    TRIGGER_SNAPSHOT,
+    TRIGGER_ROTATE, /* a snapshot, in a new file */
+};
+
 /* Finds the function. Call while the program has one thread, and before the recording's rings take all the
  * locked memory. Borrows the request. */
 struct trigger *trigger_open(const struct host *host, const struct request *request, struct error *error);
@@ -21,13 +27,16 @@ struct trigger *trigger_open(const struct host *host, const struct request *requ
 bool trigger_start(struct trigger *trigger, int launched, int wakeup, struct error *error);
 /* Appends sentences to those in `out`. */
 void trigger_remarks(const struct trigger *trigger, struct buffer *out);
-/* Gives a hit whose snapshot is due, unless a snapshot of `bytes` would pass the limit on what is kept. */
-bool trigger_next(struct trigger *trigger, uint64_t snapshots, uint64_t bytes, struct recorder_hit *hit);
+/* Gives a hit whose snapshot is due. The file has `snapshots`, and would have `bytes` with one more. */
+enum trigger_order trigger_next(struct trigger *trigger, uint64_t snapshots, uint64_t bytes,
+                                struct recorder_hit *hit);
 /* Appends the record that ends that snapshot, and a round. */
 void trigger_end_snapshot(const struct recorder_hit *hit, struct buffer *out);
 struct trigger_counts trigger_counts(struct trigger *trigger);
 /* Appends a note of the counts for the file if they are news: at once if `urgent`, else now and then. */
 void trigger_note(struct trigger *trigger, bool urgent, struct buffer *out);
+/* Later notes are for another file, and count anew. */
+void trigger_begin_file(struct trigger *trigger);
 /* Removes the breakpoints. Hits that were waiting for their delay become due. */
 void trigger_stop(struct trigger *trigger);
 /* After that. Appends what came of it; false if the function was never found, and then says only that. */

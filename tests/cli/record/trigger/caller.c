@@ -86,19 +86,14 @@ static void act(char **words)
         _exit(0);
     if (!strcmp(word, "exec"))
         execv("/proc/self/exe", words);
-    if (!strcmp(word, "rest"))
-        usleep(200000);
     if (!strcmp(word, "read"))
         sink += (unsigned)getchar();
     if (!strcmp(word, "ready"))
         dprintf(1, "ready\n");
-    if (!strcmp(word, "chatter")) /* more system calls than any loader makes */
-        for (int i = 0; i < 1500; i++)
-            getppid();
+#ifndef STATIC
     if (strstr(word, ".so"))
         dlopen(word, RTLD_NOW);
-    if (!strcmp(word, "library"))
-        ((void (*)(void))dlsym(dlopen("./libtrigger.so", RTLD_NOW), "in_library"))();
+#endif
     for (long i = atol(word); i > 0; i--)
         mark(1);
 }
