@@ -2,7 +2,7 @@
 #include "decode/capture/capture.h"
 
 #include "decode/base/text.h"
-#include "decode/perf/sample_record.h"
+#include "decode/perf/off_cpu_record.h"
 
 const char *capture_arch(const struct capture *capture)
 {
@@ -57,6 +57,11 @@ const struct cpu_schedule *capture_schedule(const struct capture *capture, const
     return schedule && (schedule->has_switches || !starts_once) ? schedule : NULL;
 }
 
+static bool is_off_cpu(const struct capture *capture, const struct perf_event_attr *attr)
+{
+    return off_cpu_is_event(&capture->file, attr, capture->recorder_flags & RECORDER_IS_SPESCOPE);
+}
+
 char *capture_format(const struct capture *capture)
 {
     if (capture_has_trace(capture))
@@ -64,7 +69,8 @@ char *capture_format(const struct capture *capture)
     const struct perf_event_attr *only = NULL;
     size_t events = 0;
     VEC_EACH (attr, capture->file.attrs) {
-        if (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY) {
+        if ((attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY) &&
+            !is_off_cpu(capture, attr)) {
             only = attr;
             events++;
         }
@@ -92,7 +98,8 @@ static struct origin describe_origin(const struct capture *capture, struct inter
     const struct perf_event_attr *attr = &capture->file.attrs.at[key.tag - 2];
     return (struct origin){.cpu = (int64_t)key.word,
                            ABSENT,
-                           perf_event_label(&capture->file, attr),
+                           is_off_cpu(capture, attr) ? alloc_string(OFF_CPU_EVENT)
+                                                     : perf_event_label(&capture->file, attr),
                            alloc_optional(perf_event_pmu(&capture->file, attr)),
                            .latency_limit = ABSENT,
                            .is_member = is_member(attr),

@@ -31,8 +31,10 @@ bool drain_begin(struct drain *drain, struct perf_writer *writer, struct collect
         cgroup_tracker_take(&drain->tracker, first->at + at);
     }
     cgroup_tracker_end_round(&drain->tracker, &drain->records);
+    drain->off_cpu = off_cpu_begin(events, writer->header->moment);
     if (drain->in_flight)
         flight_begin(&drain->flight, events, first);
+    drain->flight.off_cpu = drain->off_cpu;
     reconciler_end_round(&drain->reconciler, &drain->records);
     return ok;
 }
@@ -43,6 +45,7 @@ void drain_free(struct drain *drain)
     cgroup_tracker_free(&drain->tracker);
     reconciler_free(&drain->reconciler);
     flight_free(&drain->flight);
+    off_cpu_free(drain->off_cpu);
     buffer_free(&drain->records);
     buffer_free(&drain->trace_ids);
     free(drain->rings);
@@ -113,6 +116,10 @@ static bool is_stack_sample(const struct drain *drain, size_t ring, const struct
 
 static void take_record(struct drain *drain, size_t ring, const char *bytes)
 {
+    if (off_cpu_take(drain->off_cpu, ring, bytes)) {
+        collector_thread_take(drain->worker, bytes);
+        return;
+    }
     struct perf_record record = record_builder_read(bytes);
     reconciler_take(&drain->reconciler, &record);
     flusher_take(&drain->flusher, ring, &record);
@@ -195,6 +202,7 @@ static bool take_all(struct drain *drain, struct error *error)
             take_record(drain, i, drain->records.at + at);
         report_full_ring(drain, i);
     }
+    off_cpu_end_round(drain->off_cpu, &drain->writer->records);
     take_corrections(drain);
     take_news(drain, false);
     bool ok = true;
@@ -277,6 +285,7 @@ struct snapshot_order {
 
 static bool take_snapshot(struct drain *drain, struct snapshot_order order, struct error *error)
 {
+    off_cpu_cut(drain->off_cpu);
     pause_all(drain);
     bool ok = take_all(drain, error);
     if (drain->in_flight)
@@ -351,6 +360,7 @@ static bool finish_reading(struct drain *drain, struct error *error)
 bool drain_finish(struct drain *drain, struct error *error)
 {
     trigger_stop(drain->trigger);
+    off_cpu_stop(drain->off_cpu);
     flusher_stop(&drain->flusher);
     pause_all(drain);
     if (!finish_reading(drain, error))

@@ -15,6 +15,7 @@ struct drain {
     struct collector_thread *worker;
     struct allocations *allocations; /* borrowed, or NULL; set it after drain_begin */
     struct trigger *trigger;         /* likewise */
+    struct off_cpu *off_cpu;         /* or NULL */
     struct cgroup_tracker tracker;
     struct reconciler reconciler;
     struct flusher flusher;

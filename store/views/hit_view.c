@@ -148,7 +148,7 @@ static void select_function(const struct table *table, const uint64_t *row, stru
 static const struct view *next_view(const struct table *table, const uint64_t *row)
 {
     (void)row;
-    return store_has(table->session->store, FIELD_STACK) ? &stacks_view : &annotate_view;
+    return store_has(table->session->store, FIELD_STACK) ? &callers_view : &annotate_view;
 }
 
 static const char *why_empty(const struct table *table)
@@ -169,7 +169,7 @@ const struct view hit_view = {
     .screen = "percent,usual_percent,event,weight,symbol,mean_lat,usual_mean_lat,dso,samples,percent_change",
     .sort = "percent_change",
     .why_empty = why_empty,
-    .drill = &stacks_view,
+    .drill = &callers_view,
     .next = next_view,
     .select = select_function,
 };

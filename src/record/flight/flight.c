@@ -59,8 +59,8 @@ void flight_end_round(struct flight *flight)
     backlog_queue(&flight->stacks, flight->latest_before);
     flight->latest_before = flight->latest;
     backlog_trim(&flight->stacks, horizon, flight->limit, &flight->state);
-    backlog_trim(&flight->tasks, traces ? horizon : flight->passing.floor, MAX(flight->limit, LEAST_BACKLOG),
-                 &flight->state);
+    backlog_trim(&flight->tasks, off_cpu_trim(flight->off_cpu, traces ? horizon : flight->passing.floor),
+                 MAX(flight->limit, LEAST_BACKLOG), &flight->state);
     backlog_trim(&flight->passing, traces ? horizon : flight->tasks.floor, flight->limit, &flight->state);
 }
 
@@ -107,6 +107,7 @@ bool flight_write(struct flight *flight, struct perf_writer *writer, struct erro
             record_builder_delay_correction(out->at + at, flight->tasks.floor);
     backlog_write(&flight->passing, &flight->state, out);
     backlog_write(&flight->stacks, &flight->state, out);
+    off_cpu_write(flight->off_cpu, flight->tasks.floor, out);
     bool ok = true;
     for (size_t i = 0; i < flight->events->rings.count; i++)
         ok = ok && flight_ring_write(&flight->rings[i], &cut, writer, error);

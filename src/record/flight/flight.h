@@ -5,10 +5,12 @@
 
 #include "record/flight/backlog.h"
 #include "record/flight/flight_ring.h"
+#include "record/off_cpu/off_cpu.h"
 
 struct flight {
     const struct events *events;
     struct flight_ring *rings;
+    struct off_cpu *off_cpu; /* borrowed, or NULL; set it after flight_begin */
     /* Apart, so that a storm of switches costs no task its name and its maps. */
     struct backlog tasks, passing; /* the second has switches, or else ordinary samples */
     struct backlog stacks;         /* the samples beside trace, which must not push out its switches */
