@@ -44,6 +44,7 @@ SETTER(take_allocations, request.allocations, true)
 SETTER(take_trigger, request.trigger.symbol, value)
 SETTER(take_trigger_dso, request.trigger.dso, value)
 SETTER(take_off_cpu, request.off_cpu, true)
+SETTER(take_rotate, request.trigger.rotates, true)
 SETTER(take_flight, request.flight, true)
 SETTER(take_self_test, self_test, true)
 SETTER(take_help, help, true)
@@ -252,6 +253,7 @@ static const struct option_definition definitions[] = {
     {"trigger-interval", "TIME", FOR_RECORDING, 0, take_trigger_interval, "skip hits for so long after one"},
     {"max-snapshots", "N", FOR_RECORDING, 0, take_max_snapshots, "the trigger takes no more than these"},
     {"max-size", "SIZE", FOR_RECORDING, 0, take_max_size, "nor any that would pass this size; 1G if not given"},
+    {"rotate", NULL, FOR_RECORDING, 0, take_rotate, "at those limits, rename OUT to OUT.old and go on"},
     {"duration", "TIME", FOR_RECORDING, 0, take_duration, "stop after this long, such as 10 or 500ms"},
     {"filter", "TERMS", FOR_FILTERING, 0, take_filter, "such as 'pid=12,13 op=load total_lat>100 symbol~alloc'"},
     {"pid", "LIST", FOR_FILTERING, 0, take_shorthand, "only these processes"},

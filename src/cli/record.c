@@ -41,7 +41,10 @@ static int summarize(const struct request *request, const struct recorder_status
 /* Each kind of trouble is mentioned when it first happens. */
 static void mention_news(const struct recorder_status *before, const struct recorder_status *now)
 {
-    for (uint64_t number = before->snapshots + 1; number <= now->snapshots; number++)
+    bool rotated = now->rotations > before->rotations;
+    if (rotated)
+        console_say("began a new file; the last one's name now ends in .old");
+    for (uint64_t number = rotated ? 1 : before->snapshots + 1; number <= now->snapshots; number++)
         console_say("took snapshot %" PRIu64, number);
     if (now->full && !before->full && !now->finished)
         console_say("the limit on what is kept has been reached; from now on hits are only counted");

@@ -121,8 +121,8 @@ static bool check_trigger(const struct request *request, struct error *error)
     const struct trigger_request *trigger = &request->trigger;
     if (!trigger->symbol)
         return !(trigger->dso || trigger->delay_ns || trigger->interval_ns || trigger->max_snapshots ||
-                 trigger->max_bytes) ||
-               FAIL(error, "the --trigger-... and --max-... options need --trigger SYMBOL");
+                 trigger->max_bytes || trigger->rotates) ||
+               FAIL(error, "--trigger-..., --max-... and --rotate need --trigger SYMBOL");
     if (!*trigger->symbol)
         return FAIL(error, "--trigger needs the name of a function");
     if (!request->flight)

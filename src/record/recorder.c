@@ -66,6 +66,7 @@ static void publish_status(struct recorder *recorder)
     struct trigger_counts counts = trigger_counts(recorder->trigger);
     status->hits = counts.taken + counts.skipped;
     status->skipped_hits = counts.skipped;
+    status->rotations = recorder->drain.rotations;
     status->full = counts.full;
     status->truncated = recorder->drain.truncated;
     status->collisions = recorder->drain.collisions;

@@ -21,6 +21,7 @@ struct trigger_request {
     const char *dso;
     uint64_t delay_ns, interval_ns;
     uint64_t max_snapshots, max_bytes;
+    bool rotates; /* at those limits a new file is begun */
 };
 
 struct request {
