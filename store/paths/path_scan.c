@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "store/aggregate/groups.h"
+#include "store/query/off_cpu.h"
 
 const uint64_t *path_scan_numbers(struct scan *scan, struct vector_room *room)
 {
@@ -31,7 +32,7 @@ static int preference_of(const struct catalog *catalog, const char *event)
     VEC_EACH (origin, catalog->origins)
         if (text_same(origin->event, event) && origin->pmu && text_starts_with(origin->pmu, "arm_spe"))
             return 1;
-    return strcmp(event, "off-cpu") == 0 ? -1 : 0;
+    return strcmp(event, OFF_CPU_EVENT) == 0 ? -1 : 0;
 }
 
 static bool rank_event(void *context, const uint64_t *key, const struct measured *group, struct error *error)

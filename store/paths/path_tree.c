@@ -7,6 +7,7 @@
 #include "decode/base/hash.h"
 #include "store/aggregate/aggregate.h"
 #include "store/paths/path_scan.h"
+#include "store/query/off_cpu.h"
 #include "store/query/snapshots.h"
 
 enum {
@@ -294,6 +295,7 @@ bool path_tree_build(struct session *session, const struct path_tree_query *quer
     if (query->filter)
         filter_append(&builder.filter, query->filter);
     snapshots_expand(session, &builder.filter);
+    off_cpu_settle(session, &builder.filter, true);
     bool ok = build(&builder, error);
     free(builder.paths);
     free(builder.sketch);

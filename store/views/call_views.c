@@ -29,6 +29,7 @@ static bool names_function(const struct term *term)
 
 static void append_sample_terms(struct filter *filter, const struct filter *from)
 {
+    filter->off_cpu = from->off_cpu;
     VEC_EACH (term, from->terms)
         if (!names_function(term))
             filter_append_term(filter, term);
@@ -223,6 +224,7 @@ static const char *why_empty(const struct table *table)
 
 #define CALL_VIEW                                                                                            \
     .produce = produce, .headings = headings, .has_measures = true, .names_any_frame = true,                 \
+    .shows_off_cpu = true,                                                                                   \
     .columns = "symbol,samples,weight,percent,total_lat,mean_lat,lat_percent,l1d_miss,llc_miss,tlb_miss,"    \
                "mispredict,data_from,dso,inlined" CAVEAT_COLUMNS,                                            \
     .screen = "percent,lat_percent,mean_lat,data_from,symbol,dso,samples,l1d_miss,llc_miss,tlb_miss,"        \

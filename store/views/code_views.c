@@ -36,7 +36,7 @@ static void note_ranges(struct table *table)
 static bool produce_stacks(struct execution *execution, struct error *error)
 {
     struct table *table = execution->table;
-    struct filter filter = {0};
+    struct filter filter = {.off_cpu = table->filter.off_cpu};
     struct path_coverage coverage = {0};
     if (!group_rows_produce(execution, error))
         return false;
@@ -60,7 +60,6 @@ const struct view profile_view = {
     .headings = profile_rows_headings,
     .columns = "symbol,dso,samples,weight,percent,total_lat,mean_lat,p99_lat,l1d_miss,llc_miss,tlb_miss,"
                "mispredict,lat_percent,data_from" CAVEAT_COLUMNS,
-    .later_columns = "inclusive_percent," EVENT_SHARE_NAMES ",top_percent",
     .screen = "percent," EVENT_SHARE_NAMES ",inclusive_percent,lat_percent,mean_lat,p99_lat,data_from,symbol,"
               "dso,samples,l1d_miss,llc_miss,tlb_miss,"
               "mispredict",
@@ -129,6 +128,7 @@ const struct view stacks_view = {
     .produce = produce_stacks,
     .has_measures = true,
     .groups_by_event = true,
+    .shows_off_cpu = true,
     .keys = "stack",
     .only = "stack!=none",
     .columns = "stack,samples,weight,percent",

@@ -62,7 +62,26 @@ static bool is_asked_for(const struct table *table, size_t share)
            (column == table->sort || (column < table->chosen && !table->own_columns));
 }
 
-/* The view's own columns end with the shares, of which it keeps those that the capture can fill. */
+/* Returns its place, which with `shown` is after the other columns that were chosen. */
+static size_t add_share(struct table *table, size_t share, bool shown)
+{
+    size_t from = column_of_share(table, share), to = table->chosen;
+    if (from == TABLE_COLUMNS) {
+        from = table->count++;
+        table->row_words = table->key_words + 1 + table->count + (table->count > NARROW_COLUMNS);
+        table->columns[from] =
+            (struct table_column){profile_rows_headings[share], FROM_VIEW, .id = (unsigned)share};
+    }
+    if (!shown)
+        return from;
+    struct table_column column = table->columns[from];
+    memmove(&table->columns[to + 1], &table->columns[to], (from - to) * sizeof *table->columns);
+    table->columns[to] = column;
+    table->sort = table->sort == from ? to : table->sort + (table->sort >= to && table->sort < from);
+    return table->chosen++;
+}
+
+/* The view's own columns gain the shares that the capture can fill. */
 void profile_rows_attach(struct table *table)
 {
     size_t events = column_heading(table->session, COLUMN_EVENT).text_count;
@@ -70,12 +89,15 @@ void profile_rows_attach(struct table *table)
         table->side_by_side |= is_asked_for(table, share);
     table->side_by_side &= groups_mix_events(table->session, &table->filter) && events <= SHARES &&
                            table_find_sample_column(table, COLUMN_EVENT) == TABLE_COLUMNS;
-    size_t shown = table->side_by_side ? events : store_has(table->session->store, FIELD_STACK);
-    if (table->own_columns)
-        table->chosen -= SHARES + 1 - shown;
+    if (!table->own_columns)
+        return;
+    if (store_has(table->session->store, FIELD_STACK))
+        add_share(table, 0, true);
+    for (size_t share = 1; table->side_by_side && share < events; share++)
+        add_share(table, share, true);
     /* In the order of one event, the top rows of the others would be out of sight. */
-    if (table->side_by_side && table->own_order && table->own_columns)
-        table->sort = column_of_share(table, SHARES);
+    if (table->side_by_side && table->own_order)
+        table->sort = add_share(table, SHARES, false);
 }
 
 static void drop_event(const struct profile *profile, const uint64_t *key, uint64_t *plain)

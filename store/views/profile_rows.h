@@ -11,11 +11,11 @@ enum {
 /* A view may have only the first. */
 extern const struct heading profile_rows_headings[SHARES + 2], profile_rows_inclusive_heading[2];
 
-/* A view that has them all ends its columns with inclusive_percent, these and top_percent. */
 #define EVENT_SHARE_NAMES "percent_2,percent_3,percent_4,percent_5,percent_6,percent_7,percent_8"
 
 /* In place of GROUPED_ROWS. */
-#define PROFILE_ROWS .produce = profile_rows_produce, .has_measures = true, .groups_by_event = true
+#define PROFILE_ROWS                                                                                         \
+    .produce = profile_rows_produce, .has_measures = true, .groups_by_event = true, .shows_off_cpu = true
 
 /* For a view's `attach` and `produce`. */
 void profile_rows_attach(struct table *table);
