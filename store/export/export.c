@@ -13,13 +13,24 @@ struct export_state {
     struct parallel_format *parallel; /* takes over once there are many rows */
 };
 
+size_t export_find_column(const struct row_cursor *cursor, const char *choices)
+{
+    size_t column = NO_COLUMN;
+    for (size_t length; column == NO_COLUMN && *choices; choices += length + (choices[length] == '|')) {
+        char *name = alloc_substring(choices, length = strcspn(choices, "|"));
+        column = row_cursor_find(cursor, name);
+        free(name);
+    }
+    return column;
+}
+
 bool export_check_columns(const struct row_cursor *cursor, const struct export_format *format,
                           struct error *error)
 {
     const char *list = format->needs;
     bool ok = true;
     for (char *name; ok && list && (name = text_list_next(&list)); free(name))
-        ok = row_cursor_find(cursor, name) != NO_COLUMN;
+        ok = export_find_column(cursor, name) != NO_COLUMN;
     if (!ok && cursor->table && format->default_view)
         return FAIL(error, "the %s format is for the %s view", format->name, format->default_view->name);
     return ok || FAIL(error, "the %s format needs columns named %s", format->name, format->needs);

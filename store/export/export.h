@@ -15,3 +15,5 @@ bool export_check_format(struct table *table, const struct export_format *format
 bool export_table(struct table *table, const struct export_format *format, uint64_t limit,
                   struct output *output, struct totals *totals, struct progress *progress,
                   struct error *error);
+/* The first that the rows have of names with '|' between them, as a format may need; or NO_COLUMN. */
+size_t export_find_column(const struct row_cursor *cursor, const char *choices);

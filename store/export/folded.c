@@ -1,8 +1,10 @@
 /* Folded stacks, as flame graph tools read them: a call path, a space and its weight. */
 #include "decode/base/text.h"
-#include "store/export/export_format.h"
+#include "store/export/export.h"
 #include "store/query/stack_texts.h"
 #include "store/views/views.h"
+
+#define NUMBERS "weight|total_lat|samples"
 
 struct folded_writer {
     bool has_columns;
@@ -22,26 +24,15 @@ static char *text_of(struct formatter *formatter, const uint64_t *row, size_t co
     return field->at;
 }
 
-static size_t find_number(const struct row_cursor *cursor)
-{
-    static const char *const names[] = {"weight", "total_lat", "samples"};
-    size_t column = NO_COLUMN;
-    for (size_t i = 0; column == NO_COLUMN && i < LENGTH(names); i++)
-        column = row_cursor_find(cursor, names[i]);
-    return column;
-}
-
 /* Several events get a root each, since their weights must not be added. */
 static bool write_row(struct formatter *formatter, const uint64_t *row, struct error *error)
 {
     const struct row_cursor *cursor = formatter->cursor;
     struct folded_writer *folded = formatter->state;
     if (!folded->has_columns)
-        *folded =
-            (struct folded_writer){true, row_cursor_find(cursor, "event"), row_cursor_find(cursor, "stack"),
-                                   row_cursor_find(cursor, "symbol"), .weight = find_number(cursor)};
-    if (folded->weight == NO_COLUMN)
-        return FAIL(error, "the folded format needs a column called weight, total_lat or samples");
+        *folded = (struct folded_writer){true, row_cursor_find(cursor, "event"),
+                                         row_cursor_find(cursor, "stack"), row_cursor_find(cursor, "symbol"),
+                                         .weight = export_find_column(cursor, NUMBERS)};
     char *event = text_of(formatter, row, folded->event);
     if (event) {
         stack_texts_protect(event);
@@ -70,7 +61,7 @@ const struct export_format format_folded = {
     .ending = ".folded",
     .help = "call paths and weights, for flame graphs",
     .default_view = &stacks_view,
-    .needs = "stack",
+    .needs = "stack," NUMBERS,
     .independent_rows = true,
     .state_size = sizeof(struct folded_writer),
     .row = write_row,
