@@ -4,6 +4,10 @@
 #include "store/aggregate/groups.h"
 #include "store/analysis/type_census.h"
 
+enum {
+    FINDINGS_SHOWN = 12
+};
+
 enum finding_kind {
     FINDING_DRAM, /* these four are problems of single instructions */
     FINDING_REMOTE,

@@ -41,6 +41,7 @@ enum {
 #define ROW_FEW_SAMPLES (UINT64_C(1) << 61)
 #define ROW_FEW_FROM_MEMORY (UINT64_C(1) << 60)
 #define ROW_SAME_WEIGHT (UINT64_C(1) << 59) /* in a diff, within noise */
+#define ROW_SAME_COST (UINT64_C(1) << 58)   /* likewise */
 
 /* Which of those bear on a column. */
 enum heading_kind {
@@ -52,6 +53,7 @@ enum heading_kind {
     LATENCY_VALUE, /* one that a sample had */
     LATENCY_EDGE,  /* of a bucket */
     WEIGHT_CHANGE,
+    COST_CHANGE,
     FOOTNOTE, /* it says for programs what marks say for people */
 };
 

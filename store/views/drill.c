@@ -121,7 +121,7 @@ void drill_select(const struct table *table, const uint64_t *row, struct filter 
 
 struct query drill_next(const struct table *table, const uint64_t *row, struct filter *filter)
 {
-    const struct view *view = table->compared ? table->compared : table->view;
+    const struct view *view = table->compared && !table->view->next ? table->compared : table->view;
     struct query query = {view->next ? view->next(table, row) : view->drill, .filter = filter};
     if (!query.view)
         return (struct query){0};

@@ -1,25 +1,11 @@
 /* Rows that are findings. */
 #include "store/table/row_builder.h"
 
+#include "store/analysis/damage.h"
 #include "store/analysis/findings.h"
 #include "store/scan/scan.h"
 #include "store/table/notes.h"
 #include "store/views/definition.h"
-
-enum {
-    FINDINGS_SHOWN = 12
-};
-
-/* clang-format off */
-/* How many samples one of a health item stands for. What a pause or a cut cost is not known, only that it may be much. */
-static const struct {
-    const char *item;
-    double samples;
-} damages[] = {
-    {"bad_packets", 1}, {"cut_records", 1}, {"bad_records", 1}, {"lost", 1}, {"unattributed", 0.2},
-    {"truncated", 100}, {"partial", 100}, {"collisions", 2}, {"missing_code", 1}, {"damaged_file", 1e18},
-};
-/* clang-format on */
 
 static const struct heading headings[] = {
     {.name = "kind", "KIND", CELL_TEXT, "what is wrong"},
@@ -34,25 +20,21 @@ static const struct heading headings[] = {
     {.name = "cause", "CAUSE", CELL_TEXT, "what in the data brings it about"},
     {.name = "data_type", "TYPE", CELL_TEXT, "the type of the data"},
     {.name = "data_field", "FIELD", CELL_TEXT, "the member of it that costs most"},
+    {.name = "samples", "SAMPLES", CELL_COUNT, "the samples that show it", .kind = FOOTNOTE},
+    {.name = "total_lat", "CYCLES", CELL_COUNT, "their latency", .kind = FOOTNOTE},
     {0},
 };
 
 static void find_damage(const struct session *session, struct findings *findings)
 {
     struct buffer text = {0};
-    VEC_EACH (fact, session->store->catalog.facts) {
-        for (size_t i = 0; fact->warning && i < LENGTH(damages); i++) {
-            double affected = (double)fact->count * damages[i].samples;
-            if (strcmp(fact->item, damages[i].item) != 0 ||
-                100 * affected < finding_rules[FINDING_DAMAGE].stake * (double)session->store->samples)
-                continue;
-            buffer_text(&text, text.count ? ", " : "The capture may be too damaged to trust: ");
-            buffer_thousands(&text, (uint64_t)fact->count);
-            buffer_format(&text, " %s", fact->item);
-        }
-    }
-    if (!text.count)
+    buffer_text(&text, "The capture may be too damaged to trust: ");
+    size_t start = text.count;
+    damage_list_heavy(session->store, &text);
+    if (text.count == start) {
+        buffer_free(&text);
         return;
+    }
     buffer_text(&text, ", against ");
     buffer_thousands(&text, session->store->samples);
     buffer_text(&text, " samples. The health view says what that means, and how to record better.");
@@ -95,6 +77,8 @@ static void list_finding(struct row_builder *builder, const struct findings *fin
     row_builder_text(builder, cause_names[finding->cause]);
     row_builder_text(builder, field_cells_type(findings->session, finding->data));
     row_builder_text(builder, field_cells_path(findings->session, finding->data));
+    row_builder_number(builder, finding->samples, finding->kind != FINDING_DAMAGE);
+    row_builder_number(builder, finding->cycles, finding->kind != FINDING_DAMAGE && findings->cycles);
     free(detail);
 }
 

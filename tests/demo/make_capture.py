@@ -55,6 +55,12 @@ def loop_of(program: Binary, function: str) -> list[Instruction]:
     return [one for one in code if min(loops)[0] <= one.address <= max(end for _, end in loops)]
 
 
+def offset_of_misses(program: Binary) -> int:
+    """In `stats`, as compiled. The counters contend only while they share a cache line."""
+    dwarf = cross("readelf", "--debug-dump=info", program.path)
+    return int(re.findall(r"DW_AT_name .*: misses\n(?:.*DW_AT.*\n)*?.*DW_AT_data_member_location *: (\w+)", dwarf)[0], 0)
+
+
 def serve(rng: random.Random, program: Binary, count: int) -> list[spe.Record]:
     """Runs the loop of serve_requests against a cache, so that its misses follow from the layout as compiled."""
     dwarf = cross("readelf", "--debug-dump=info", program.path)
@@ -124,9 +130,10 @@ def invent(rng: random.Random, instruction: Instruction, data: int, sink: int) -
     return record
 
 
-def main(program: Binary, output: Path) -> None:
-    rng = random.Random(1)
-    data = {"count_hits": program["stats"], "count_misses": program["stats"] + 8}
+def main(program: Binary, output: Path, seed: int = 1) -> None:
+    rng = random.Random(seed)
+    misses = offset_of_misses(program)
+    data = {"count_hits": program["stats"], "count_misses": program["stats"] + misses}
     with Writer(output, [NEOVERSE_V2] * len(CPUS)) as out:
         out.build_ids[str(program.path)] = program.build_id
         out.wall_clock(0, NOON)
@@ -142,8 +149,10 @@ def main(program: Binary, output: Path) -> None:
                 if function == "serve_requests":
                     records += serve(rng, program, count)
                 else:
+                    loop = [one._replace(fault="hit") if one.fault == "sharing" and misses >= LINE else one
+                            for one in loop_of(program, function)]
                     records += [invent(rng, instruction, TEXT + data.get(function, program["noise"]), TEXT + program["sink"])
-                                for instruction in rng.choices(loop_of(program, function), k=count)]
+                                for instruction in rng.choices(loop, k=count)]
             rng.shuffle(records)
             for record, ticks in zip(records, sorted(rng.sample(range(1, TICKS), len(records)))):
                 record.tid, record.ticks = task.tid, ticks
@@ -152,4 +161,4 @@ def main(program: Binary, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Binary(Path(sys.argv[1])), Path(sys.argv[2]))
+    main(Binary(Path(sys.argv[1])), Path(sys.argv[2]), *map(int, sys.argv[3:]))

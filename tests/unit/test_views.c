@@ -2,8 +2,8 @@
 #include "tests/unit/check.h"
 
 #include "decode/base/text.h"
+#include "store/diff/diff.h"
 #include "store/table/rows.h"
-#include "store/views/views.h"
 
 static void check_names(const struct table *table, const char *list)
 {
@@ -45,9 +45,10 @@ TEST(every_view_is_whole_and_names_only_columns_that_it_has)
     check_view((struct query){&groups_view, .group_by = "symbol"});
     for (size_t i = 0; view_at(i); i++) {
         check_view((struct query){.view = view_at(i)});
-        if (view_at(i)->matched_by)
-            check_view((struct query){&diff_view, .compared = view_at(i)});
+        if (diff_view_of(view_at(i)))
+            check_view((struct query){diff_view_of(view_at(i)), .compared = view_at(i)});
     }
+    check_view((struct query){&totals_diff_view, .compared = view_at(0)});
 }
 
 TEST(no_two_views_share_a_name_or_a_key)

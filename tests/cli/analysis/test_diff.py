@@ -40,7 +40,7 @@ class Weights(Captures):
         self.write("a", {"f": 300, "g": 100})
         self.write("b", {"f": 600, "g": 200})
         self.assertEqual(self.diff("symbol,change,noise,weight_change"), [("f", "more", "0", "100.0000"), ("g", "more", "0", "100.0000")])
-        self.assertIn("total weight of cpu-clock rose by 100.0%", self.notes)
+        self.assertIn("total cpu-clock 400.0 us -> 800.0 us, +100.0% (", self.notes)
         self.assertEqual(self.diff("change,weight_change", "b", "a"), [("less", "-50.0000")] * 2)
 
     def test_a_shorter_period_is_no_slowdown(self):

@@ -7,6 +7,7 @@ from support.perfdata import Task
 BRANCHES = "pc,symbol,samples,taken,mispredict,taken_percent,mispredict_percent,target,dso,thin"
 DIFF = ("before_samples,after_samples,before_percent,after_percent,percent_change,before_mean_lat,after_mean_lat,"
         "mean_lat_change,change,noise")
+COST = "before_cost,after_cost,cost_change,cost_noise,cost_unit"
 
 
 class ColumnOrder(Case):
@@ -23,8 +24,8 @@ class ColumnOrder(Case):
     def check(self, event):
         diff = ("diff", self.capture, self.capture)
         self.assertEqual(self.header("report", "--view", "branches"), f"{BRANCHES}{event},mean_lat")
-        self.assertEqual(self.header(*diff), f"symbol,{DIFF}{event},weight_change,dso")
-        self.assertEqual(self.header(*diff, "--group-by", "comm"), f"comm,{DIFF}{event},weight_change")
+        self.assertEqual(self.header(*diff), f"symbol,{DIFF}{event},weight_change,dso,{COST}")
+        self.assertEqual(self.header(*diff, "--group-by", "comm"), f"comm,{DIFF}{event},weight_change,{COST}")
         self.assertEqual(self.header("report", "--view", "lines"),
                          "file,line,symbol,samples,weight,total_lat,mean_lat,percent,lat_percent,data_from,saturated,thin"
                          f"{event},dso")
