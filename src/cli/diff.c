@@ -50,13 +50,16 @@ static bool check_files(struct options *options, struct error *error)
         VEC_PUSH(diff->files, options->load.file);
     size_t count = diff->files.count;
     if (!diff->has_versus && count > SIDES)
-        return FAIL(error, "diff was given %zu files; put --vs between the captures before and those after", count);
+        return FAIL(error, "diff was given %zu files; put --vs between the captures before and those after",
+                    count);
     if (diff->has_versus && diff->before_count == count)
         return FAIL(error, "--vs needs at least one capture after it");
     if (count == 1 && !options->before.terms.count && !options->after.terms.count)
-        return FAIL(error, "diff needs two files, or one with --before and --after; see 'spescope diff --help'");
+        return FAIL(error,
+                    "diff needs two files, or one with --before and --after; see 'spescope diff --help'");
     if (count > 1 && options->load.store)
-        return FAIL(error, "--store names the store of one capture; import each, and give diff the two stores");
+        return FAIL(error,
+                    "--store names the store of one capture; import each, and give diff the two stores");
     diff->before_count = diff->has_versus ? diff->before_count : 1;
     return true;
 }
@@ -76,9 +79,12 @@ static bool build_query(struct options *options, struct error *error)
     filter_append(&options->before, &options->filter);
     filter_append(&options->filter, &options->after);
     query->compared = query->view;
-    query->view = !view ? &diff_view : options->diff.totals ? &totals_diff_view : view; /* diff_view says why not */
+    query->view = !view                  ? &diff_view
+                  : options->diff.totals ? &totals_diff_view
+                                         : view; /* diff_view says why not */
     query->before = &options->before;
-    query->extra = options->diff.gated ? CHEAP_COLUMNS : query->extra; /* a culprit is named by all its keys */
+    query->extra =
+        options->diff.gated ? CHEAP_COLUMNS : query->extra; /* a culprit is named by all its keys */
     struct table *trial = table_create(query, error);
     bool ok = trial && (!options->format || export_check_format(trial, options->format, error));
     table_destroy(trial);
@@ -96,7 +102,8 @@ static bool is_repeated(const struct diff_setup *setup, size_t side, const struc
     return false;
 }
 
-static bool load_run(struct diff_setup *setup, size_t side, const struct load_options *options, struct error *error)
+static bool load_run(struct diff_setup *setup, size_t side, const struct load_options *options,
+                     struct error *error)
 {
     struct loaded loaded;
     if (!console_load(options, &loaded, error))
@@ -143,7 +150,8 @@ static int tell_verdict(struct diff_summary *summary)
 {
     if (!summary->verdict)
         return EXIT_DONE;
-    console_say("%s: %s", summary->verdict == GATE_UNDECIDED ? "cannot judge" : gate_verdict_name(summary->verdict),
+    console_say("%s: %s",
+                summary->verdict == GATE_UNDECIDED ? "cannot judge" : gate_verdict_name(summary->verdict),
                 buffer_string(&summary->reason));
     VEC_EACH (culprit, summary->culprits) {
         struct buffer line = {0};
@@ -151,7 +159,9 @@ static int tell_verdict(struct diff_summary *summary)
         console_say("  %s", buffer_string(&line));
         buffer_free(&line);
     }
-    return summary->verdict == GATE_PASSED ? EXIT_DONE : summary->verdict == GATE_FAILED ? EXIT_WORSE : EXIT_FAILED;
+    return summary->verdict == GATE_PASSED   ? EXIT_DONE
+           : summary->verdict == GATE_FAILED ? EXIT_WORSE
+                                             : EXIT_FAILED;
 }
 
 static int print_diff(struct options *options, const struct diff_setup *setup)

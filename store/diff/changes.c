@@ -73,7 +73,8 @@ struct change_texts changes_adopt_texts(struct table *table, const struct event_
     add_change_texts(&changes);
     texts.changes = row_builder_adopt_texts(table, table->grouping.key_count + HEADING_CHANGE, &changes);
     for (size_t place = 0; place < totals->count; place++)
-        texts.units[place] = string_pool_add(&units, totals->by_event[place] ? totals->by_event[place]->unit : "");
+        texts.units[place] =
+            string_pool_add(&units, totals->by_event[place] ? totals->by_event[place]->unit : "");
     uint32_t *sorted = row_builder_adopt_texts(table, table->grouping.key_count + HEADING_UNIT, &units);
     for (size_t place = 0; place < totals->count; place++)
         texts.units[place] = sorted[texts.units[place]];
@@ -140,8 +141,8 @@ static int weight_trend(struct compared_group group, const struct run_sums *by_r
 }
 
 /* Once the total has changed, a row's share no longer says what became of its weight. */
-static size_t classify_change(struct compared_group group, const struct run_sums sides[SIDES], int share_trend,
-                              int latency_trend)
+static size_t classify_change(struct compared_group group, const struct run_sums sides[SIDES],
+                              int share_trend, int latency_trend)
 {
     int trend = weight_trend(group, group.by_run);
     if (!trend && share_trend && !weight_trend(group, group.total->sums))
@@ -157,7 +158,8 @@ static size_t classify_change(struct compared_group group, const struct run_sums
 static void push_change(struct row_builder *builder, const struct estimate sides[SIDES], bool is_comparable)
 {
     double before = sides[BEFORE].spread.mean, after = sides[AFTER].spread.mean;
-    row_builder_number(builder, cell_from_change(100 * (ratio_of(after, before) - 1)), is_comparable && before > 0);
+    row_builder_number(builder, cell_from_change(100 * (ratio_of(after, before) - 1)),
+                       is_comparable && before > 0);
 }
 
 /* Exact counts that are equal are the same, not noise. */
@@ -173,8 +175,8 @@ void changes_push_cost(struct row_builder *builder, double cost)
     row_builder_number(builder, fits ? (uint64_t)llround(cost) : 0, fits);
 }
 
-uint64_t changes_push_costs(struct row_builder *builder, const struct estimate costs[SIDES], const bool is_known[SIDES],
-                            bool is_comparable)
+uint64_t changes_push_costs(struct row_builder *builder, const struct estimate costs[SIDES],
+                            const bool is_known[SIDES], bool is_comparable)
 {
     for (size_t side = 0; side < SIDES; side++)
         changes_push_cost(builder, is_known[side] ? costs[side].spread.mean : NAN);
@@ -187,7 +189,8 @@ static uint64_t push_amounts(struct row_builder *builder, struct compared_group 
 {
     const struct event_total *total = group.total;
     struct estimate weights[SIDES], costs[SIDES];
-    bool is_known[SIDES] = {total->is_scaled && total->recorded[BEFORE], total->is_scaled && total->recorded[AFTER]};
+    bool is_known[SIDES] = {total->is_scaled && total->recorded[BEFORE],
+                            total->is_scaled && total->recorded[AFTER]};
     total_estimate(group.runs, total, group.by_run, false, weights);
     total_estimate(group.runs, total, group.by_run, total->by_latency, costs);
     push_change(builder, weights, total->is_comparable);
@@ -209,19 +212,22 @@ void changes_push(struct row_builder *builder, struct compared_group group, cons
         row_builder_number(builder, sides[side].weight.count, true);
     for (size_t side = 0; side < SIDES; side++)
         row_builder_number(builder, cell_from_real(100 * share_of(group, side)), totals[side].weight.total);
-    row_builder_number(builder, cell_from_change(100 * more), totals[BEFORE].weight.total && totals[AFTER].weight.total);
+    row_builder_number(builder, cell_from_change(100 * more),
+                       totals[BEFORE].weight.total && totals[AFTER].weight.total);
     for (size_t side = 0; side < SIDES; side++)
         row_builder_ratio(builder, (double)sides[side].latency.total, sides[side].latency.count);
-    row_builder_number(builder, cell_from_change(slower), sides[BEFORE].latency.count && sides[AFTER].latency.count);
-    size_t change =
-        classify_change(group, sides, same_share ? 0 : COMPARE(more, 0), same_latency ? 0 : COMPARE(slower, 0));
+    row_builder_number(builder, cell_from_change(slower),
+                       sides[BEFORE].latency.count && sides[AFTER].latency.count);
+    size_t change = classify_change(group, sides, same_share ? 0 : COMPARE(more, 0),
+                                    same_latency ? 0 : COMPARE(slower, 0));
     bool noise = same_share && change == change_index(SAME_AMOUNT, 0, 0);
     /* Otherwise nothing says that it is new or gone. */
     bool recorded = group.total->recorded[BEFORE] == group.total->recorded[AFTER];
     row_builder_number(builder, changes[noise ? CHANGE_NOISE : change], recorded);
     row_builder_number(builder, noise, recorded);
     uint64_t flags = push_amounts(builder, group, unit);
-    row_builder_caveats(builder, flags | (same_share ? ROW_FEW_SAMPLES : 0) | (same_latency ? ROW_FEW_LATENCIES : 0) |
+    row_builder_caveats(builder, flags | (same_share ? ROW_FEW_SAMPLES : 0) |
+                                     (same_latency ? ROW_FEW_LATENCIES : 0) |
                                      (sides[BEFORE].saturated || sides[AFTER].saturated ? ROW_SATURATED : 0));
 }
 

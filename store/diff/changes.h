@@ -29,8 +29,8 @@ double changes_impact(struct compared_group group);
 /* A cost as a count; NAN is absent. */
 void changes_push_cost(struct row_builder *builder, double cost);
 /* Pushes the cells of COST_HEADINGS, and returns their ROW_ flags. */
-uint64_t changes_push_costs(struct row_builder *builder, const struct estimate costs[SIDES], const bool is_known[SIDES],
-                            bool is_comparable);
+uint64_t changes_push_costs(struct row_builder *builder, const struct estimate costs[SIDES],
+                            const bool is_known[SIDES], bool is_comparable);
 
 /* clang-format off */
 #define COST_HEADINGS \

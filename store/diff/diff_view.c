@@ -168,7 +168,7 @@ const struct view diff_view = {
                "after_mean_lat,mean_lat_change,change,noise",
     .later_columns = "weight_change",
     .last_columns = COST_COLUMNS ",cost_unit",
-    .screen = "after_percent,percent_change,cost_change,mean_lat_change,change,*,before_cost,after_cost,"
+    .screen = "after_percent,percent_change,cost_change,mean_lat_change,change,*,after_cost,before_cost,"
               "weight_change,after_mean_lat,before_percent,before_mean_lat",
     .report = "before_cost,after_cost,cost_change,after_percent,percent_change,mean_lat_change,change,*",
     .empty = "Neither side has samples that this view shows.",

@@ -59,7 +59,8 @@ static void add_finding(struct named_rows *rows, size_t run, const struct table 
                               .family = is_sharing(kind) ? FINDING_FALSE_SHARING : kind,
                               .is_unnamed = !in_data && (!symbol || text_same(symbol, UNKNOWN_NAME)),
                               .least_percent = finding_rules[kind].stake};
-    char *key = alloc_format("%u %.*s", listing.family, (int)(in_data ? strlen(name) : symbol_stem_length(name)), name),
+    char *key = alloc_format("%u %.*s", listing.family,
+                             (int)(in_data ? strlen(name) : symbol_stem_length(name)), name),
          *label = alloc_format("%s in %s", finding_rules[kind].name, *name ? name : UNKNOWN_NAME);
     listing.key = key;
     listing.label = label;
@@ -79,7 +80,8 @@ static bool list_findings(struct named_rows *rows, size_t run, struct error *err
     for (size_t i = 0; ok && i < page.count; i++)
         add_finding(rows, run, page.table, page_row(&page, i));
     if (ok && page.count == FINDINGS_SHOWN)
-        rows->least_percent[run] = cell_real(count_in(page.table, page_row(&page, page.count - 1), "lat_percent"));
+        rows->least_percent[run] =
+            cell_real(count_in(page.table, page_row(&page, page.count - 1), "lat_percent"));
     page_free(&page);
     return ok;
 }
@@ -101,7 +103,8 @@ const struct view findings_diff_view = {
     .produce = produce,
     .headings = headings,
     .columns = "kind,symbol,data_type,cause," NAMED_COLUMNS ",detail,view,filter",
-    .screen = "change,kind,symbol,data_type,cost_change,before_lat_percent,after_lat_percent,before_cost,after_cost,detail",
+    .screen = "change,kind,symbol,data_type,cost_change,before_lat_percent,after_lat_percent,before_cost,"
+              "after_cost,detail",
     .report = "change,kind,before_cost,after_cost,cost_change,symbol,data_type",
     .empty = "Neither side has a finding.",
     .select = select_finding,

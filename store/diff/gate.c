@@ -45,8 +45,8 @@ static enum gate_verdict judge(const struct runs *runs, const struct event_total
         return GATE_UNDECIDED;
     }
     if (noise_trend(total->costs, 1 + limit / 100) > 0) {
-        buffer_format(reason, "%s rose by %.1f%%, and by at least %.1f%% beyond noise; the limit is %g%%", what,
-                      cost->change, cost->low, limit);
+        buffer_format(reason, "%s rose by %.1f%%, and by at least %.1f%% beyond noise; the limit is %g%%",
+                      what, cost->change, cost->low, limit);
         return GATE_FAILED;
     }
     if (!(cost->high < limit + WIDEST_NOISE)) {
@@ -102,7 +102,8 @@ static struct diff_culprit culprit_of(const struct event_total *total, const str
 }
 
 /* Rows that rose within their own noise are named only if no row rose beyond it. */
-bool gate_suspects(const struct table *table, const struct event_total *total, const struct estimate costs[SIDES])
+bool gate_suspects(const struct table *table, const struct event_total *total,
+                   const struct estimate costs[SIDES])
 {
     if (!total->has_failed || costs[AFTER].spread.mean <= costs[BEFORE].spread.mean)
         return false;
@@ -117,7 +118,8 @@ bool gate_suspects(const struct table *table, const struct event_total *total, c
 static int largest_first(const void *left, const void *right)
 {
     const struct diff_culprit *a = left, *b = right;
-    int order = a->is_proven != b->is_proven ? COMPARE(b->is_proven, a->is_proven) : COMPARE(b->part, a->part);
+    int order =
+        a->is_proven != b->is_proven ? COMPARE(b->is_proven, a->is_proven) : COMPARE(b->part, a->part);
     return order ? order : strcmp(a->name, b->name);
 }
 

@@ -32,7 +32,8 @@ void named_rows_add(struct named_rows *rows, size_t run, const struct listing *l
     uint32_t number = string_pool_add(&rows->keys, listing->key);
     bool is_first = number == rows->all.count;
     if (is_first)
-        VEC_PUSH(rows->all, (struct named_row){.by_run = alloc_zeroed(rows->runs.count, sizeof(struct run_sums))});
+        VEC_PUSH(rows->all,
+                 (struct named_row){.by_run = alloc_zeroed(rows->runs.count, sizeof(struct run_sums))});
     struct named_row *row = &rows->all.at[number];
     row->is_listed[rows->runs.at[run].side] = true;
     sum_add(&row->by_run[run].latency, (struct sum){listing->cycles, listing->samples});
@@ -107,7 +108,8 @@ static bool is_surely_absent(const struct named_rows *rows, const struct event_t
     total_estimate(runs, total, row->by_run, timed, costs);
     total_estimate(runs, total, total->sums, timed, all);
     total_estimate(runs, total, total->sums, false, work);
-    double least = row->listing.least_percent, factor = ratio_of(work[AFTER].spread.mean, work[BEFORE].spread.mean);
+    double least = row->listing.least_percent,
+           factor = ratio_of(work[AFTER].spread.mean, work[BEFORE].spread.mean);
     for (size_t i = 0; i < runs->count; i++)
         least = MAX(least, runs->at[i].side == lacking ? rows->least_percent[i] : 0);
     costs[lacking].spread.mean = least / 100 * all[lacking].spread.mean;
@@ -138,7 +140,8 @@ static void doubt_unnamed(struct judged_row *judged, size_t count)
     }
     for (struct judged_row *one = judged; one < judged + count; one++) {
         unsigned family = one->row->listing.family;
-        if (one->presence != IS_STILL_THERE && unnamed[family] && alone[family][BEFORE] && alone[family][AFTER])
+        if (one->presence != IS_STILL_THERE && unnamed[family] && alone[family][BEFORE] &&
+            alone[family][AFTER])
             one->presence = IS_UNCLEAR;
     }
 }
@@ -158,8 +161,8 @@ static bool is_counted_on(const struct judged_row *judged, size_t side)
            (row->is_listed[side] || (row->listing.is_always_listed && judged->presence != IS_UNCLEAR));
 }
 
-static void push_row(struct row_builder *builder, const struct named_rows *rows, const struct event_total *total,
-                     const struct judged_row *judged, size_t cells)
+static void push_row(struct row_builder *builder, const struct named_rows *rows,
+                     const struct event_total *total, const struct judged_row *judged, size_t cells)
 {
     static const char *const names[] = {
         [IS_NEW] = "new", [IS_FIXED] = "fixed", [IS_STILL_THERE] = "still there", [IS_UNCLEAR] = "unclear"};
@@ -182,9 +185,11 @@ static void push_row(struct row_builder *builder, const struct named_rows *rows,
     row_builder_caveats(builder, changes_push_costs(builder, judged->costs, is_known, is_comparable));
 }
 
-static void consider_blame(struct table *table, const struct event_total *total, const struct judged_row *judged)
+static void consider_blame(struct table *table, const struct event_total *total,
+                           const struct judged_row *judged)
 {
-    if (!total || !total->by_latency || judged->presence == IS_UNCLEAR || !gate_suspects(table, total, judged->costs))
+    if (!total || !total->by_latency || judged->presence == IS_UNCLEAR ||
+        !gate_suspects(table, total, judged->costs))
         return;
     struct buffer name = {0};
     text_escape(&name, judged->row->listing.label);
@@ -219,7 +224,8 @@ bool named_rows_produce(struct execution *execution, run_lister *list, size_t ce
 {
     struct named_rows rows = {.execution = execution};
     struct row_builder builder = row_builder_begin(execution->table);
-    bool ok = runs_open(&rows.runs, execution, error) && totals_read(&rows.totals, &rows.runs, execution, error);
+    bool ok =
+        runs_open(&rows.runs, execution, error) && totals_read(&rows.totals, &rows.runs, execution, error);
     for (size_t run = 0; ok && run < rows.runs.count; run++)
         ok = list(&rows, run, error);
     if (ok)

@@ -1,5 +1,5 @@
-/* Rows that a view lists rather than groups, such as findings: matched by a name, and then fixed, new or still
- * there. There are few enough to keep in memory. */
+/* Rows that a view lists rather than groups, such as findings: matched by a name, and then fixed, new or
+ * still there. There are few enough to keep in memory. */
 #pragma once
 
 #include "store/diff/changes.h"
@@ -15,15 +15,16 @@ struct listing {
     const char *label;              /* what the gate calls it */
     const char *cells[NAMED_CELLS]; /* the view's first headings */
     uint64_t samples, cycles;       /* both 0 if it has no cost */
-    unsigned family;                /* below FAMILIES: rows that could be each other, were their code not named */
+    unsigned family; /* below FAMILIES: rows that could be each other, were their code not named */
     bool is_unnamed;
     bool is_always_listed; /* so a run that lacks the row had none of it */
-    double least_percent; /* of all latency: a run that lacks the row may have had so much of it */
+    double least_percent;  /* of all latency: a run that lacks the row may have had so much of it */
 };
 
 struct named_row {
-    struct listing listing; /* the costliest in the first run after that has it, or else before; it owns the strings */
-    size_t run;             /* which that is */
+    struct listing
+        listing; /* the costliest in the first run after that has it, or else before; it owns the strings */
+    size_t run;  /* which that is */
     struct run_sums *by_run;
     bool is_listed[SIDES];
 };
@@ -34,7 +35,8 @@ struct named_rows {
     struct event_totals totals;
     struct string_pool keys;
     VEC(struct named_row) all;
-    double least_percent[SIDES * DIFF_RUNS_LIMIT]; /* the same for all rows, where a run's list was cut short */
+    double
+        least_percent[SIDES * DIFF_RUNS_LIMIT]; /* the same for all rows, where a run's list was cut short */
 };
 
 typedef bool run_lister(struct named_rows *rows, size_t run, struct error *error);

@@ -63,9 +63,10 @@ bool names_match(const struct runs *runs, enum column column, struct string_pool
         numbers[run] = alloc_zeroed(own.text_count, sizeof **numbers);
         for (size_t i = 0; i < own.text_count; i++)
             if (own.texts[i])
-                numbers[run][i] = add_name(
-                    texts, column, column == COLUMN_EVENT ? rename_event(&own, &chosen, own.texts[i]) : own.texts[i],
-                    &clones[!runs->at[run].side]);
+                numbers[run][i] = add_name(texts, column,
+                                           column == COLUMN_EVENT ? rename_event(&own, &chosen, own.texts[i])
+                                                                  : own.texts[i],
+                                           &clones[!runs->at[run].side]);
     }
     string_pool_free(&clones[BEFORE]);
     string_pool_free(&clones[AFTER]);

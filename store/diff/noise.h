@@ -1,5 +1,6 @@
 /* Whether a difference between two sides is more than noise. It must pass a test against the noise of
- * sampling and, where a side has several runs, one against their spread. docs/comparing.md names the tests. */
+ * sampling and, where a side has several runs, one against their spread. docs/comparing.md names the tests.
+ */
 #pragma once
 
 #include "store/table/diff_summary.h"
@@ -13,7 +14,8 @@ struct spread {
 /* A sum over samples, such as a cost, on one side. */
 struct estimate {
     struct spread spread;
-    double step; /* the sampling variance of the mean, over the mean: about what one sample adds. 0 if exact */
+    double
+        step; /* the sampling variance of the mean, over the mean: about what one sample adds. 0 if exact */
 };
 
 /* A count of samples, and the share of their weight that a row has. */

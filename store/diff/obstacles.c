@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-/* Where Linux's arm_spe driver has its filters in the attr. Those of operations are the top half of config. */
+/* Where Linux's arm_spe driver has its filters in the attr. Those of operations are the top half of config.
+ */
 enum {
     SPE_OPERATION_FILTERS = 32,
     SPE_MIN_LATENCY_MASK = 0xFFF,
@@ -22,8 +23,9 @@ struct recording {
 
 static struct recording recording_of(const struct runs *runs, const struct event_total *total, size_t index)
 {
+    static const struct origin unknown;
     const struct catalog *catalog = &runs->at[index].session->store->catalog;
-    struct recording recording = {&runs->at[index], total->events[index], catalog->origins.at};
+    struct recording recording = {&runs->at[index], total->events[index], &unknown};
     VEC_EACH (origin, catalog->origins)
         if (recording.event && text_same(origin->event, recording.event))
             recording.origin = origin;
@@ -155,9 +157,9 @@ static char *examine_run(struct recording recording, bool needs_period, struct t
         return alloc_format("%s holds only snapshots, which are as long as its rings allow", run_name(run));
     struct buffer losses = {0};
     bool is_heavy = damage_list_losses(run->session->store, &losses);
-    char *obstacle =
-        is_heavy ? alloc_format("%s lost too much (%s; see its health)", run_name(run), buffer_string(&losses))
-                 : NULL;
+    char *obstacle = is_heavy ? alloc_format("%s lost too much (%s; see its health)", run_name(run),
+                                             buffer_string(&losses))
+                              : NULL;
     if (losses.count && !is_heavy)
         notes_say(table, "The cost of %s may be too low: %s.", run_name(run), buffer_string(&losses));
     buffer_free(&losses);

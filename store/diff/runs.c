@@ -24,7 +24,8 @@ static bool has_events_of(const struct run *run, const struct run *other)
                    wanted = column_heading(other->session, COLUMN_EVENT);
     bool found = true;
     for (size_t i = 0; found && i < wanted.text_count; i++) {
-        found = event_of_filter(&other->filter) && strcmp(event_of_filter(&other->filter), wanted.texts[i]) != 0;
+        found =
+            event_of_filter(&other->filter) && strcmp(event_of_filter(&other->filter), wanted.texts[i]) != 0;
         for (size_t k = 0; !found && k < own.text_count; k++)
             found = event_units_are_alike(own.texts[k], wanted.texts[i]);
     }
@@ -38,7 +39,8 @@ static bool check_events(const struct run *first, const struct run *run, struct 
         return FAIL(error, "%s has no samples, so it cannot be one of several runs",
                     run_name(run->session->store->samples ? first : run));
     return (has_events_of(first, run) && has_events_of(run, first)) ||
-           FAIL(error, "%s and %s are on one side, but have different events", run_name(first), run_name(run));
+           FAIL(error, "%s and %s are on one side, but have different events", run_name(first),
+                run_name(run));
 }
 
 bool runs_open(struct runs *runs, struct execution *execution, struct error *error)

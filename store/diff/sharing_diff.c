@@ -1,5 +1,5 @@
-/* Contention before and after. Addresses change from run to run, and a fix moves data to other cache lines, so
- * the waits are added up by the name of the data, by its type, or by function. */
+/* Contention before and after. Addresses change from run to run, and a fix moves data to other cache lines,
+ * so the waits are added up by the name of the data, by its type, or by function. */
 #include "store/diff/diff.h"
 
 #include "decode/base/text.h"
@@ -18,10 +18,16 @@ enum {
 };
 
 static const struct heading headings[] = {
-    [CELL_OBJECT] = {.name = "object", "DATA", CELL_TEXT, "the variable, field or region that was waited for"},
+    [CELL_OBJECT] = {.name = "object",
+                     "DATA",
+                     CELL_TEXT,
+                     "the variable, field or region that was waited for"},
     [CELL_TYPE] = {.name = "data_type", "TYPE", CELL_TEXT, "its type"},
     [CELL_SYMBOL] = {.name = "symbol", "SYMBOL", CELL_TEXT, "the function that waited for it longest"},
-    [CELL_VERDICT] = {.name = "verdict", "SHARING", CELL_TEXT, "false, true or unclear: after, or else before"},
+    [CELL_VERDICT] = {.name = "verdict",
+                      "SHARING",
+                      CELL_TEXT,
+                      "false, true or unclear: after, or else before"},
     [OWN_CELLS] = NAMED_HEADINGS,
     {0},
 };
@@ -31,21 +37,22 @@ static void add_access(struct named_rows *rows, size_t run, const struct contend
 {
     const struct view *compared = rows->execution->table->compared;
     struct session *session = rows->runs.at[run].session;
-    const char *symbol = dictionary_symbol_name(session->dictionary,
-                                                session->store->catalog.locations.at[access->location].symbol);
+    const char *symbol = dictionary_symbol_name(
+        session->dictionary, session->store->catalog.locations.at[access->location].symbol);
     struct buffer object = {0};
     contention_name(session, access, &object);
-    struct listing listing = {
-        .cells = {buffer_string(&object), field_cells_type(session, access->data), symbol ? symbol : UNKNOWN_NAME,
-                  verdict_names[line->verdict]},
-        .is_always_listed = true,
-        .samples = transfers_count(&access->transfers),
-        .cycles = access->transfers.cycles[PEER_LOAD] + access->transfers.cycles[WRITE_MISS]};
+    struct listing listing = {.cells = {buffer_string(&object), field_cells_type(session, access->data),
+                                        symbol ? symbol : UNKNOWN_NAME, verdict_names[line->verdict]},
+                              .is_always_listed = true,
+                              .samples = transfers_count(&access->transfers),
+                              .cycles =
+                                  access->transfers.cycles[PEER_LOAD] + access->transfers.cycles[WRITE_MISS]};
     const char *name = listing.cells[compared == &type_sharing_view       ? CELL_TYPE
                                      : compared == &function_sharing_view ? CELL_SYMBOL
                                                                           : CELL_OBJECT];
     name = name ? name : UNKNOWN_NAME;
-    char *key = alloc_substring(name, compared == &function_sharing_view ? symbol_stem_length(name) : SIZE_MAX);
+    char *key =
+        alloc_substring(name, compared == &function_sharing_view ? symbol_stem_length(name) : SIZE_MAX);
     listing.key = listing.label = key;
     listing.is_unnamed = !symbol || strcmp(name, UNKNOWN_NAME) == 0;
     named_rows_add(rows, run, &listing);
@@ -89,7 +96,8 @@ const struct view sharing_diff_view = {
     .produce = produce,
     .headings = headings,
     .columns = "object,data_type,symbol,verdict," NAMED_COLUMNS,
-    .screen = "change,verdict,object,cost_change,before_lat_percent,after_lat_percent,symbol,data_type,before_cost,after_cost",
+    .screen = "change,verdict,object,cost_change,before_lat_percent,after_lat_percent,symbol,data_type,"
+              "before_cost,after_cost",
     .report = "change,verdict,before_cost,after_cost,cost_change,object,data_type,symbol",
     .empty = "Neither side has a contended cache line.",
     .next = next_view,

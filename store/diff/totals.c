@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-bool totals_begin(struct event_totals *totals, const struct runs *runs, bool is_key, struct progress *progress,
-                  struct error *error)
+bool totals_begin(struct event_totals *totals, const struct runs *runs, bool is_key,
+                  struct progress *progress, struct error *error)
 {
     struct string_pool names = {0};
     *totals = (struct event_totals){runs, .is_key = is_key};
@@ -99,11 +99,12 @@ static void choose_cost(const struct runs *runs, struct event_total *total)
         if (!total->events[i])
             continue;
         total->unit = event_weight_unit(session, total->events[i]);
-        total->is_off_cpu = event_is_called(total->events[i], "off-cpu") ||
-                            event_is_called(total->events[i], "offcpu-time");
+        total->is_off_cpu =
+            event_is_called(total->events[i], "off-cpu") || event_is_called(total->events[i], "offcpu-time");
         total->is_scaled &= total->scales[i] > 0;
         total->is_exact &= (!sums->sampled || total->is_off_cpu) && !run_is_thinned(&runs->at[i]);
-        total->by_latency &= strcmp(total->unit, "records") == 0 && store_has(session->store, FIELD_TOTAL_LAT);
+        total->by_latency &=
+            strcmp(total->unit, "records") == 0 && store_has(session->store, FIELD_TOTAL_LAT);
     }
     total->by_latency &= total->unit != NULL;
     total->unit = !total->unit                          ? "events"
@@ -127,9 +128,9 @@ static struct diff_amount summarize_amount(const struct runs *runs, const struct
         return amount;
     double before = sides[BEFORE].spread.mean, after = sides[AFTER].spread.mean, low, high;
     int trend = noise_trend(sides, 1);
-    amount.outcome = trend                                      ? (trend > 0 ? DIFF_WORSE : DIFF_BETTER)
+    amount.outcome = trend                                        ? (trend > 0 ? DIFF_WORSE : DIFF_BETTER)
                      : total->is_exact && !COMPARE(before, after) ? DIFF_SAME
-                                                                : DIFF_NOISE;
+                                                                  : DIFF_NOISE;
     if (before > 0) {
         noise_bounds(sides, &low, &high);
         amount.change = 100 * (after / before - 1);
@@ -218,7 +219,9 @@ bool totals_read(struct event_totals *totals, const struct runs *runs, struct ex
     bool ok = totals_begin(totals, runs, is_key, execution->progress, error);
     for (struct total_reader reader = {.totals = totals}; ok && reader.run < runs->count; reader.run++) {
         const struct run *run = &runs->at[reader.run];
-        struct grouping grouping = {&run->filter, {is_key ? COLUMN_EVENT : COLUMN_CPU}, .key_count = 1,
+        struct grouping grouping = {&run->filter,
+                                    {is_key ? COLUMN_EVENT : COLUMN_CPU},
+                                    .key_count = 1,
                                     .needs = NEEDS_LATENCY | NEEDS_SQUARES};
         ok = groups_run(run->session, &grouping, take_total, &reader, execution->progress, error);
     }

@@ -72,10 +72,11 @@ void report_text_heading(const struct row_cursor *cursor, bool shows_weight, str
 {
     const struct table *table = cursor->table;
     if (table->compared)
-        describe_side(text, "before: ", table->before.session, &table->before.filter, table->before.samples, table->diff.runs[BEFORE]);
+        describe_side(text, "before: ", table->before.session, &table->before.filter, table->before.samples,
+                      table->diff.runs[BEFORE]);
     describe_side(text, table->compared ? "after: " : "", table->session,
-                  table->view->ignores_filter ? &(struct filter){0} : &table->filter,
-                  cursor->totals->samples, table->diff.runs[AFTER]);
+                  table->view->ignores_filter ? &(struct filter){0} : &table->filter, cursor->totals->samples,
+                  table->diff.runs[AFTER]);
     if (shows_weight && table->weight_unit.count) {
         text->count--; /* the same line goes on */
         buffer_format(text, "; weight in %.*s\n", (int)table->weight_unit.count, table->weight_unit.at);
@@ -113,8 +114,9 @@ void report_text_footing(const struct row_cursor *cursor, uint64_t rows, unsigne
     const struct diff_summary *summary = &cursor->table->diff;
     bool has_reruns = summary->runs[BEFORE] + summary->runs[AFTER] > SIDES;
     if (caveats & CAVEAT_THIN)
-        buffer_text(text, has_reruns ? "# ~ is within noise\n" : cursor->table->compared ? "# ~ is within sampling noise\n"
-                                                  : "# ~ is thin: it rests on under 10 samples\n");
+        buffer_text(text, has_reruns                ? "# ~ is within noise\n"
+                          : cursor->table->compared ? "# ~ is within sampling noise\n"
+                                                    : "# ~ is thin: it rests on under 10 samples\n");
     if (summary->totals.count && cursor->table->before.session != cursor->table->session)
         buffer_format(text, "# %s\n", diff_noise_caveat(summary));
     if (caveats & CAVEAT_AT_LEAST)

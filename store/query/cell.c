@@ -108,7 +108,8 @@ unsigned cell_caveats(const struct heading *heading, uint64_t cell, uint64_t row
                                                    [LATENCY_MEAN] = ROW_FEW_LATENCIES,
                                                    [MEMORY_MEAN] = ROW_FEW_FROM_MEMORY,
                                                    [LATENCY_VALUE] = ROW_FEW_LATENCIES,
-                                                   [WEIGHT_CHANGE] = ROW_SAME_WEIGHT, [COST_CHANGE] = ROW_SAME_COST};
+                                                   [WEIGHT_CHANGE] = ROW_SAME_WEIGHT,
+                                                   [COST_CHANGE] = ROW_SAME_COST};
     enum heading_kind kind = heading->kind;
     bool at_limit =
         (kind == LATENCY_VALUE || kind == LATENCY_EDGE) && (cell == LOWEST_LIMIT || cell == HIGHEST_LIMIT);

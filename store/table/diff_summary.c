@@ -42,6 +42,8 @@ static void write_costs(const double costs[SIDES], const char *unit, struct buff
             buffer_text(out, "unknown");
         else
             diff_write_cost(costs[side], unit, out);
+        if (side == BEFORE && !isnan(costs[BEFORE] + costs[AFTER]) && strcmp(unit, "ns") != 0)
+            out->count -= 1 + strlen(unit); /* it is said once */
     }
 }
 
