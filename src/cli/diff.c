@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/handlers.h"
 #include "cli/queries.h"
 #include "decode/base/text.h"
 #include "decode/base/typed.h"

@@ -1,6 +1,9 @@
-/* The diff command. It returns its exit status. */
+/* The diff command, which returns its exit status, and its options. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/handlers.h"
+
+HANDLER(take_versus);
+HANDLER(take_fail_above);
 
 int diff_run(struct options *options);

@@ -29,7 +29,8 @@ static const char *rename_event(const struct heading *own, const struct heading 
 
 static bool is_clone(enum column column, const char *text)
 {
-    return (column == COLUMN_SYMBOL || column == COLUMN_ALLOC_SITE) && text && text[symbol_stem_length(text)];
+    bool names_code = column == COLUMN_SYMBOL || column == COLUMN_FUNCTION || column == COLUMN_ALLOC_SITE;
+    return names_code && text && text[symbol_stem_length(text)];
 }
 
 /* A clone keeps its own name only if the other side has it too. */

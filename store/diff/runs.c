@@ -2,6 +2,7 @@
 
 #include "store/query/event_units.h"
 #include "store/query/filter_names.h"
+#include "store/query/off_cpu.h"
 #include "store/query/snapshots.h"
 #include "store/query/times.h"
 
@@ -15,6 +16,7 @@ static bool resolve_filter(struct run *run, struct progress *progress, struct er
     VEC_EACH (term, run->filter.terms)
         ok = ok && term_resolve_names(run->session, term, &notes, progress, error);
     name_notes_free(&notes);
+    off_cpu_settle(run->session, &run->filter, false);
     return ok;
 }
 
@@ -26,6 +28,7 @@ static bool has_events_of(const struct run *run, const struct run *other)
     for (size_t i = 0; found && i < wanted.text_count; i++) {
         found =
             event_of_filter(&other->filter) && strcmp(event_of_filter(&other->filter), wanted.texts[i]) != 0;
+        found |= strcmp(wanted.texts[i], OFF_CPU_EVENT) == 0 && off_cpu_is_excluded(&other->filter);
         for (size_t k = 0; !found && k < own.text_count; k++)
             found = event_units_are_alike(own.texts[k], wanted.texts[i]);
     }

@@ -99,8 +99,7 @@ static void choose_cost(const struct runs *runs, struct event_total *total)
         if (!total->events[i])
             continue;
         total->unit = event_weight_unit(session, total->events[i]);
-        total->is_off_cpu =
-            event_is_called(total->events[i], "off-cpu") || event_is_called(total->events[i], "offcpu-time");
+        total->is_off_cpu = event_is_called(total->events[i], OFF_CPU_EVENT);
         total->is_scaled &= total->scales[i] > 0;
         total->is_exact &= (!sums->sampled || total->is_off_cpu) && !run_is_thinned(&runs->at[i]);
         total->by_latency &=
