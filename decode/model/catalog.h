@@ -9,6 +9,11 @@
 
 #define ABSENT INT64_C(-1)
 
+enum {
+    RECORDS_USER = 1,
+    RECORDS_KERNEL = 2,
+};
+
 /* A stream of samples: one event on one CPU, or on one thread wherever it ran. It is named after its SQL
  * table. */
 struct origin {
@@ -19,6 +24,9 @@ struct origin {
     uint64_t period;       /* of SPE: the operations for each record, or 0 if that is not known */
     uint64_t is_member;    /* 1 if the event takes no samples, but is read with those of its group's leader */
     int64_t precise;       /* the attr's precise_ip; ABSENT for trace */
+    uint64_t levels;       /* those that the attr does not exclude, as RECORDS_; 0 if the attr is not known */
+    uint64_t config, config1, config2; /* of the attr: they hold the hardware's filters */
+    uint64_t every;                    /* as in --every; 0 if that is not known */
 };
 
 /* A thread while it has one name and one program. */

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/console.h"
+#include "cli/diff.h"
 #include "cli/doctor.h"
 #include "cli/queries.h"
 #include "cli/record.h"
@@ -144,8 +145,8 @@ static const struct command commands[] = {
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING, queries_report},
     {"export", "[FILE] -o OUT", "write every row of a view to a file",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, queries_export},
-    {"diff", "BEFORE AFTER", "compare two captures, or two parts of one",
-     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_COMPARING, queries_diff},
+    {"diff", "BEFORE AFTER", "compare two captures, two parts of one, or several runs (--vs)",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_COMPARING, diff_run},
     {"sql", "[FILE] QUERY", "query the table 'samples', or the store's own, in SQL",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_PRINTING | FOR_OUTPUT | FOR_ASKING, queries_sql},
     {"import", "[FILE]", "decode a capture into its store, ahead of use", FOR_RAW | FOR_READING, run_import},

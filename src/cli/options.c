@@ -1,5 +1,6 @@
 #include "cli/handlers.h"
 
+#include "cli/diff.h"
 #include "decode/base/text.h"
 #include "decode/base/typed.h"
 #include "decode/os/parallel.h"
@@ -47,6 +48,8 @@ SETTER(take_off_cpu, request.off_cpu, true)
 SETTER(take_rotate, request.trigger.rotates, true)
 SETTER(take_flight, request.flight, true)
 SETTER(take_self_test, self_test, true)
+SETTER(take_totals, diff.totals, true)
+SETTER(take_browse, diff.browse, true)
 SETTER(take_help, help, true)
 SETTER(take_version, version, true)
 
@@ -227,6 +230,10 @@ static const struct option_definition definitions[] = {
     {"wall-clock", NULL, FOR_VIEWING, 0, take_wall_clock, "show times as dates and times of day"},
     {"before", "TERMS", FOR_COMPARING, 0, take_side, "a filter for BEFORE alone, such as snapshot=1"},
     {"after", "TERMS", FOR_COMPARING, 0, take_side, "a filter for AFTER alone"},
+    {"vs", NULL, FOR_COMPARING, 0, take_versus, "goes between several captures before and those after"},
+    {"fail-above", "PERCENT", FOR_COMPARING, 0, take_fail_above, "exit with 3 if the cost rose by more, beyond noise"},
+    {"totals", NULL, FOR_COMPARING, 0, take_totals, "print the whole run's cost as rows, in place of the view's"},
+    {"browse", NULL, FOR_COMPARING, 0, take_browse, "open the diff in the explorer"},
     {"limit", "N", FOR_PRINTING, 0, take_limit, "at most N rows; 0 for all (report's table stops at 30)"},
     {"format", "NAME", FOR_PRINTING, 0, take_format, "one of the formats below"},
     {"output", "OUT", FOR_OUTPUT, 'o', take_output, "the file to write; for export and sql, - is standard output"},
@@ -342,7 +349,11 @@ static bool take_word(struct options *options, const char *command, unsigned gro
     }
     if (!(groups & FOR_RAW))
         return FAIL(error, "%s takes no file, but was given '%s'", command, *words);
-    if (options->load.file && (groups & (FOR_COMPARING | FOR_ASKING))) {
+    if (groups & FOR_COMPARING) {
+        VEC_PUSH(options->diff.files, *words);
+        return true;
+    }
+    if (options->load.file && (groups & FOR_ASKING)) {
         bool room = !options->second;
         options->second = *words;
         return room || FAIL(error, "%s takes two arguments, but was also given '%s'", command, *words);
@@ -434,6 +445,7 @@ void options_free(struct options *options)
     filter_free(&options->before);
     filter_free(&options->after);
     free(options->sort);
+    VEC_FREE(options->diff.files);
     VEC_FREE(options->request.cpus.ids);
     VEC_FREE(options->request.pids.ids);
     VEC_FREE(options->request.tids.ids);

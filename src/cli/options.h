@@ -19,11 +19,19 @@ enum {
     FOR_CHECKING = 1024,
 };
 
+struct diff_options {
+    VEC(const char *) files;
+    size_t before_count; /* of those files */
+    double limit;
+    bool has_versus, gated, totals, browse;
+};
+
 /* Strings that are const point into the arguments. */
 struct options {
     struct load_options load;
     struct request request;
     struct query query;
+    struct diff_options diff;
     struct filter filter, shorthand, before, after;
     const char *second; /* the word after FILE, for a command that takes two; or doctor's one */
     char *sort;

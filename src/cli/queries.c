@@ -61,7 +61,7 @@ static bool write_rows(const struct options *options, const struct session *sess
     return ok;
 }
 
-static bool write_table(const struct options *options, struct table *table, struct error *error)
+bool queries_write_table(const struct options *options, struct table *table, struct error *error)
 {
     struct totals totals;
     struct row_cursor cursor = row_cursor_of_table(table, &totals);
@@ -74,17 +74,6 @@ static bool write_table(const struct options *options, struct table *table, stru
     return true;
 }
 
-static bool load_and_attach(const struct load_options *options, struct table *table,
-                            void (*attach)(struct table *, struct session *), struct error *error)
-{
-    struct loaded loaded;
-    if (!console_load(options, &loaded, error))
-        return false;
-    attach(table, loaded.session);
-    session_close(loaded.session);
-    return true;
-}
-
 static int run_query(struct options *options)
 {
     struct error error;
@@ -93,24 +82,31 @@ static int run_query(struct options *options)
         table_destroy(table);
         return console_fail(EXIT_USAGE, &error);
     }
-    bool ok = !options->second || load_and_attach(&options->load, table, table_attach_before, &error);
-    if (options->second)
-        options->load.file = options->second;
-    ok = ok && load_and_attach(&options->load, table, table_attach, &error) &&
-         write_table(options, table, &error);
+    struct loaded loaded;
+    bool ok = console_load(&options->load, &loaded, &error);
+    if (ok) {
+        table_attach(table, loaded.session);
+        session_close(loaded.session);
+        ok = queries_write_table(options, table, &error);
+    }
     table_destroy(table);
     return ok ? EXIT_DONE : console_fail(EXIT_FAILED, &error);
 }
 
-int queries_report(struct options *options)
+bool queries_choose_report(struct options *options)
 {
     if (!choose_output(options, export_format_at(0)))
-        return EXIT_USAGE;
+        return false;
     bool brief = options->format->for_people && !options->query.view->whole;
     if (!options->has_limit)
         options->limit = brief ? TABLE_ROWS : 0;
     options->query.settings.side_by_side = options->format->for_people;
-    return run_query(options);
+    return true;
+}
+
+int queries_report(struct options *options)
+{
+    return queries_choose_report(options) ? run_query(options) : EXIT_USAGE;
 }
 
 int queries_export(struct options *options)
@@ -124,24 +120,6 @@ int queries_export(struct options *options)
     if (!options->has_view && options->format->default_view)
         options->query.view = options->format->default_view;
     return run_query(options);
-}
-
-int queries_diff(struct options *options)
-{
-    if (!options->second && !options->before.terms.count && !options->after.terms.count) {
-        console_say("diff needs two files, or one with --before and --after; see 'spescope diff --help'");
-        return EXIT_USAGE;
-    }
-    if (options->second && options->load.store) {
-        console_say("--store names the store of one capture; import each, and give diff the two stores");
-        return EXIT_USAGE;
-    }
-    filter_append(&options->before, &options->filter);
-    filter_append(&options->filter, &options->after);
-    options->query.compared = options->query.view;
-    options->query.view = &diff_view;
-    options->query.before = &options->before;
-    return queries_report(options);
 }
 
 int queries_sql(struct options *options)

@@ -91,7 +91,8 @@ void usage_help(const struct command *command, struct buffer *out)
     if (groups & FOR_RECORDING)
         buffer_text(out, "\nTARGET is -a, -C, -G, -p or -t, or -- COMMAND with its children.\n");
     list_group("Output", groups & (FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_SCREEN), out);
-    list_group("Filtering", groups & (FOR_FILTERING | FOR_COMPARING), out);
+    list_group("Comparing", groups & FOR_COMPARING, out);
+    list_group("Filtering", groups & FOR_FILTERING, out);
     list_group("Recording", groups & FOR_RECORDING, out);
     list_group("Reading", groups & (FOR_READING | FOR_RAW), out);
     list_group("Checking", groups & FOR_CHECKING, out);
@@ -102,7 +103,7 @@ void usage_help(const struct command *command, struct buffer *out)
         list_themes(out);
     if (groups & FOR_VIEWING)
         list_views_and_columns(out);
-    buffer_text(out, "\nExit status: 0 done, 1 failed, 2 wrong usage.\n");
+    buffer_text(out, "\nExit status: 0 done, 1 failed, 2 wrong usage, 3 worse than --fail-above.\n");
 }
 
 void usage_version(struct buffer *out)

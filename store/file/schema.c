@@ -39,7 +39,8 @@ static const struct table_def origins = {"origins", sizeof(struct origin), {
     MEMBER(origin, cpu, OPTIONAL), MEMBER(origin, trace_id, OPTIONAL), MEMBER(origin, event, TEXT),
     MEMBER(origin, pmu, TEXT), MEMBER(origin, model, TEXT), MEMBER(origin, node, OPTIONAL),
     MEMBER(origin, latency_limit, OPTIONAL), MEMBER(origin, period, WORD), MEMBER(origin, is_member, WORD),
-    MEMBER(origin, precise, OPTIONAL)}};
+    MEMBER(origin, precise, OPTIONAL), MEMBER(origin, levels, WORD), MEMBER(origin, config, WORD),
+    MEMBER(origin, config1, WORD), MEMBER(origin, config2, WORD), MEMBER(origin, every, WORD)}};
 static const struct table_def tasks = {"tasks", sizeof(struct task), {
     MEMBER(task, pid, OPTIONAL), MEMBER(task, tid, OPTIONAL), MEMBER(task, since, WORD), MEMBER(task, comm, TEXT),
     MEMBER(task, cgroup, TEXT), MEMBER(task, space, WORD)}};

@@ -21,7 +21,7 @@
 #define MOST_KEYS (GROUP_BY_LIMIT + 2) /* with event and unknown_dso */
 
 _Static_assert(MOST_KEYS + MEASURE_COUNT <= TABLE_COLUMNS, "a grouping has too many columns for a table");
-_Static_assert(BIT(NARROW_COLUMNS) <= ROW_SAME_WEIGHT, "the bits for a row's cells reach its ROW_ flags");
+_Static_assert(BIT(NARROW_COLUMNS) <= ROW_SAME_COST, "the bits for a row's cells reach its ROW_ flags");
 _Static_assert(TABLE_COLUMNS <= NARROW_COLUMNS + 64, "the bits for a row's cells need a third word");
 _Static_assert(ROW_WORDS(0, TABLE_COLUMNS) <= SPILL_ROW_WORDS, "a sample's row is too long to spill");
 _Static_assert(ROW_WORDS(MOST_KEYS, MOST_KEYS + MEASURE_COUNT) <= SPILL_ROW_WORDS,
@@ -69,6 +69,9 @@ void table_destroy(struct table *table)
     stack_texts_destroy(table->stacks);
     filter_free(&table->filter);
     filter_free(&table->before.filter);
+    filter_free(&table->as_typed[BEFORE]);
+    filter_free(&table->as_typed[AFTER]);
+    diff_summary_free(&table->diff);
     buffer_free(&table->note);
     buffer_free(&table->weight_unit);
     session_close(table->session);
@@ -135,6 +138,12 @@ static bool sides_differ_in_event(const struct table *table)
     return before && after && !event_units_are_alike(before, after);
 }
 
+bool table_sides_mix_events(const struct table *table)
+{
+    return groups_mix_events(table->session, &table->filter) ||
+           groups_mix_events(table->before.session, &table->before.filter) || sides_differ_in_event(table);
+}
+
 static bool needs_event_column(const struct table *table)
 {
     const struct view *view = table->view;
@@ -143,26 +152,33 @@ static bool needs_event_column(const struct table *table)
     bool weighs = shows(table, "weight") || shows(table, "percent");
     if (view->lists_samples || view->mixes_events ? !weighs : !grouped)
         return false;
-    return groups_mix_events(table->session, &table->filter) ||
-           (table->compared && (groups_mix_events(table->before.session, &table->before.filter) ||
-                                sides_differ_in_event(table)));
+    return table->compared ? table_sides_mix_events(table)
+                           : groups_mix_events(table->session, &table->filter);
+}
+
+/* Moves a column that follows the chosen ones to a place among them. */
+static void choose_column(struct table *table, size_t from, size_t to)
+{
+    struct table_column column = table->columns[from];
+    memmove(&table->columns[to + 1], &table->columns[to], (from - to) * sizeof *table->columns);
+    table->columns[to] = column;
+    table->chosen++;
+    table->sort = table->sort == from ? to : table->sort + (table->sort >= to && table->sort < from);
 }
 
 /* Several events are kept apart by one more key, whose column joins those that were chosen. */
 static void add_event_column(struct table *table)
 {
-    size_t from = table_find_sample_column(table, COLUMN_EVENT), to = table->event_column;
+    size_t from = table_find_sample_column(table, COLUMN_EVENT);
     if (from < table->chosen)
         return;
     if (from == TABLE_COLUMNS) {
         from = table->count++;
         table->row_words = table->key_words + 1 + table->count + (table->count > NARROW_COLUMNS);
     }
-    memmove(&table->columns[to + 1], &table->columns[to], (from - to) * sizeof *table->columns);
-    table->chosen++;
-    table->columns[to] =
+    table->columns[from] =
         (struct table_column){column_at(COLUMN_EVENT)->heading, FROM_SAMPLE, COLUMN_EVENT, .lacking = false};
-    table->sort = table->sort == from ? to : table->sort + (table->sort >= to && table->sort < from);
+    choose_column(table, from, table->event_column);
     if (!table->view->lists_samples)
         table_group_by_event(table);
 }
@@ -211,8 +227,12 @@ static bool has_several_unknown_dsos(const struct table *table)
 void table_attach(struct table *table, struct session *session)
 {
     table->session = session_hold(session);
-    if (table->compared && !table->before.session)
-        table->before.session = session_hold(session);
+    if (table->compared) {
+        table->before.session =
+            session_hold(table->settings.diff ? table->settings.diff->runs[BEFORE][0] : session);
+        filter_append(&table->as_typed[BEFORE], &table->before.filter);
+        filter_append(&table->as_typed[AFTER], &table->filter);
+    }
     snapshots_expand(session, &table->filter);
     if (table->compared)
         snapshots_expand(table->before.session, &table->before.filter);
@@ -228,15 +248,10 @@ void table_attach(struct table *table, struct session *session)
     if (table->chosen < table->count && !table->view->lists_samples &&
         table_find_sample_column(table, COLUMN_UNKNOWN_DSO) == table->chosen &&
         has_several_unknown_dsos(table))
-        table->chosen++;
+        choose_column(table, table->chosen, table->chosen - table->last_columns);
     table->grouping.interval = table->settings.interval
                                    ? table->settings.interval
                                    : times_interval(times_span(session, &table->filter), USUAL_TIME_BUCKETS);
-}
-
-void table_attach_before(struct table *table, struct session *session)
-{
-    table->before.session = session_hold(session);
 }
 
 static bool prepare(struct table *table, struct table_column *column, struct progress *progress,

@@ -9,6 +9,7 @@
 #include "decode/base/string_pool.h"
 #include "store/aggregate/groups.h"
 #include "store/aggregate/sorter.h"
+#include "store/table/diff_summary.h"
 #include "store/table/view.h"
 
 enum direction {
@@ -30,6 +31,8 @@ struct settings {
     uint64_t interval;      /* of time buckets; 0 to have one chosen */
     bool wall_clock;        /* times are shown as such */
     bool side_by_side;      /* if the view can, several events share each row, with a column for each */
+    /* Borrowed likewise. NULL if a diff is of two parts of one capture. */
+    const struct diff_setup *diff;
 };
 
 /* Strings are lists of column names; NULL means the view's own. */
@@ -74,6 +77,7 @@ struct table {
     struct table_column columns[TABLE_COLUMNS];
     size_t chosen;       /* columns that the query named, or the view's own */
     size_t event_column; /* where among those the event goes, if it has to be added */
+    size_t last_columns; /* how many of those follow the binary of unknown code, likewise */
     size_t count;        /* with those that follow */
     bool own_columns, own_order;
     bool side_by_side;
@@ -91,6 +95,8 @@ struct table {
         struct filter filter;
         uint64_t samples;
     } before;
+    struct filter as_typed[SIDES]; /* of a diff, for its further runs to resolve */
+    struct diff_summary diff;
 };
 
 struct totals {
@@ -122,8 +128,8 @@ struct table *table_create(const struct query *query, struct error *error);
 void table_destroy(struct table *table);
 /* Call once, before reading. The table holds the store from then on. */
 void table_attach(struct table *table, struct session *session);
-/* Call before that, for a diff of two stores. */
-void table_attach_before(struct table *table, struct session *session);
+/* Of a diff: whether its sides have several events between them. */
+bool table_sides_mix_events(const struct table *table);
 /* Call once. `totals`, the note and the columns' texts are ready before the first row reaches the sink. */
 bool table_read(struct table *table, const struct window *window, struct sink sink, struct totals *totals,
                 struct progress *progress, struct error *error);

@@ -128,6 +128,8 @@ static bool for_each_name(struct table *table, const char *list,
 static bool choose_keys(struct table *table, const struct query *query, struct error *error)
 {
     const struct view *view = query->view, *compared = query->compared;
+    if (compared && !view->keys_from_query)
+        return true; /* it names its rows itself */
     if (compared && compared->keys && compared->matched_by)
         return for_each_name(table, compared->matched_by, add_key, error);
     if (compared && !compared->keys_from_query) {
@@ -135,8 +137,10 @@ static bool choose_keys(struct table *table, const struct query *query, struct e
         for (size_t i = 0; view_at(i); i++)
             if (view_at(i)->matched_by)
                 buffer_join(&names, ", ", view_at(i)->name);
-        error_format(error, "the rows of %s cannot be matched by name; these can: %s", compared->name,
-                     buffer_string(&names));
+        error_format(error,
+                     "the rows of %s cannot be matched by name; these can: %s, findings, sharing, "
+                     "type-sharing, function-sharing",
+                     compared->name, buffer_string(&names));
         buffer_free(&names);
         return false;
     }
@@ -190,6 +194,10 @@ bool table_choose_columns(struct table *table, const struct query *query, struct
     table->event_column = table->count;
     if (!query->columns && !for_each_name(table, query->view->later_columns, add_column, error))
         return false;
+    size_t earlier = table->count;
+    if (!query->columns && !for_each_name(table, query->view->last_columns, add_column, error))
+        return false;
+    table->last_columns = table->count - earlier;
     table->chosen = table->count;
     /* Columns that the user names could not tell such rows apart. table_attach shows it if need be. */
     if (!query->columns && needs_unknown_dso(&table->grouping))

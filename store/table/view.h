@@ -33,8 +33,9 @@ struct view {
     const char *only;               /* a filter that always applies */
     const char *columns;
     const char *later_columns; /* follow those and any event column, which must keep its place in CSV */
+    const char *last_columns;  /* follow those and any dso column, likewise */
     const char *screen;        /* the order on screen, most useful first; the other columns follow */
-    const char *report;        /* the columns of a text report, if not `columns` */
+    const char *report;        /* the columns of a text report, if not `columns`; * is the keys */
     const char *sort;
     void (*attach)(struct table *table); /* fits the columns to the capture, once the table has one */
     const char *matched_by; /* the keys that mean the same in two captures; without them there is no diff */
