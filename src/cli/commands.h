@@ -7,6 +7,7 @@ enum {
     EXIT_DONE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_WORSE = 3, /* than --fail-above allows */
 };
 
 struct command {
