@@ -1,9 +1,8 @@
 /* The columns `hit` and `baseline`: the unusual stretch of a thread around a trigger's hit, and the ordinary
  * time to compare it with. docs/triggers.md has the rules. */
 #include "store/dimensions/hit_contrast.h"
+#include "store/query/off_cpu.h"
 #include "store/scan/scan.h"
-
-#include <string.h>
 
 enum {
     HITS_IN_A_PASS = 16,     /* each takes 1 MiB */
@@ -93,19 +92,18 @@ static bool tally_block(void *context, struct scan *scan, struct error *error)
     const struct pass *pass = context;
     const struct catalog *catalog = &scan->session->store->catalog;
     if (!scan_load(scan,
-                   READ | 1U << FIELD_TIME | 1U << FIELD_ORIGIN | column_fields(COLUMN_WEIGHT) |
+                   READ | 1U << FIELD_TIME | 1U << FIELD_STATE | column_fields(COLUMN_WEIGHT) |
                        column_fields(COLUMN_SYMBOL),
                    error))
         return false;
     struct vector_room *rooms = alloc_zeroed(2, sizeof *rooms);
     struct vector times = scan_field(scan, FIELD_TIME), tasks = scan_field(scan, FIELD_TASK),
-                  snapshots = scan_field(scan, FIELD_SNAPSHOT), origins = scan_field(scan, FIELD_ORIGIN),
+                  snapshots = scan_field(scan, FIELD_SNAPSHOT), states = scan_field(scan, FIELD_STATE),
                   weights = scan_column(scan, COLUMN_WEIGHT, &rooms[0]),
                   symbols = scan_column(scan, COLUMN_SYMBOL, &rooms[1]);
     for (size_t i = 0; i < scan->count; i++) {
         uint64_t time = times.values[i], snapshot = snapshots.values[i], weight = weights.values[i];
-        const char *event = catalog->origins.at[origins.values[i]].event;
-        bool off_cpu = event && strcmp(event, "off-cpu") == 0;
+        bool off_cpu = states.present[i];
         if (times.present[i] && !off_cpu && snapshot < pass->windows->snapshots)
             raise_to(&pass->earliest[snapshot], ~time);
         const struct window *window =
@@ -156,7 +154,7 @@ static bool run_pass(struct session *session, struct windows *windows, struct pa
     const struct trigger_hit *first = &session->store->catalog.hits.at[pass->first],
                              *last = first + pass->count - 1;
     struct filter filter = {0};
-    filter_add_absent(&filter, COLUMN_EVENT, IS_NOT, false); /* so that time off the CPU is visited */
+    off_cpu_settle(session, &filter, true);
     if (pass->count < session->store->catalog.hits.count)
         filter_add_range(&filter, COLUMN_TIME, IS,
                          pass->first ? first[-1].time - MIN(first[-1].time, LOOK_BACK) : 0,

@@ -6,7 +6,8 @@
 #include "store/views/drill.h"
 
 enum {
-    KEYS = 5,
+    KEYS = 6,
+    STATE_KEY = 4,
     EVENT_CELL = KEYS, /* the last of them, after the word that says which are present */
 };
 
@@ -15,7 +16,11 @@ static const struct heading headings[] = {
     {.name = "weight", "WEIGHT", CELL_COUNT, "their weight; for off-cpu, nanoseconds"},
     {.name = "percent", "AT HIT", CELL_PERCENT, "its share of the event's weight around the hit"},
     {.name = "usual_percent", "USUALLY", CELL_PERCENT, "its share in ordinary time"},
-    {.name = "percent_change", "+-SHARE", CELL_CHANGE, "the difference, in points"},
+    {.name = "unusual_percent",
+     "UNUSUAL",
+     CELL_PERCENT,
+     "the part of its share that ordinary time does not explain"},
+    {.name = "usual_wait_ns", "USUAL WAIT", CELL_COUNT, "the mean length of its ordinary stays off the CPU"},
     {.name = "mean_lat", "MEAN", CELL_MEAN, "its mean latency around the hit", .kind = LATENCY_SUM},
     {.name = "usual_mean_lat", "USUAL MEAN", CELL_MEAN, "and in ordinary time", .kind = LATENCY_SUM},
     {0},
@@ -70,7 +75,7 @@ static struct filter filter_on(const struct filter *given, enum column column)
         if (chooses_hits(term))
             VEC_LAST(filter.terms).column = column;
     }
-    if (!filter_find(&filter, column) || term_is_negated(filter_find(&filter, column)))
+    if (!filter_find(&filter, column))
         filter_add_absent(&filter, column, IS_NOT, false);
     return filter;
 }
@@ -79,7 +84,6 @@ static bool read_side(struct execution *execution, enum column column, struct si
 {
     struct filter filter = filter_on(&execution->table->filter, column);
     filter_add_absent(&filter, column, IS_NOT, false);
-    filter_add_absent(&filter, COLUMN_EVENT, IS_NOT, false); /* so that time off the CPU is visited */
     struct grouping grouping = execution->table->grouping;
     grouping.filter = &filter;
     grouping.needs |= measures[MEASURE_WEIGHT].needs | measures[MEASURE_MEAN_LAT].needs;
@@ -94,7 +98,28 @@ static uint64_t total_of(const struct side *side, const struct group *group)
     return group->key[EVENT_CELL] < side->totals.count ? side->totals.at[group->key[EVENT_CELL]] : 0;
 }
 
-/* Where ordinary time has none of the event, there is no usual share, and all of this one is a change. */
+static bool is_off_cpu(const struct group *group)
+{
+    return group->key[0] >> STATE_KEY & 1;
+}
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+/* What it has beyond its usual share; or, if that is more, what its waits have beyond their usual length. A
+ * thread may well spend all its time off the CPU in one function, whether it is idle or stuck. */
+static double unusual_weight(const struct group *group, uint64_t total, const struct group *usual,
+                             uint64_t usual_total)
+{
+    double expected = ratio(usual->weight.total, usual_total) * (double)total;
+    if (is_off_cpu(group))
+        expected =
+            MIN(expected, ratio(usual->weight.total, usual->weight.count) * (double)group->weight.count);
+    return MAX((double)group->weight.total - expected, 0);
+}
+
 static void add_row(struct row_builder *builder, const struct group *group, const struct side *near,
                     const struct side *ordinary)
 {
@@ -111,9 +136,9 @@ static void add_row(struct row_builder *builder, const struct group *group, cons
     row_builder_number(builder, group->weight.total, true);
     row_builder_ratio(builder, weight, total);
     row_builder_ratio(builder, usual_weight, usual_total);
-    row_builder_number(
-        builder,
-        cell_from_change(weight / (double)MAX(total, 1) - usual_weight / (double)MAX(usual_total, 1)), total);
+    row_builder_ratio(builder, 100 * unusual_weight(group, total, usual, usual_total), total);
+    row_builder_number(builder, (uint64_t)ratio(usual->weight.total, usual->weight.count),
+                       is_off_cpu(group) && usual->weight.count);
     row_builder_ratio(builder, (double)group->latency.total, group->latency.count);
     row_builder_ratio(builder, (double)usual->latency.total, usual->latency.count);
     row_builder_caveats(builder, group->saturated || usual->saturated ? ROW_SATURATED : 0);
@@ -163,13 +188,16 @@ const struct view hit_view = {
     .title = "Around the hit",
     .help = "a function around a trigger's hit, against ordinary time",
     .produce = produce,
-    .keys = FUNCTION_KEY_NAMES ",event",
+    .keys = FUNCTION_KEY_NAMES ",state,event",
     .headings = headings,
-    .columns = "symbol,dso,event,samples,weight,percent,usual_percent,percent_change,mean_lat,usual_mean_lat",
-    .screen = "percent,usual_percent,event,weight,symbol,mean_lat,usual_mean_lat,dso,samples,percent_change",
-    .sort = "percent_change",
+    .columns = "symbol,dso,event,state,samples,weight,percent,usual_percent,unusual_percent,usual_wait_ns,"
+               "mean_lat,usual_mean_lat",
+    .screen = "percent,usual_percent,event,state,weight,symbol,usual_wait_ns,mean_lat,usual_mean_lat,dso,"
+              "samples,unusual_percent",
+    .sort = "unusual_percent",
     .why_empty = why_empty,
     .drill = &callers_view,
     .next = next_view,
     .select = select_function,
+    .shows_off_cpu = true,
 };
