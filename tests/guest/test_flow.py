@@ -93,6 +93,18 @@ class Flow:
         self.assertEqual([self.counts("--filter", f"snapshot={n}") for n in (1, 2, 3)], [self.times(2), {}, self.times(3)])
         self.check_perf_agrees(5)
 
+    def test_a_trigger_with_rotation(self):
+        """The player calls puts after each order."""
+        self.machine()
+        output, _ = self.shell(PLAYER + f"""
+            ./player 2 0 <orders >played & await '[ -s played ]'; echo $!
+            start -S -p $! -e {self.event} --trigger puts --max-snapshots 2 --rotate
+            for n in 1 2 3 4; do play $n; await "[ \\$(grep -c 'took snapshot' log) = $n ]"; done; stop""")
+        self.check_exact(7)
+        self.assertEqual(pick(self.report("--view", "snapshots", "--symfs", self.folder), "hit_tid"), [(output.strip(),)] * 2)
+        self.assertEqual([self.counts("--filter", f"snapshot={n}") for n in (1, 2)], [self.times(3), self.times(4)])
+        self.check_perf_agrees(7)
+
     def test_snapshots_of_a_wrapped_ring(self):
         """It holds some whole plays, and the end of the one before them."""
         self.machine()

@@ -1,0 +1,86 @@
+"""The time around a trigger's hit, in synthetic SPE captures."""
+
+from struct import pack
+
+from support.case import Case, pick
+from support.perfdata import ns
+from support.scene import ONE, OTHER, TWO, Scene, compile_program
+
+
+class Hit(Case):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.program = compile_program(cls.shared)
+
+    def run_in(self, scene, task, function, count, latency=10):
+        for _ in range(count):
+            scene.ticks += 10_000
+            scene.add(1, task, self.program[function], total=latency)
+
+    def snapshot(self, scene, task=None, at=None, delay=0):
+        for cpu in list(scene.records):
+            scene.trace(cpu, scene.records.pop(cpu))
+        hit = pack("<4Q", ns(at or scene.ticks), *task, delay) if task else b""
+        scene.record(68, b"SPESCOPE" + pack("<Q", 3) + hit)
+
+    def counts(self, terms):
+        return {row["symbol"]: int(row["samples"]) for row in self.report("--filter", terms)}
+
+    def test_the_stretch_is_found_whatever_its_length(self):
+        lengths = [3, 30, 300] * 6  # more hits than one pass takes
+        with Scene(self.capture, self.program) as scene:
+            for length in lengths:
+                self.run_in(scene, ONE, "counter", 500)
+                self.run_in(scene, TWO, "reader", 1)
+                self.run_in(scene, ONE, "reader", length, latency=200)
+                self.snapshot(scene, ONE)
+        found = {(row["hit"], row["symbol"]): int(row["samples"]) for row in self.report("--group-by", "hit,symbol")}
+        for number, length in enumerate(lengths, 1):
+            self.assertEqual(found[str(number), "reader"], length)
+            self.assertLessEqual(found.get((str(number), "counter"), 0), length / 8 + 1)
+        self.assertEqual(list(self.counts("baseline=2")), ["counter"])
+        self.assertEqual(pick(self.report("--view", "hit", "--filter", "snapshot=2")[:1], "symbol", "samples", "usual_percent", "mean_lat"),
+                         [("reader", "30", "0.0000", "200.0000")])
+        self.assertEqual(self.report("--view", "hit")[0]["samples"], str(sum(lengths)))
+
+    def test_a_hit_soon_after_another_finds_its_samples_in_that_snapshot(self):
+        with Scene(self.capture, self.program) as scene:
+            for function, count in ("counter", 200), ("reader", 20):
+                for _ in range(count):
+                    self.run_in(scene, ONE, function, 1)
+                    self.run_in(scene, TWO, function, 1)
+            self.snapshot(scene, ONE)
+            self.snapshot(scene, TWO)
+            self.snapshot(scene)
+        self.assertEqual(pick(self.report("--view", "snapshots"), "samples", "hit_pid", "hit_tid"),
+                         [("440", "100", "100"), ("0", "100", "101"), ("0", "", "")])
+        self.assertEqual(pick(self.report("--view", "hit", "--filter", "snapshot=2")[:1], "symbol", "samples"), [("reader", "20")])
+
+    def test_a_new_thread_is_compared_with_the_others(self):
+        with Scene(self.capture, self.program) as scene:
+            self.run_in(scene, OTHER, "counter", 400)
+            self.run_in(scene, TWO, "counter", 10)
+            self.run_in(scene, TWO, "reader", 30)
+            self.snapshot(scene, TWO)
+        self.assertEqual(pick(self.report("--view", "hit"), "symbol", "percent", "usual_percent", "unusual_percent"),
+                         [("reader", "75.0000", "0.0000", "75.0000"), ("counter", "25.0000", "100.0000", "0.0000")])
+
+    def test_a_delay_lets_the_stretch_follow_the_hit(self):
+        with Scene(self.capture, self.program) as scene:
+            self.run_in(scene, ONE, "counter", 200)
+            at = scene.ticks
+            self.run_in(scene, ONE, "reader", 40)
+            self.run_in(scene, ONE, "counter", 200)
+            self.snapshot(scene, ONE, at, ns(scene.ticks) - ns(at))
+        counts = self.counts("hit=1")
+        self.assertEqual(counts["reader"], 40)
+        self.assertLess(counts.get("counter", 0), 8)
+
+    def test_a_capture_without_a_trigger_says_so(self):
+        with Scene(self.capture, self.program) as scene:
+            self.run_in(scene, ONE, "counter", 5)
+            self.snapshot(scene)
+        self.assertIn("Record with -S --trigger", "".join(self.run_program("report", "--view", "hit")))
+        self.assertNotIn("hit_ns", self.run_program("report", "--view", "snapshots")[0])
+        self.assertEqual(self.counts("hit=none baseline=none"), {"counter": 5})
