@@ -106,6 +106,33 @@ static struct origin describe_origin(const struct capture *capture, struct inter
                            .precise = (int64_t)attr->precise_ip};
 }
 
+/* Trace may have a name that is not its attr's, but then its PMU has only one. */
+static const struct perf_event_attr *find_attr(const struct perf_file *file, const struct origin *origin)
+{
+    const struct perf_event_attr *of_pmu = NULL;
+    for (size_t i = 0; i < file->attrs.count; i++) {
+        const struct perf_event_attr *attr = &file->attrs.at[i];
+        if (i < file->labels.texts.count && text_same(string_pool_text(&file->labels, i), origin->event))
+            return attr;
+        if (origin->precise == ABSENT && origin->pmu && text_same(perf_event_pmu(file, attr), origin->pmu))
+            of_pmu = attr;
+    }
+    return of_pmu;
+}
+
+/* How the event was set up decides which captures can be compared. */
+static void describe_settings(const struct capture *capture, struct origin *origin)
+{
+    const struct perf_event_attr *attr = find_attr(&capture->file, origin);
+    origin->every = capture->options.every;
+    if (!attr)
+        return;
+    origin->levels = (attr->exclude_user ? 0 : RECORDS_USER) | (attr->exclude_kernel ? 0 : RECORDS_KERNEL);
+    origin->config = attr->config;
+    origin->config1 = attr->config1;
+    origin->config2 = attr->config2;
+}
+
 bool capture_publish(struct capture *capture, struct error *error)
 {
     if (capture->op_classes.keys.overflowed || capture->numbering.locations.overflowed ||
@@ -117,8 +144,10 @@ bool capture_publish(struct capture *capture, struct error *error)
     code_publish(&capture->code, &capture->catalog);
     op_classes_publish(&capture->op_classes, capture->format ? capture->format->unpack_op_class : NULL,
                        &capture->catalog);
-    for (size_t i = capture->catalog.origins.count; i < capture->origins.keys.count; i++)
+    for (size_t i = capture->catalog.origins.count; i < capture->origins.keys.count; i++) {
         VEC_PUSH(capture->catalog.origins, describe_origin(capture, capture->origins.keys.at[i]));
+        describe_settings(capture, &VEC_LAST(capture->catalog.origins));
+    }
     topology_publish(&capture->file.features.topology, &capture->catalog);
     for (; capture->catalog.recorded_snapshots < capture->snapshots; capture->catalog.recorded_snapshots++)
         VEC_PUSH(capture->catalog.snapshots.all, (struct snapshot){0});
