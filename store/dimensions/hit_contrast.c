@@ -73,6 +73,16 @@ static double entropy(double part, double whole)
     return part > 0 && rest > 0 ? part * log(whole / part) + rest * log(whole / rest) : 0;
 }
 
+/* Whether the bin has any of a category that lies mostly within the cut, so that the stretch begins in it. */
+static bool is_straddled(const struct hit_contrast *contrast, size_t side, size_t bin, const double *near,
+                         const double *all)
+{
+    for (size_t category = 0; bin < CONTRAST_BINS && category < CONTRAST_CATEGORIES; category++)
+        if (contrast->weights[side][bin][category] && 2 * near[category] > all[category])
+            return true;
+    return false;
+}
+
 uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side)
 {
     double all[CONTRAST_CATEGORIES] = {0}, near[CONTRAST_CATEGORIES] = {0};
@@ -88,7 +98,7 @@ uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side sid
             information -= entropy(near[category], all[category]);
         if (information > MAX(best, LEAST_EXPLAINED * entropy(inside, total))) {
             best = information;
-            cut = end_of(bin);
+            cut = end_of(bin + is_straddled(contrast, side, bin + 1, near, all));
         }
     }
     return cut;

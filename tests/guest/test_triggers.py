@@ -12,4 +12,4 @@ class Triggers(GuestCase):
         hits = self.report("--view", "snapshots", "--symfs", SPIN.parent)
         self.assertEqual(sorted(row["hit_tid"] == row["hit_pid"] for row in hits), [False, True, True])
         self.assertEqual(self.report("--filter", "el=0")[0]["symbol"], "hot_loop")
-        self.assertIn("hot_loop", [row["symbol"] for row in self.report("--view", "hit")])
+        self.assertEqual(self.report("--filter", "el=0 baseline!=none")[0]["symbol"], "hot_loop")
