@@ -67,7 +67,7 @@ static void publish_status(struct recorder *recorder)
     status->hits = counts.taken + counts.skipped;
     status->skipped_hits = counts.skipped;
     status->rotations = recorder->drain.rotations;
-    status->full = counts.full;
+    status->full = counts.full && recorder->command.pid;
     status->truncated = recorder->drain.truncated;
     status->collisions = recorder->drain.collisions;
     status->lost = recorder->drain.lost + recorder->drain.flight.left_out;

@@ -17,7 +17,7 @@ struct recorder_status {
     uint64_t snapshots, truncated, collisions, lost;
     uint64_t hits, skipped_hits; /* of the trigger; the first includes the second */
     uint64_t rotations;          /* new files; `snapshots` are those of the last */
-    bool full;                   /* it takes no more snapshots */
+    bool full;                   /* it goes on, but takes no more snapshots */
 };
 
 /* Call while the program has one thread. Borrows the request. */
