@@ -53,14 +53,20 @@ static void follow_loading(struct explorer *explorer)
         newer = explorer->opened;
         explorer->opened = NULL;
         explorer->done = !newer;
-    } else if (explorer->loading.busy && provider->partial && !explorer->pager.job.busy &&
-               !explorer->timeline_pane.job.busy) {
+    } else if (explorer->loading.busy && provider->partial && !explorer_is_reading(explorer)) {
         newer = provider->partial(provider->context, &explorer->share);
     }
     if (newer) {
         session_close(explorer->session);
         explorer->session = newer;
     }
+}
+
+static void update_charts(struct explorer *explorer)
+{
+    struct view_state *state = &explorer->navigation.current;
+    timeline_pane_update(&explorer->timeline_pane, &explorer->terminal, state, explorer->session);
+    flame_pane_update(&explorer->flame_pane, &explorer->terminal, state, explorer->session, &explorer->message);
 }
 
 static void step(struct explorer *explorer)
@@ -72,14 +78,12 @@ static void step(struct explorer *explorer)
     explorer->done |= explorer->quitting && !explorer->exporting.job.busy;
     pickers_collect(explorer);
     if (explorer->session)
-        timeline_pane_update(&explorer->timeline_pane, &explorer->terminal, &explorer->navigation.current,
-                             explorer->session);
+        update_charts(explorer);
     replay_keys(explorer);
     read_keys(explorer);
     if (explorer->session && !explorer->done) {
-        timeline_pane_update(&explorer->timeline_pane, &explorer->terminal, &explorer->navigation.current,
-                             explorer->session);
-        if (!timeline_pane_is_shown(explorer->navigation.current.view))
+        update_charts(explorer);
+        if (explorer_shows_table(explorer))
             pager_update(&explorer->pager, explorer->session);
         detail_update(&explorer->detail, &explorer->pager);
     }
@@ -92,11 +96,11 @@ static void run(struct explorer *explorer)
         if (explorer->done)
             return;
         bool awaited = (explorer->pager.job.busy && !pager_row(&explorer->pager)) ||
-                       (explorer->timeline_pane.job.busy && !explorer->timeline_pane.ready);
+                       (explorer->timeline_pane.job.busy && !explorer->timeline_pane.ready) ||
+ (explorer->flame_pane.job.busy && !explorer->flame_pane.ready);
         if (!awaited || stopwatch_now() - waiting_since > REDRAW_DELAY)
             screen_draw(explorer);
-        bool busy = explorer->loading.busy || explorer->pager.job.busy || explorer->exporting.job.busy ||
-                    explorer->timeline_pane.job.busy;
+        bool busy = explorer->loading.busy || explorer->exporting.job.busy || explorer_is_reading(explorer);
         terminal_wait(&explorer->terminal, busy ? 60 : live_view_is_live(explorer) ? 100 : -1);
         if (!awaited)
             waiting_since = stopwatch_now();
@@ -111,6 +115,7 @@ static void release(struct explorer *explorer)
     export_job_free(&explorer->exporting);
     detail_free(&explorer->detail);
     timeline_pane_free(&explorer->timeline_pane);
+    flame_pane_free(&explorer->flame_pane);
     free(explorer->comparing);
     pager_free(&explorer->pager);
     navigation_free(&explorer->navigation);

@@ -167,13 +167,16 @@ static void draw_matches(const struct explorer *explorer, struct span *span)
 {
     const struct view_state *state = &explorer->navigation.current;
     const struct page *page = &explorer->pager.page;
-    if ((!page->table && !explorer->timeline_pane.ready) || state->compared ||
+    const struct flame_graph *graph = &explorer->flame_pane.graph;
+    if ((!page->table && !explorer->timeline_pane.ready && !explorer->flame_pane.ready) || state->compared ||
         (!state->filter.terms.count && !state->view->only && live_view_is_live(explorer)))
         return;
     struct buffer text = {0};
     buffer_text(&text, "  ");
     if (page->table)
         summary_of_filtered(page->table->session, &page->table->filter, page->totals.samples, &text);
+    else if (explorer->flame_pane.ready)
+        summary_of_filtered(graph->session, &state->filter, graph->tree.all.samples, &text);
     else
         summary_of_filtered(explorer->timeline_pane.shown, &state->filter,
                             explorer->timeline_pane.timeline.samples, &text);
@@ -197,7 +200,14 @@ static void draw_recording(const struct explorer *explorer, struct span *span)
         buffer_format(&text, " %s %.0f s ",
                       explorer->paused ? "PAUSED, still recording" : span_glyph(span, "● REC", "REC"),
                       state->seconds);
-    if (state->recording && state->flight)
+    if (state->recording && state->trigger) {
+        buffer_format(&text, "%s ", span_glyph(span, "·", "-"));
+        buffer_thousands(&text, state->hits);
+        buffer_format(&text, " hit%s, ", text_plural(state->hits));
+        buffer_thousands(&text, state->skipped_hits);
+        buffer_text(&text, " skipped ");
+    }
+    if (state->recording && state->flight && (!state->trigger || COLS >= 120 || !state->hits))
         buffer_format(&text, "%s rings hold %.*f s ", span_glyph(span, "·", "-"),
                       state->seconds_held < 1 ? 3 : 1, state->seconds_held);
     span_text_right(span, STYLE_ERROR, buffer_string(&text));

@@ -4,6 +4,7 @@
 #include "store/table/summary.h"
 #include "ui/commands/actions.h"
 #include "ui/header.h"
+#include "ui/panes/flame_detail.h"
 #include "ui/panes/grid.h"
 #include "ui/term/paragraph.h"
 
@@ -11,12 +12,15 @@
 static int draw_note(const struct explorer *explorer, int y)
 {
     const struct table *table = explorer->pager.page.table;
-    if (!table || !table->note.count)
-        return 0;
+    struct buffer note = {0};
     struct paragraph lines = {0};
-    char *note = alloc_substring(table->note.at, table->note.count);
-    paragraph_add(&lines, note, COLS - 2);
-    free(note);
+    if (table && table->note.count)
+        buffer_add(&note, table->note.at, table->note.count);
+    else if (flame_pane_has_frames(&explorer->flame_pane))
+        path_coverage_describe(&explorer->flame_pane.graph.tree.coverage, &note);
+    if (note.count)
+        paragraph_add(&lines, buffer_string(&note), COLS - 2);
+    buffer_free(&note);
     int height = MIN((int)lines.texts.count, LINES / 8);
     paragraph_draw(&explorer->terminal, &lines, 0, y, 1, COLS - 2, height, STYLE_NOTICE);
     return height;
@@ -45,18 +49,15 @@ static int draw_keys_with(struct explorer *explorer, struct span *span, const ch
 {
     struct buffer name = {0};
     int width = 0;
-    for (size_t i = 0; action_at(i); i++) {
-        const struct action *action = action_at(i);
-        if (!action->label)
-            continue;
-        const char *label = COLS < 87 && action->short_label ? action->short_label : action->label;
+    for (int key = SPECIAL(KEY_F(1)); key <= SPECIAL(KEY_F(10)); key++) {
+        const char *label = actions_label(explorer, key, COLS < 87);
         int start = span->x;
         name.count = 0;
-        action_name_key(action->keys[0], &name);
+        action_name_key(key, &name);
         width += snprintf(NULL, 0, key_format, buffer_string(&name)) + snprintf(NULL, 0, label_format, label);
         span_format(span, STYLE_KEY, key_format, buffer_string(&name));
         span_format(span, STYLE_KEY_LABEL, label_format, label);
-        screen_map_add(&explorer->map, span, start, (struct hotspot){.key = action->keys[0]});
+        screen_map_add(&explorer->map, span, start, (struct hotspot){.key = key});
     }
     buffer_free(&name);
     return width;
@@ -91,6 +92,34 @@ static void draw_timeline(struct explorer *explorer, int pane, int middle)
     }
 }
 
+static const char *why_no_frames(const struct explorer *explorer)
+{
+    const struct flame_pane *pane = &explorer->flame_pane;
+    const char *why = summary_why_none(explorer->session, &explorer->navigation.current.filter);
+    if (!pane->ready)
+        return pane->job.error.text;
+    if (pane->graph.tree.all.samples)
+        return "These samples have no latencies. m weighs them otherwise.";
+    return why ? why : "No sample matches the filter. F4 edits it, x clears it, Esc goes back.";
+}
+
+static void draw_flame_graph(struct explorer *explorer, int pane, int middle)
+{
+    struct flame_pane *flame_pane = &explorer->flame_pane;
+    struct flame_position *position = &explorer->navigation.current.flame;
+    struct paragraph lines = {0};
+    if (flame_pane_has_frames(flame_pane)) {
+        flame_pane_draw(flame_pane, &explorer->terminal, &explorer->map, position);
+        flame_detail_draw(&flame_pane->graph, flame_pane_selected(flame_pane, position), &explorer->terminal,
+                          LINES - 1 - pane, pane);
+    } else if (!flame_pane->ready && flame_pane->job.busy) {
+        draw_progress(explorer, &flame_pane->job, middle, "", "Esc goes back");
+    } else {
+        paragraph_add(&lines, why_no_frames(explorer), COLS - 4);
+        paragraph_draw(&explorer->terminal, &lines, 0, middle, 2, COLS - 4, LINES - 1 - middle, STYLE_NAME);
+    }
+}
+
 static void draw_partial(struct explorer *explorer)
 {
     char *note = alloc_format("PARTIAL: the first %.0f%% is shown. ", MAX(100 * explorer->share, 1));
@@ -113,6 +142,8 @@ static void draw_body(struct explorer *explorer)
     }
     if (timeline_pane_is_shown(explorer->navigation.current.view)) {
         draw_timeline(explorer, pane, middle);
+    } else if (flame_pane_is_shown(explorer->navigation.current.view)) {
+        draw_flame_graph(explorer, pane, middle);
     } else if (pager->page.count) {
         grid_draw(pager, &explorer->map);
         detail_draw(&explorer->detail, &explorer->pager, LINES - 1 - pane, pane);
@@ -120,7 +151,11 @@ static void draw_body(struct explorer *explorer)
         struct paragraph lines = {0};
         paragraph_add(&lines, pager->page.table ? summary_why_empty(pager->page.table) : pager->stopped.text,
                       COLS - 4);
-        if (explorer->recording.recording && explorer->recording.flight && !explorer->session->store->samples)
+        bool unsaved =
+            explorer->recording.recording && explorer->recording.flight && !explorer->session->store->samples;
+        if (unsaved && explorer->recording.trigger)
+            paragraph_add(&lines, "A snapshot is taken when the trigger is called. F5 takes one now.", COLS - 4);
+        else if (unsaved)
             paragraph_add(&lines, "The rings are overwriting themselves. F5 keeps what they hold.", COLS - 4);
         else if (pager->page.table && explorer->navigation.current.filter.terms.count &&
                  !explorer->navigation.current.view->ignores_filter)

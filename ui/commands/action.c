@@ -36,3 +36,19 @@ void action_name_key(int key, struct buffer *out)
     else
         buffer_char(out, (char)key);
 }
+
+enum action_place action_place(const struct action *action)
+{
+    switch (action->needs) {
+    case NEEDS_LENGTH:
+    case NEEDS_ROW: return ON_TABLE;
+    case NEEDS_TIMELINE_PANE: return ON_TIMELINE;
+    case NEEDS_FLAME_PANE: return ON_FLAME_GRAPH;
+    default: return ANYWHERE;
+    }
+}
+
+enum action_place action_place_of_view(const struct view *view)
+{
+    return timeline_pane_is_shown(view) ? ON_TIMELINE : flame_pane_is_shown(view) ? ON_FLAME_GRAPH : ON_TABLE;
+}

@@ -14,6 +14,8 @@ struct action {
         NEEDS_LENGTH, /* of the table */
         NEEDS_ROW,
         NEEDS_TIMELINE_PANE,
+        NEEDS_FLAME_PANE,
+        NEEDS_SCREEN, /* whichever of the three is shown */
         NEEDS_MOVE, /* the length of the table, or the timeline */
         NEEDS_NO_EXPORT,
     } needs;
@@ -23,3 +25,14 @@ struct action {
 
 /* Appends the name that the help and the manual give a key. */
 void action_name_key(int key, struct buffer *out);
+
+/* Where an action's keys work. */
+enum action_place {
+    ANYWHERE,
+    ON_TABLE,
+    ON_TIMELINE,
+    ON_FLAME_GRAPH,
+};
+
+enum action_place action_place(const struct action *action);
+enum action_place action_place_of_view(const struct view *view);

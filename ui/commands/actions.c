@@ -4,10 +4,12 @@
 #include "store/views/views.h"
 #include "ui/commands/compare.h"
 #include "ui/commands/exporting.h"
+#include "ui/commands/flame_keys.h"
 #include "ui/commands/help.h"
 #include "ui/commands/live_view.h"
 #include "ui/commands/pickers.h"
 #include "ui/commands/timeline_keys.h"
+#include "ui/commands/view_keys.h"
 #include "ui/panes/grid.h"
 #include "ui/term/preferences.h"
 
@@ -112,28 +114,11 @@ static void back(struct explorer *explorer)
     } else if (explorer->exporting.job.busy) {
         export_job_free(&explorer->exporting);
         message_set(&explorer->message, STYLE_WARNING, "The export was cancelled.");
+    } else if (flame_back(explorer)) {
+        return;
     } else if (waiting || !navigation_back(&explorer->navigation)) {
         pager_cancel(&explorer->pager);
     }
-}
-
-static void step_view(struct explorer *explorer, bool forwards)
-{
-    size_t count = 0, now = 0;
-    for (; view_at(count); count++)
-        now = view_at(count) == explorer->navigation.current.view ? count : now;
-    if (count)
-        navigation_show(&explorer->navigation, view_at((now + (forwards ? 1 : count - 1)) % count), NULL);
-}
-
-static void next_view(struct explorer *explorer)
-{
-    step_view(explorer, true);
-}
-
-static void previous_view(struct explorer *explorer)
-{
-    step_view(explorer, false);
 }
 
 static void find(struct explorer *explorer, bool backwards)
@@ -232,8 +217,8 @@ static const struct action actions[] = {
     {.keys = {'o'}, NULL, "open the row in any view", NEEDS_ROW, pick_view_of_row},
     {.keys = {'m'}, NULL, "where the row's data came from", NEEDS_ROW, memory_of_row},
     {.keys = {KEY_ESCAPE, SPECIAL(KEY_BACKSPACE)}, NULL, "go back, or cancel what is running", NEEDS_NOTHING, back},
-    {.keys = {'\t'}, NULL, "next or previous view", NEEDS_STORE, next_view},
-    {.keys = {SPECIAL(KEY_BTAB)}, NULL, NULL, NEEDS_STORE, previous_view},
+    {.keys = {'\t'}, NULL, "next or previous view", NEEDS_STORE, view_keys_next},
+    {.keys = {SPECIAL(KEY_BTAB)}, NULL, NULL, NEEDS_STORE, view_keys_previous},
     {.keys = {'v'}, NULL, "list the views", NEEDS_STORE, pick_view},
     {.keys = {'g'}, NULL, "group by any columns", NEEDS_STORE, pick_grouping},
     {.keys = {F(2)}, "Columns", "choose columns", NEEDS_STORE, pick_columns, "Cols"},
@@ -243,7 +228,7 @@ static const struct action actions[] = {
     {.keys = {F(4), 'f'}, "Filter", "edit the filter", NEEDS_STORE, pick_filter},
     {.keys = {'p'}, NULL, "filter by pid", NEEDS_STORE, pick_pid},
     {.keys = {'E'}, NULL, "filter by event", NEEDS_STORE, pick_event},
-    {.keys = {'V'}, NULL, "switch to the next event", NEEDS_STORE, pick_next_event},
+    {.keys = {'V'}, NULL, "switch to the next event", NEEDS_SCREEN, pick_next_event},
     {.keys = {'x'}, NULL, "clear the filter", NEEDS_STORE, clear_filter},
     {.keys = {F(5), 's'}, "Snapshot", "take a snapshot; on a file, save the filter", NEEDS_WHOLE, live_view_snapshot, "Snap"},
     {.keys = {'R'}, NULL, "rename a snapshot, in their view", NEEDS_ROW, live_view_rename},
@@ -266,12 +251,27 @@ static const struct action actions[] = {
     {.keys = {SPECIAL(KEY_LEFT)}, NULL, "scroll the columns", NEEDS_MOVE, left},
     {.keys = {SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_MOVE, right},
     {.keys = {CONTROL('l')}, NULL, "draw the screen again", NEEDS_NOTHING, redraw},
-    {.keys = {'[', ']'}, NULL, "timeline: start a range here, or drop it", NEEDS_TIMELINE_PANE, timeline_mark_range},
-    {.keys = {SPECIAL(KEY_SLEFT)}, NULL, "timeline: start a range and extend it", NEEDS_TIMELINE_PANE, timeline_extend_left},
+    {.keys = {'[', ']'}, NULL, "start a range here, or drop it", NEEDS_TIMELINE_PANE, timeline_mark_range},
+    {.keys = {SPECIAL(KEY_SLEFT)}, NULL, "start a range and extend it", NEEDS_TIMELINE_PANE, timeline_extend_left},
     {.keys = {SPECIAL(KEY_SRIGHT)}, NULL, NULL, NEEDS_TIMELINE_PANE, timeline_extend_right},
-    {.keys = {'\n'}, NULL, "timeline: make the range the filter", NEEDS_TIMELINE_PANE, timeline_apply_range},
-    {.keys = {'t'}, NULL, "timeline: by CPU or by thread", NEEDS_TIMELINE_PANE, timeline_toggle_lanes},
-    {.keys = {'m'}, NULL, "timeline: samples or mean latency", NEEDS_TIMELINE_PANE, timeline_toggle_latency},
+    {.keys = {'\n'}, NULL, "make the range the filter", NEEDS_TIMELINE_PANE, timeline_apply_range},
+    {.keys = {'t'}, NULL, "by CPU or by thread", NEEDS_TIMELINE_PANE, timeline_toggle_lanes},
+    {.keys = {'m'}, NULL, "samples or mean latency", NEEDS_TIMELINE_PANE, timeline_toggle_latency},
+    {.keys = {'\n'}, NULL, "zoom in on the frame; Esc zooms out", NEEDS_FLAME_PANE, flame_zoom},
+    {.keys = {F(2), 'm'}, "Width", "width by weight, latency or samples", NEEDS_FLAME_PANE, flame_next_metric},
+    {.keys = {F(3), '/'}, NULL, "mark the frames that have a name", NEEDS_FLAME_PANE, flame_search},
+    {.keys = {'n'}, NULL, "the next or the previous of those", NEEDS_FLAME_PANE, flame_find_next},
+    {.keys = {'N'}, NULL, NULL, NEEDS_FLAME_PANE, flame_find_previous},
+    {.keys = {F(6), 'r'}, "Invert", "invert: callers below, or callees", NEEDS_FLAME_PANE, flame_invert, "Flip"},
+    {.keys = {'i'}, NULL, "the frame and its path, with whole names", NEEDS_FLAME_PANE, flame_show_frame},
+    {.keys = {SPECIAL(KEY_UP), 'k'}, NULL, "the frame above or below", NEEDS_FLAME_PANE, flame_up},
+    {.keys = {SPECIAL(KEY_DOWN), 'j'}, NULL, NULL, NEEDS_FLAME_PANE, flame_down},
+    {.keys = {SPECIAL(KEY_LEFT)}, NULL, "the frame beside", NEEDS_FLAME_PANE, flame_left},
+    {.keys = {SPECIAL(KEY_RIGHT)}, NULL, NULL, NEEDS_FLAME_PANE, flame_right},
+    {.keys = {SPECIAL(KEY_PPAGE)}, NULL, "move by a screen", NEEDS_FLAME_PANE, flame_page_up},
+    {.keys = {SPECIAL(KEY_NPAGE)}, NULL, NULL, NEEDS_FLAME_PANE, flame_page_down},
+    {.keys = {SPECIAL(KEY_HOME)}, NULL, "the root, or the end of the widest path", NEEDS_FLAME_PANE, flame_home},
+    {.keys = {SPECIAL(KEY_END)}, NULL, NULL, NEEDS_FLAME_PANE, flame_end},
     {.keys = {F(10), 'q'}, "Quit", "quit, once any export has finished", NEEDS_NOTHING, quit},
 };
 /* clang-format on */
@@ -288,24 +288,17 @@ static bool is_ready(const struct explorer *explorer, const struct action *actio
     case NEEDS_STORE: return explorer->session;
     case NEEDS_TIMELINE_PANE:
         return timeline_pane_is_settled(&explorer->timeline_pane, &explorer->navigation.current);
+    case NEEDS_FLAME_PANE: return flame_pane_is_settled(&explorer->flame_pane, &explorer->navigation.current);
     case NEEDS_MOVE:
         return timeline_pane_is_shown(explorer->navigation.current.view)
                    ? timeline_pane_is_settled(&explorer->timeline_pane, &explorer->navigation.current)
                    : pager_is_settled(&explorer->pager);
+    case NEEDS_SCREEN: return explorer->session && explorer_is_settled(explorer);
     case NEEDS_LENGTH: return pager_is_settled(&explorer->pager);
     case NEEDS_ROW: return pager_has_caught_up(&explorer->pager);
     case NEEDS_WHOLE: return !explorer->loading.busy && explorer->session;
     default: return !explorer->exporting.job.busy && !explorer->loading.busy && explorer->session;
     }
-}
-
-static void show_view(struct explorer *explorer, const struct view *view)
-{
-    if (view == explorer->navigation.current.view)
-        return;
-    if (view->key > '9') /* it has no tab, so Esc returns from it */
-        navigation_push(&explorer->navigation);
-    navigation_show(&explorer->navigation, view, NULL);
 }
 
 /* A click selects a row, and a second one drills into it. Returns the key that the click stands for, if any.
@@ -316,7 +309,7 @@ static int click(struct explorer *explorer, struct keypress press)
         if (press.y != spot->y || press.x < spot->x || press.x >= spot->end)
             continue;
         if (spot->view)
-            show_view(explorer, spot->view);
+            view_keys_press(explorer, spot->view);
         else if (spot->column && explorer->pager.page.table)
             navigation_sort(&explorer->navigation, spot->column);
         return spot->key;
@@ -330,54 +323,75 @@ static int click(struct explorer *explorer, struct keypress press)
     return again ? '\n' : 0;
 }
 
-/* The table's keys do nothing on the timeline, and the timeline's do nothing on the table. */
+static bool is_bound(const struct action *action, int key)
+{
+    for (size_t k = 0; k < LENGTH(action->keys); k++)
+        if (action->keys[k] == key)
+            return true;
+    return false;
+}
+
+/* A chart's own keys come before the common ones, and the table's do nothing there. */
 static const struct action *action_for(const struct explorer *explorer, int key)
 {
-    for (size_t i = 0; key && i < LENGTH(actions); i++) {
-        bool of_table = actions[i].needs == NEEDS_ROW || actions[i].needs == NEEDS_LENGTH;
-        if (timeline_pane_is_shown(explorer->navigation.current.view)
-                ? of_table
-                : actions[i].needs == NEEDS_TIMELINE_PANE)
-            continue;
-        for (size_t k = 0; k < LENGTH(actions[i].keys); k++)
-            if (actions[i].keys[k] == key)
-                return &actions[i];
+    enum action_place place = action_place_of_view(explorer->navigation.current.view);
+    const struct action *common = NULL;
+    for (const struct action *action = actions; key && action < actions + LENGTH(actions); action++) {
+        if (is_bound(action, key) && action_place(action) == place)
+            return action;
+        if (is_bound(action, key) && action_place(action) == ANYWHERE)
+            common = action;
     }
-    return NULL;
+    return common;
+}
+
+const char *actions_label(const struct explorer *explorer, int key, bool narrow)
+{
+    const struct action *action = action_for(explorer, key);
+    for (const struct action *other = actions; !action || !action->label; other++)
+        action = other->keys[0] == key ? other : NULL;
+    return narrow && action->short_label ? action->short_label : action->label;
+}
+
+/* False if it is not about the chart on screen. */
+static bool point_at_chart(struct explorer *explorer, struct keypress press)
+{
+    struct timeline_pane *timeline = &explorer->timeline_pane;
+    int line = press.y - explorer->map.table_top;
+    if (press.key == KEY_RELEASE && timeline->ready && timeline_pane_release(timeline, press))
+        timeline_apply_range(explorer);
+    if (press.key != KEY_CLICK)
+        return false;
+    if (timeline->ready)
+        return timeline_pane_press(timeline, &explorer->map, press);
+    if (line < 0 || line >= explorer->map.table_height ||
+        !flame_pane_is_settled(&explorer->flame_pane, &explorer->navigation.current))
+        return false;
+    message_clear(&explorer->message);
+    flame_click(explorer, press);
+    return true;
 }
 
 bool actions_press(struct explorer *explorer, struct keypress press)
 {
-    bool on_timeline = !explorer->dialog.open && explorer->timeline_pane.ready;
-    if (on_timeline && press.key == KEY_RELEASE && timeline_pane_release(&explorer->timeline_pane, press))
-        timeline_apply_range(explorer);
-    if (press.key == KEY_RELEASE || (on_timeline && press.key == KEY_CLICK &&
-                                     timeline_pane_press(&explorer->timeline_pane, &explorer->map, press)))
+    if ((!explorer->dialog.open && point_at_chart(explorer, press)) || press.key == KEY_RELEASE)
         return true;
     if (explorer->dialog.open)
         return dialog_press(&explorer->dialog, press, explorer);
     int key = press.key == KEY_CLICK ? click(explorer, press) : press.key;
-    const struct view *view = explorer->navigation.current.view;
-    if (key == layout_view.key && (view == &types_view || view == &fields_view)) {
-        if (!pager_has_caught_up(&explorer->pager))
-            return false;
-        key = navigation_open_layout(&explorer->navigation) ? 0 : key;
-    }
-    if (key == annotate_view.key && view->drill == &annotate_view) {
-        if (!pager_has_caught_up(&explorer->pager))
-            return false;
-        key = pager_row(&explorer->pager) ? '\n' : key; /* as in perf, it is about the row */
-    }
+    bool wheel = key == KEY_WHEEL_UP || key == KEY_WHEEL_DOWN;
+    if (wheel && flame_pane_is_shown(explorer->navigation.current.view))
+        key = key == KEY_WHEEL_UP ? SPECIAL(KEY_UP) : SPECIAL(KEY_DOWN);
     const struct action *action = action_for(explorer, key);
     if (action && !is_ready(explorer, action))
         return false;
     message_clear(&explorer->message);
     if (action)
         action->run(explorer);
-    else if (key == KEY_WHEEL_UP || key == KEY_WHEEL_DOWN)
+    else if (wheel)
         scroll_by(explorer, key == KEY_WHEEL_UP ? -3 : 3);
-    for (size_t i = 0; key && view_at(i); i++)
+    for (size_t i = 0; key && !action && view_at(i); i++)
         if (view_at(i)->key == key)
-            show_view(explorer, view_at(i));
+            return view_keys_press(explorer, view_at(i));
     return true;
 }

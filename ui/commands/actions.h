@@ -7,3 +7,5 @@
 const struct action *action_at(size_t index);
 /* False if the key has to wait for something that is still being read. */
 bool actions_press(struct explorer *explorer, struct keypress press);
+/* What the bottom line calls F1 to F10 on this screen. */
+const char *actions_label(const struct explorer *explorer, int key, bool narrow);

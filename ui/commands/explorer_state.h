@@ -6,6 +6,7 @@
 #include "ui/model/process_list.h"
 #include "ui/model/store_provider.h"
 #include "ui/panes/detail.h"
+#include "ui/panes/flame_pane.h"
 #include "ui/panes/timeline_pane.h"
 
 struct explorer {
@@ -27,6 +28,7 @@ struct explorer {
     struct pager pager;
     struct detail detail;
     struct timeline_pane timeline_pane;
+    struct flame_pane flame_pane;
     struct screen_map map;
 
     struct export_job exporting;
@@ -34,3 +36,25 @@ struct explorer {
     uint64_t renaming; /* the snapshot that the prompt is about */
     char *comparing;   /* the filter that was chosen as a diff's side before */
 };
+
+/* Whether the table, or what is drawn in its place, is being read. */
+static inline bool explorer_is_reading(const struct explorer *explorer)
+{
+    return explorer->pager.job.busy || explorer->timeline_pane.job.busy || explorer->flame_pane.job.busy;
+}
+
+static inline bool explorer_shows_table(const struct explorer *explorer)
+{
+    const struct view *view = explorer->navigation.current.view;
+    return !timeline_pane_is_shown(view) && !flame_pane_is_shown(view);
+}
+
+/* Whether what is selected has been read, or never will be. */
+static inline bool explorer_is_settled(const struct explorer *explorer)
+{
+    const struct view_state *state = &explorer->navigation.current;
+    if (explorer_shows_table(explorer))
+        return pager_has_caught_up(&explorer->pager);
+    return flame_pane_is_shown(state->view) ? flame_pane_is_settled(&explorer->flame_pane, state)
+                                            : timeline_pane_is_settled(&explorer->timeline_pane, state);
+}

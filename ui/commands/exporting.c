@@ -7,17 +7,37 @@
 
 #include <sys/stat.h>
 
+/* Folded stacks have one number each, which is to be the graph's width. */
+static void export_as_drawn(const struct explorer *explorer, struct query *query, struct filter *filter)
+{
+    static const char *const columns[] = {[PATH_BY_WEIGHT] = "stack,symbol,weight",
+                                          [PATH_BY_SAMPLES] = "stack,symbol,samples",
+                                          [PATH_BY_LATENCY] = "stack,symbol,total_lat"};
+    const struct path_tree *tree = &explorer->flame_pane.graph.tree;
+    filter_append(filter, query->filter);
+    if (tree->has_other_events)
+        filter_add_name(filter, COLUMN_EVENT, tree->event, false);
+    query->filter = filter;
+    if (export_format_of_path(explorer->exporting.path) == export_format_named("folded"))
+        query->columns = columns[explorer->navigation.current.flame.metric];
+}
+
 static bool start(void *context, struct error *error)
 {
     struct explorer *explorer = context;
     struct query query = view_state_query(&explorer->navigation.current);
     if (explorer->timeline_pane.ready)
         query.settings.interval = explorer->timeline_pane.timeline.interval;
+    struct filter filter = {0};
+    if (flame_pane_is_shown(query.view))
+        export_as_drawn(explorer, &query, &filter);
     /* A recording is exported as it is on the screen; a file, whole, even if the screen still shows a part.
      */
     const struct table *shown = explorer->provider->newer ? explorer->pager.page.table : NULL;
-    return export_job_start(&explorer->exporting, &explorer->terminal,
-                            shown ? shown->session : explorer->session, &query, error);
+    bool ok = export_job_start(&explorer->exporting, &explorer->terminal,
+                               shown ? shown->session : explorer->session, &query, error);
+    filter_free(&filter);
+    return ok;
 }
 
 static bool accept_name(void *context, struct error *error)
@@ -60,7 +80,8 @@ static bool accept_name(void *context, struct error *error)
 
 void exporting_begin(struct explorer *explorer)
 {
-    char *name = alloc_format("%s.csv", explorer->navigation.current.view->name);
+    const struct view *view = explorer->navigation.current.view;
+    char *name = alloc_format("%s.%s", view->name, flame_pane_is_shown(view) ? "folded" : "csv");
     char *endings = export_format_endings();
     char *hint = alloc_format("Writes every row, as %s. (Ctrl-U clears)", endings);
     dialog_open(&explorer->dialog, DIALOG_PROMPT, "Export to:", hint, name, accept_name);

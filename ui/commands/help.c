@@ -36,12 +36,14 @@ static void add_view_keys(struct dialog *dialog)
     buffer_free(&names);
 }
 
-static void add_actions(struct dialog *dialog, action_list *list)
+static void add_actions(struct dialog *dialog, action_list *list, enum action_place place)
 {
     struct buffer keys = {0};
     const char *help = "";
     for (size_t i = 0; list(i); i++) {
         const struct action *action = list(i), *next = list(i + 1);
+        if ((action_place(action) == ANYWHERE ? ON_TABLE : action_place(action)) != place)
+            continue;
         help = action->help ? action->help : help;
         for (size_t k = 0; k < LENGTH(action->keys) && action->keys[k]; k++) {
             buffer_text(&keys, keys.count ? ", " : "");
@@ -53,6 +55,16 @@ static void add_actions(struct dialog *dialog, action_list *list)
         keys.count = 0;
     }
     buffer_free(&keys);
+}
+
+static void add_chart_keys(struct dialog *dialog, action_list *list, enum action_place place)
+{
+    if (place == ON_TABLE)
+        return;
+    add_section(dialog, place == ON_TIMELINE ? "Keys of the timeline" : "Keys of the flame graph");
+    add_actions(dialog, list, place);
+    if (place == ON_FLAME_GRAPH)
+        add_line(dialog, "colour", "the farthest source that a tenth of the loads reach");
 }
 
 static void add_columns(struct dialog *dialog, const struct view_state *state)
@@ -92,9 +104,14 @@ void help_open(struct dialog *dialog, const struct terminal *terminal, const str
                action_list *list)
 {
     dialog_open(dialog, DIALOG_TEXT, "Help", "Arrows scroll, Esc closes", NULL, NULL);
+    enum action_place place = action_place_of_view(state->view);
+    add_chart_keys(dialog, list, place);
     add_section(dialog, "Keys");
     add_view_keys(dialog);
-    add_actions(dialog, list);
+    add_actions(dialog, list, ON_TABLE);
+    for (enum action_place other = ON_TIMELINE; other <= ON_FLAME_GRAPH; other++)
+        if (other != place)
+            add_chart_keys(dialog, list, other);
     add_section(dialog, "Filters: terms are ANDed, and a comma means or");
     add_line(dialog, "pid=12,13 cpu=0-7", "= and != take values, ranges, or none");
     add_line(dialog, "total_lat>100", "< <= > >= compare numbers");

@@ -214,6 +214,14 @@ void pick_event(struct explorer *explorer)
     buffer_free(&label);
 }
 
+/* The one that the filter names, or that a view of one event at a time has chosen. */
+static const char *event_on_screen(const struct explorer *explorer)
+{
+    const struct table *table = explorer->pager.page.table;
+    const char *named = event_of_filter(&explorer->navigation.current.filter);
+    return named ? named : table ? event_of_filter(&table->filter) : explorer->flame_pane.graph.tree.event;
+}
+
 void pick_next_event(struct explorer *explorer)
 {
     struct heading events = column_heading(explorer->session, COLUMN_EVENT);
@@ -223,11 +231,14 @@ void pick_next_event(struct explorer *explorer)
     }
     struct filter filter = {0};
     filter_append(&filter, &explorer->navigation.current.filter);
-    const char *shown = event_of_filter(&filter);
+    const char *shown = event_on_screen(explorer);
     size_t next = 0;
     for (size_t i = 0; shown && i < events.text_count; i++)
         if (text_same(events.texts[i], shown) || (!next && event_is_called(events.texts[i], shown)))
             next = i + 1;
+    const struct view *view = explorer->navigation.current.view;
+    if (view->names_any_frame || flame_pane_is_shown(view))
+        next %= events.text_count;
     filter_remove(&filter, COLUMN_EVENT);
     if (next < events.text_count)
         filter_add_name(&filter, COLUMN_EVENT, events.texts[next], false);

@@ -65,6 +65,7 @@ void navigation_push(struct navigation *navigation)
     kept.top = now->top;
     kept.scroll = now->scroll;
     kept.anchor = current_anchor(navigation);
+    kept.flame = flame_position_copy(&now->flame);
     VEC_PUSH(navigation->history, kept);
 }
 
@@ -87,6 +88,8 @@ static void copy_layout(struct view_state *to, const struct view_state *from)
     view_state_set_text(&to->columns, from->columns);
     view_state_set_text(&to->sort, from->sort);
     to->direction = from->direction;
+    to->flame.inverted = from->flame.inverted;
+    to->flame.metric = from->flame.metric;
 }
 
 static void move_to(struct navigation *navigation, struct view_state state)
@@ -112,10 +115,24 @@ void navigation_go(struct navigation *navigation, const struct query *query)
     copy_layout(&navigation->current, saved_layout_of(navigation, navigation->current.view));
 }
 
+/* In callers and callees the symbol may be anywhere on the path, which other views call `under`. */
+void navigation_filter_for(const struct navigation *navigation, const struct view *view, struct filter *filter)
+{
+    filter_append(filter, &navigation->current.filter);
+    if (!navigation->current.view->names_any_frame || view->names_any_frame || view == &annotate_view)
+        return;
+    filter_remove(filter, COLUMN_SYMBOL_START);
+    VEC_EACH (term, filter->terms)
+        if (term->column == COLUMN_SYMBOL && !term_is_negated(term))
+            term->column = COLUMN_UNDER;
+}
+
 void navigation_show(struct navigation *navigation, const struct view *view, const char *group_by)
 {
-    navigation_go(navigation,
-                  &(struct query){.view = view, .group_by = group_by, .filter = &navigation->current.filter});
+    struct filter filter = {0};
+    navigation_filter_for(navigation, view, &filter);
+    navigation_go(navigation, &(struct query){.view = view, .group_by = group_by, .filter = &filter});
+    filter_free(&filter);
 }
 
 static void start_from_top(struct navigation *navigation)
@@ -125,6 +142,7 @@ static void start_from_top(struct navigation *navigation)
     state->focused = false;
     free(state->anchor);
     state->anchor = NULL;
+    flame_position_reset(&state->flame);
     pager_reset(navigation->pager);
 }
 

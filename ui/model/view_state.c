@@ -30,6 +30,7 @@ void view_state_free(struct view_state *state)
     free(state->columns);
     free(state->sort);
     free(state->anchor);
+    flame_position_free(&state->flame);
     filter_free(&state->filter);
     filter_free(&state->before);
 }
@@ -46,5 +47,6 @@ struct table *view_state_table(const struct view_state *state)
     struct error cannot_fail; /* each part of a state was checked when it was set */
     struct query query = view_state_query(state);
     query.extra = CHEAP_COLUMNS;
+    query.settings.side_by_side = true;
     return table_create(&query, &cannot_fail);
 }

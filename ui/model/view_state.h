@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/table/table.h"
+#include "ui/model/flame_position.h"
 
 /* It owns its strings; NULL means the view's own. */
 struct view_state {
@@ -17,6 +18,7 @@ struct view_state {
     uint64_t cursor, top; /* rows */
     size_t scroll;        /* columns */
     uint64_t *anchor;     /* the key of a row near the cursor, to read from on coming back */
+    struct flame_position flame;
 };
 
 /* Copies what the query refers to. The cursor is on the first row. */
@@ -28,3 +30,9 @@ void view_state_set_text(char **field, const char *text);
 struct query view_state_query(const struct view_state *state);
 /* The state's table, with the cheap columns after its own. */
 struct table *view_state_table(const struct view_state *state);
+
+/* The view that a diff compares; otherwise the state's own. */
+static inline const struct view *view_state_subject(const struct view_state *state)
+{
+    return state->compared ? state->compared : state->view;
+}

@@ -186,10 +186,16 @@ static void draw_what_was_read(const struct detail *detail, const struct pager *
 {
     const struct table *table = pager->page.table;
     size_t tid = table_find(table, "tid");
-    if (detail_has_nothing_to_chart(table)) {
+    bool has_calls = detail->ready && detail->shown.calls.callees.table;
+    if (detail_has_nothing_to_chart(table) && !detail_lists_calls(table)) {
         draw_paragraph(pager, "These samples have no latencies or data sources; SPE gives those.", y, height);
     } else if (!detail->ready) {
         draw_paragraph(pager, detail->job.busy ? "" : detail->job.error.text, y, height);
+    } else if (has_calls) {
+        int beside = COLS >= 120 && detail->shown.breakdown.all.weight.count ? COLS * 2 / 5 : COLS - 1;
+        if (beside < COLS - 1)
+            charts_draw(pager->terminal, &detail->shown.breakdown, y, height, beside);
+        calls_lists_draw(&detail->shown.calls, pager->terminal, COLS - beside, y, height);
     } else if (detail->kind == VIEW_PANE_TARGETS) {
         draw_targets(pager, &detail->shown.targets, y, height);
     } else if (detail->kind == VIEW_PANE_CHARTS && detail->shown.breakdown.all.weight.count) {

@@ -20,7 +20,7 @@ static const struct {
 static const char *const style_names[STYLE_COUNT] = {
     "text",   "quiet",    "name", "title",   "tab",       "tab_shown", "filter", "heading",
     "sorted", "selected", "bar",  "key",     "key_label", "frame",     "notice", "warning",
-    "error",  "l1",       "l2",   "unknown", "cache",     "memory",
+    "error", "flame_selected", "flame_match", "flame_l1", "flame_l2", "flame_unknown", "flame_cache", "flame_memory", "l1",       "l2",   "unknown", "cache",     "memory",
 };
 
 static size_t find(const char *const *names, size_t count, const char *name)
@@ -64,7 +64,7 @@ static bool parse_style(const char *words, struct style_def *style, struct error
     return ok && (!background || FAIL(error, "a colour must follow 'on'"));
 }
 
-static bool parse_line(struct theme *theme, char *line, struct error *error)
+static bool parse_line(struct theme *theme, char *line, bool *given, struct error *error)
 {
     line += typed_space(line);
     if (!*line || *line == '#')
@@ -79,23 +79,43 @@ static bool parse_line(struct theme *theme, char *line, struct error *error)
         *comment = '\0';
     bool ok = style < STYLE_COUNT ? parse_style(equals + 1, &theme->styles[style], error)
                                   : FAIL(error, "no style is called '%s'", name);
+    if (ok)
+        given[style] = true;
     free(name);
     return ok;
 }
 
+/* A theme that says nothing of the flame graph gets one in its own colours. */
+static void derive_flame_styles(struct theme *theme, const bool *given)
+{
+    struct style_def *styles = theme->styles;
+    if (!given[STYLE_FLAME_SELECTED])
+        styles[STYLE_FLAME_SELECTED] = styles[STYLE_NAME];
+    if (!given[STYLE_FLAME_MATCH])
+        styles[STYLE_FLAME_MATCH] = styles[STYLE_FILTER];
+    for (size_t style = STYLE_FLAME; style < STYLE_DISTANCE; style++) {
+        if (!given[style]) {
+            styles[style] = styles[style - STYLE_FLAME + STYLE_DISTANCE];
+            styles[style].attributes |= A_REVERSE;
+        }
+    }
+}
+
 static bool parse(struct theme *theme, const char *name, const char *text, struct error *error)
 {
+    bool given[STYLE_COUNT] = {false};
     for (size_t style = 0; style < STYLE_COUNT; style++)
         theme->styles[style] = (struct style_def){-1, -1, 0};
     for (size_t number = 1; *text; number++) {
         size_t length = strcspn(text, "\r\n");
         char *line = alloc_substring(text, length);
-        bool ok = parse_line(theme, line, error);
+        bool ok = parse_line(theme, line, given, error);
         free(line);
         if (!ok)
             return FAIL(error, "%s:%zu: %s", name, number, error->text);
         text += length + (text_starts_with(text + length, "\r\n") ? 2 : text[length] != '\0');
     }
+    derive_flame_styles(theme, given);
     return true;
 }
 

@@ -23,7 +23,10 @@ enum style {
     STYLE_NOTICE,
     STYLE_WARNING,
     STYLE_ERROR,
-    STYLE_DISTANCE, /* the first of one for each enum distance */
+    STYLE_FLAME_SELECTED,
+    STYLE_FLAME_MATCH,
+    STYLE_FLAME, /* each of these two is the first of one for each enum distance */
+    STYLE_DISTANCE = STYLE_FLAME + 5,
     STYLE_COUNT = STYLE_DISTANCE + 5,
 };
 

@@ -1,0 +1,46 @@
+#include "ui/model/row_function.h"
+
+#include "store/views/drill.h"
+#include "store/views/views.h"
+
+bool row_function_lists_functions(const struct view *view)
+{
+    return view == &profile_view || view == &functions_view || view == &hit_view || view->names_any_frame;
+}
+
+const char *row_function_name(const struct pager *pager)
+{
+    const uint64_t *row = pager_row(pager);
+    if (!row)
+        return NULL;
+    const char *symbol = table_text(pager->page.table, row, "symbol");
+    return symbol ? symbol : table_text(pager->page.table, row, "function");
+}
+
+struct filter row_function_filter(const struct pager *pager, const struct view *view)
+{
+    const struct table *table = pager->page.table;
+    const struct view *from = view_state_subject(pager->state);
+    const uint64_t *row = pager_row(pager);
+    struct filter filter = {0};
+    filter_append(&filter, &pager->state->filter);
+    if (row_function_lists_functions(from))
+        drill_select(table, row, &filter);
+    if (view->names_any_frame) {
+        filter_remove(&filter, COLUMN_FUNCTION);
+        if (from != &profile_view && from != &hit_view) {
+            filter_remove(&filter, COLUMN_SYMBOL);
+            filter_add_name(&filter, COLUMN_SYMBOL, row_function_name(pager), false);
+        }
+    } else if (from->names_any_frame) {
+        /* A caller's own samples are on no path through its callee. */
+        if (from == &callers_view)
+            filter_remove(&filter, COLUMN_UNDER);
+        bool inlined = table_cell(table, row, table_find(table, "inlined"));
+        filter_add_name(&filter, inlined ? COLUMN_FUNCTION : COLUMN_SYMBOL, row_function_name(pager), false);
+    }
+    const char *dso = table_text(table, row, "dso");
+    if (dso && strcmp(row_function_name(pager), UNKNOWN_NAME) == 0 && !filter_find(&filter, COLUMN_DSO))
+        filter_add_name(&filter, COLUMN_DSO, dso, false);
+    return filter;
+}

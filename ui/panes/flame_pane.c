@@ -1,0 +1,129 @@
+#include "ui/panes/flame_pane.h"
+
+#include "store/views/views.h"
+
+bool flame_pane_is_shown(const struct view *view)
+{
+    return view == &flame_view;
+}
+
+static void stop_reading(struct flame_pane *pane)
+{
+    job_cancel(&pane->job);
+    flame_graph_free(&pane->reading);
+    filter_free(&pane->request.filter);
+    flame_position_free(&pane->request.position);
+    session_close(pane->request.session);
+    pane->request.session = NULL;
+}
+
+void flame_pane_free(struct flame_pane *pane)
+{
+    stop_reading(pane);
+    flame_graph_free(&pane->graph);
+    free(pane->cache_key);
+    *pane = (struct flame_pane){0};
+}
+
+static bool read_graph(void *data, struct progress *progress, struct error *error)
+{
+    struct flame_pane *pane = data;
+    return flame_graph_read(&pane->reading, pane->request.session, &pane->request.filter,
+                            &pane->request.position, progress, error);
+}
+
+static char *cache_key_of(const struct view_state *state)
+{
+    const struct flame_position *position = &state->flame;
+    struct buffer key = {0};
+    filter_write(&state->filter, &key);
+    buffer_format(&key, "\n%d %d %s", position->inverted, (int)position->metric,
+                  position->search ? position->search : "");
+    for (size_t i = 0; i < flame_position_base(position); i++)
+        buffer_format(&key, "\n%s\n%s", position->path.at[i].label, position->path.at[i].path);
+    return buffer_take(&key);
+}
+
+static bool was_asked(const struct flame_pane *pane, const struct view_state *state)
+{
+    char *key = cache_key_of(state);
+    bool same = pane->cache_key && strcmp(pane->cache_key, key) == 0;
+    free(key);
+    return same;
+}
+
+bool flame_pane_is_settled(const struct flame_pane *pane, const struct view_state *state)
+{
+    return was_asked(pane, state) && (pane->ready || !pane->job.busy);
+}
+
+void flame_pane_find(const struct flame_pane *pane, struct flame_position *position, size_t from, bool backwards,
+                     struct message *message)
+{
+    const struct flame_graph *graph = &pane->graph;
+    size_t match = flame_graph_next_match(graph, from, backwards);
+    if (match)
+        flame_graph_select(graph, match, position);
+    else if (path_sums_metric(&graph->tree.found, graph->metric) && !graph->base)
+        message_set(message, STYLE_WARNING, "The frames that contain \"%s\" are too narrow to show.",
+                    position->search);
+    else
+        message_set(message, STYLE_WARNING, "No frame%s contains \"%s\".", graph->base ? " within the zoom" : "",
+                    position->search);
+}
+
+/* The frames that nearly every path begins with say little. */
+static size_t first_fork(const struct flame_graph *graph)
+{
+    const struct flame_frame *frames = graph->frames.at;
+    size_t frame = 0;
+    while (frames[frame].children && frames[frames[frame].first_child].width >= frames[0].width - frames[0].width / 10)
+        frame = frames[frame].first_child;
+    return frame || !frames[0].children ? frame : frames[0].first_child;
+}
+
+static void place_selection(struct flame_pane *pane, struct flame_position *position, struct message *message)
+{
+    const struct flame_graph *graph = &pane->graph;
+    if (graph->base < flame_position_base(position))
+        flame_position_cut(position, graph->base);
+    if (!position->placed) {
+        size_t focus = position->focus ? flame_graph_widest(graph, position->focus) : 0;
+        flame_graph_select(graph, focus ? focus : first_fork(graph), position);
+        position->top = position->depth - MIN(position->depth, focus ? (size_t)LINES / 4 : 2);
+        position->placed = true;
+    }
+    position->depth = flame_graph_depth(graph, flame_pane_selected(pane, position));
+    if (pane->finding && position->search)
+        flame_pane_find(pane, position, 0, false, message);
+    pane->finding = false;
+}
+
+void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal, struct view_state *state,
+                       struct session *newest, struct message *message)
+{
+    if (!flame_pane_is_shown(state->view)) {
+        flame_pane_free(pane);
+        return;
+    }
+    if (was_asked(pane, state) && job_collect(&pane->job)) {
+        flame_graph_free(&pane->graph);
+        pane->graph = pane->reading;
+        pane->reading = (struct flame_graph){0};
+        pane->ready = pane->job.ok;
+        if (flame_pane_has_frames(pane))
+            place_selection(pane, &state->flame, message);
+    }
+    bool same = was_asked(pane, state);
+    if (same && (pane->job.busy || pane->request.session == newest))
+        return;
+    stop_reading(pane);
+    pane->ready &= same;
+    if (!pane->ready)
+        flame_graph_free(&pane->graph);
+    free(pane->cache_key);
+    pane->cache_key = cache_key_of(state);
+    pane->request = (struct flame_request){session_hold(newest), .position = flame_position_copy(&state->flame)};
+    filter_append(&pane->request.filter, &state->filter);
+    job_start(&pane->job, terminal, read_graph, pane);
+}
