@@ -11,4 +11,5 @@ const struct view flame_view = {
     .columns = "stack,symbol,samples,weight,total_lat,percent,lat_percent",
     .screen = "percent,lat_percent,stack,symbol,samples",
     .sort = "percent",
+    .shows_off_cpu = true,
 };

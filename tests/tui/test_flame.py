@@ -79,7 +79,7 @@ class Graph(FlameCase):
         terminal.expect("60.0% of all, 10.0% in itself")
         terminal.click("parse")
         self.assertEqual(widths(terminal.expect("zoomed"), "parse"), [80])
-        terminal.click("all")
+        terminal.click("▏all")
         self.assertEqual(widths(terminal.expect(r"100.0% of all"), "parse"), [48])
         self.quit(terminal)
 
@@ -101,15 +101,17 @@ class Graph(FlameCase):
         terminal.expect('No frame contains "nothing"')
         self.quit(terminal)
 
-    def test_colours_are_data_sources_and_letters_stand_in_for_them(self):
+    def test_colours_are_data_sources(self):
         self.write()
         terminal = self.start("--view", "flame", env=["TERM=screen-256color"])
         terminal.press("Home")
-        terminal.expect("l1 80% .* memory 20%[\\s\\S]*")
+        terminal.expect("l1 80% .* memory 20%")
         colours = terminal.screen(colours=True)
         self.assertRegex(colours, r"48;5;71m▏parse +\x1b\[48;5;167m▏lookup")
         self.quit(terminal)
-        terminal.close()
+
+    def test_letters_stand_in_for_colours(self):
+        self.write()
         terminal = self.start("--view", "flame", env=["LC_ALL=C", "NO_COLOR=1"])
         screen = terminal.expect(r"\|parse +1\|lookup +m")
         self.assertTrue(screen.isascii() and "m memory 20%" in screen, screen)
@@ -144,9 +146,9 @@ class Functions(FlameCase):
         terminal.press("Enter")
         terminal.expect(r"Callers symbol=copy[\s\S]*parse[\s\S]*lookup")
         terminal.press("Down", "Enter")
-        terminal.expect(r"Callers symbol=lookup[\s\S]*main")
+        terminal.expect(r"Callers .*symbol=lookup[\s\S]*main")
         terminal.press("C")
-        terminal.expect(r"Callees symbol=lookup[\s\S]*copy")
+        terminal.expect(r"Callees .*symbol=lookup[\s\S]*copy")
         terminal.press("Escape", "Escape", "Escape")
         terminal.expect("All processes")
         terminal.press("a")
@@ -167,8 +169,10 @@ class Functions(FlameCase):
     def test_one_key_switches_the_event(self):
         self.write(events=("loads", "misses"))
         terminal = self.start("--view", "flame", ready="width: loads samples")
-        terminal.press("V", "V")
+        terminal.press("V")
         self.assertEqual(widths(terminal.expect("event=misses +40 samples"), "lookup"), [80])
         terminal.press("V", "1")
+        terminal.expect("event=loads")
+        terminal.press("V", "V")
         terminal.expect(r"(?i)Several events[\s\S]*loads.*misses")
         self.quit(terminal)

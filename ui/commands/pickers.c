@@ -5,6 +5,7 @@
 #include "store/query/event_units.h"
 #include "store/table/summary.h"
 #include "store/views/views.h"
+#include "ui/panes/grid.h"
 
 #include <inttypes.h>
 
@@ -74,10 +75,18 @@ void pick_grouping(struct explorer *explorer)
                 explorer->navigation.current.group_by, accept_grouping);
 }
 
+/* The table on screen may have more than its view's columns, such as the shares of further events. */
+static bool is_shown(const struct explorer *explorer, const struct table *plain, const char *name)
+{
+    const struct table *table = explorer->pager.page.table ? explorer->pager.page.table : plain;
+    return table_find(table, name) < table->chosen;
+}
+
 /* Lists the columns in the view's own order, whatever has been chosen since. */
 static void list_columns(struct explorer *explorer)
 {
     struct table *now = view_state_table(&explorer->navigation.current);
+    const struct table *read = explorer->pager.page.table ? explorer->pager.page.table : now;
     struct error cannot_fail;
     struct query query = view_state_query(&explorer->navigation.current);
     query.columns = query.sort = NULL;
@@ -85,10 +94,14 @@ static void list_columns(struct explorer *explorer)
     struct table *all = table_create(&query, &cannot_fail);
     for (size_t i = 0; i < all->count; i++) {
         const struct heading *heading = &all->columns[i].heading;
-        size_t column = table_find(now, heading->name);
-        add_described(&explorer->dialog, heading->name, heading->help, column < now->chosen);
-        if (explorer->dialog.kind == DIALOG_MENU && column == now->sort && column < now->count)
-            explorer->dialog.selected = i;
+        size_t column = table_find(read, heading->name);
+        bool of_event = column < read->count && read->columns[column].is_of_event;
+        if (grid_compares_events(heading->name) && !of_event)
+            continue;
+        if (explorer->dialog.kind == DIALOG_MENU && column == read->sort && column < read->count)
+            explorer->dialog.selected = explorer->dialog.items.count;
+        add_described(&explorer->dialog, heading->name, of_event ? read->columns[column].heading.title : heading->help,
+                      is_shown(explorer, now, heading->name));
     }
     table_destroy(now);
     table_destroy(all);
@@ -106,7 +119,9 @@ static bool accept_columns(void *context, struct error *error)
     struct table *usual = table_create(&own, error);
     bool as_usual = true;
     VEC_EACH (item, explorer->dialog.items)
-        as_usual &= item->checked == (table_find(usual, item->value) < usual->chosen);
+        as_usual &= item->checked == (explorer->navigation.current.columns
+                                          ? table_find(usual, item->value) < usual->chosen
+                                          : is_shown(explorer, usual, item->value));
     if (!navigation_choose_columns(&explorer->navigation,
                                    list.count && !as_usual ? buffer_string(&list) : NULL, error))
         message_set(&explorer->message, STYLE_WARNING, "The columns are not remembered: %s", error->text);

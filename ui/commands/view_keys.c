@@ -96,6 +96,8 @@ bool view_keys_press(struct explorer *explorer, const struct view *view)
     }
     if (view->key > '9') /* it has no tab, so Esc returns from it */
         navigation_push(&explorer->navigation);
+    if (view == &timeline_view && explorer->session && store_has(explorer->session->store, FIELD_STATE))
+        view = &thread_timeline_view;
     navigation_show(&explorer->navigation, view, NULL);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "ui/panes/grid.h"
 
 #include "decode/base/text.h"
+#include "store/views/profile_rows.h"
 #include "store/views/views.h"
 #include "ui/panes/abbreviate.h"
 
@@ -18,6 +19,12 @@ struct grid {
     double full_bar; /* the largest share among the rows in memory */
 };
 
+bool grid_compares_events(const char *column)
+{
+    return text_same(column, "top_percent") ||
+           (text_starts_with(column, "percent_") && strstr(EVENT_SHARE_NAMES, column));
+}
+
 static void include(struct grid *grid, size_t column)
 {
     const struct table *table = grid->table;
@@ -25,6 +32,8 @@ static void include(struct grid *grid, size_t column)
         return;
     if (column == TABLE_COLUMNS || (table->own_columns && (table->columns[column].lacking ||
                                                            table->columns[column].heading.kind == FOOTNOTE)))
+        return;
+    if (grid_compares_events(table->columns[column].heading.name) && !table->columns[column].is_of_event)
         return;
     for (size_t i = 0; i < grid->count; i++)
         if (grid->columns[i] == column)
@@ -73,7 +82,7 @@ static bool has_bar(const struct table_column *column)
 
 static int bar_width(const struct table *table, const struct table_column *column)
 {
-    if (table->view->lists_code && COLS < WIDE)
+    if ((table->view->lists_code && COLS < WIDE) || column->is_of_event)
         return 0;
     return !has_bar(column) ? 0 : COLS >= WIDE ? 11 : 7;
 }

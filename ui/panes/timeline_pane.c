@@ -1,5 +1,6 @@
 #include "ui/panes/timeline_pane.h"
 
+#include "store/query/off_cpu.h"
 #include "store/views/drill.h"
 
 bool timeline_pane_is_shown(const struct view *view)
@@ -16,7 +17,7 @@ void timeline_pane_free(struct timeline_pane *pane)
     session_close(pane->session);
     session_close(pane->shown);
     free(pane->cache_key);
-    *pane = (struct timeline_pane){.by_latency = pane->by_latency};
+    *pane = (struct timeline_pane){.mode = pane->mode};
 }
 
 static bool read_timeline(void *data, struct progress *progress, struct error *error)
@@ -43,8 +44,42 @@ bool timeline_pane_is_settled(const struct timeline_pane *pane, const struct vie
     return settled;
 }
 
+/* A hit may come a little after the last sample. */
+size_t timeline_pane_bucket_of_hit(const struct timeline_pane *pane, const struct trigger_hit *hit)
+{
+    const struct timeline *timeline = &pane->timeline;
+    if (!timeline->buckets || hit->time < timeline->start)
+        return SIZE_MAX;
+    uint64_t bucket = (hit->time - timeline->start) / timeline->interval;
+    if (bucket == timeline->buckets && !filter_find(&pane->filter, COLUMN_TIME))
+        bucket--;
+    return bucket < timeline->buckets ? bucket : SIZE_MAX;
+}
+
+static void go_to_last_hit(struct timeline_pane *pane)
+{
+    VEC_EACH (hit, pane->shown->store->catalog.hits) {
+        size_t bucket = timeline_pane_bucket_of_hit(pane, hit);
+        if (bucket == SIZE_MAX)
+            continue;
+        pane->bucket = bucket;
+        for (size_t i = 0; pane->lane_column == COLUMN_TID && i < pane->timeline.lanes.count; i++)
+            if (pane->timeline.lanes.at[i].id == (int64_t)hit->tid)
+                pane->lane = i;
+    }
+}
+
+/* The state keeps the cursor, for Esc to return to. */
+static void place_cursor(struct timeline_pane *pane, const struct view_state *state)
+{
+    pane->lane = state->cursor;
+    pane->bucket = state->scroll;
+    if (!state->focused)
+        go_to_last_hit(pane);
+}
+
 void timeline_pane_update(struct timeline_pane *pane, const struct terminal *terminal,
-                          const struct view_state *state, struct session *newest)
+                          struct view_state *state, struct session *newest)
 {
     if (job_collect(&pane->job)) {
         timeline_free(&pane->timeline);
@@ -52,6 +87,8 @@ void timeline_pane_update(struct timeline_pane *pane, const struct terminal *ter
         pane->reading = (struct timeline){0};
         session_close(pane->shown);
         pane->shown = session_hold(pane->session);
+        if (!pane->ready)
+            place_cursor(pane, state);
         pane->ready = pane->job.ok;
         timeline_pane_move(pane, 0, 0, pane->marked);
     }
@@ -62,6 +99,11 @@ void timeline_pane_update(struct timeline_pane *pane, const struct terminal *ter
         filter_append(&pane->filter, &state->filter);
     } else {
         free(cache_key);
+    }
+    if (pane->ready) {
+        state->cursor = pane->lane;
+        state->scroll = pane->bucket;
+        state->focused = true;
     }
     /* A newer store would move the buckets under a range that is being chosen. */
     if (!pane->cache_key || pane->job.busy || pane->session == newest || pane->marked)
@@ -103,6 +145,42 @@ bool timeline_pane_select(const struct timeline_pane *pane, const struct view_st
     filter_append(filter, &state->filter);
     drill_time(timeline->start + MIN(pane->mark, pane->bucket) * timeline->interval,
                timeline->start + (MAX(pane->mark, pane->bucket) + 1) * timeline->interval - 1, filter);
+    return true;
+}
+
+struct timeline_cell timeline_pane_sum(const struct timeline_pane *pane)
+{
+    struct timeline_cell sum = {0};
+    for (size_t bucket = MIN(pane->mark, pane->bucket); bucket <= MAX(pane->mark, pane->bucket); bucket++) {
+        const struct timeline_cell *cell = timeline_at(&pane->timeline, pane->lane, bucket);
+        sum.samples += cell->samples;
+        sum.latency.total += cell->latency.total;
+        sum.latency.count += cell->latency.count;
+        sum.gap |= cell->gap;
+        sum.running_ns += cell->running_ns;
+        sum.waiting_ns += cell->waiting_ns;
+        sum.blocked_ns += cell->blocked_ns;
+    }
+    return sum;
+}
+
+bool timeline_pane_select_off_cpu(const struct timeline_pane *pane, const struct view_state *state,
+                                  struct filter *filter)
+{
+    if (!pane->ready || !pane->timeline.lanes.count)
+        return false;
+    struct timeline_cell sum = timeline_pane_sum(pane);
+    if (!sum.blocked_ns && !sum.waiting_ns)
+        return false;
+    const struct timeline_cell *cell = timeline_at(&pane->timeline, pane->lane, pane->bucket);
+    uint64_t tid = (uint64_t)pane->timeline.lanes.at[pane->lane].id;
+    timeline_pane_select(pane, state, filter);
+    if (!pane->marked && cell->longest_ns > pane->timeline.interval / 2)
+        drill_time(cell->longest_at, cell->longest_at + cell->longest_ns - 1, filter);
+    filter_remove(filter, COLUMN_TID);
+    filter_remove(filter, COLUMN_EVENT);
+    filter_add_range(filter, COLUMN_TID, IS, tid, tid, false);
+    filter_add_name(filter, COLUMN_EVENT, OFF_CPU_EVENT, false);
     return true;
 }
 

@@ -7,6 +7,13 @@
 #include "ui/panes/screen_map.h"
 #include "ui/term/job.h"
 
+/* What the cells show. */
+enum timeline_mode {
+    TIMELINE_STATES, /* or samples, where there are none */
+    TIMELINE_SAMPLES,
+    TIMELINE_LATENCY,
+};
+
 struct timeline_pane {
     struct job job;
     struct session *session, *shown; /* held: the stores of `reading` and of `timeline` */
@@ -15,7 +22,8 @@ struct timeline_pane {
     size_t most_buckets;
     struct timeline reading, timeline;
     char *cache_key; /* the view, the width and the filter, as text */
-    bool ready, by_latency;
+    bool ready;
+    enum timeline_mode mode;
     int left; /* cells before the first bucket */
     size_t lane, top, bucket, mark;
     bool marked, dragging; /* without a range, the mark is at the cursor */
@@ -24,7 +32,7 @@ struct timeline_pane {
 bool timeline_pane_is_shown(const struct view *view);
 /* Starts or takes in the reading. */
 void timeline_pane_update(struct timeline_pane *pane, const struct terminal *terminal,
-                          const struct view_state *state, struct session *newest);
+                          struct view_state *state, struct session *newest);
 /* Whether the timeline of this state has been read, or has failed. */
 bool timeline_pane_is_settled(const struct timeline_pane *pane, const struct view_state *state);
 void timeline_pane_free(struct timeline_pane *pane);
@@ -40,7 +48,27 @@ void timeline_pane_mark(struct timeline_pane *pane);
  * drawn. */
 bool timeline_pane_select(const struct timeline_pane *pane, const struct view_state *state,
                           struct filter *filter);
+/* The same, narrowed to the thread's time off the CPU in the range, or else in the stretch under the cursor.
+ * False if it has none there. */
+bool timeline_pane_select_off_cpu(const struct timeline_pane *pane, const struct view_state *state,
+                                  struct filter *filter);
+/* The sums of the cursor's lane over the range, or else its cell. There must be lanes. */
+struct timeline_cell timeline_pane_sum(const struct timeline_pane *pane);
+/* The bucket of a trigger's hit; SIZE_MAX if it is outside the chart. */
+size_t timeline_pane_bucket_of_hit(const struct timeline_pane *pane, const struct trigger_hit *hit);
 /* Starts a drag. False if the press is not on the lanes or the ruler. */
 bool timeline_pane_press(struct timeline_pane *pane, const struct screen_map *map, struct keypress press);
 /* Ends a drag. True if that chose a range. */
 bool timeline_pane_release(struct timeline_pane *pane, struct keypress press);
+
+static inline bool timeline_pane_shows_states(const struct timeline_pane *pane)
+{
+    return pane->mode == TIMELINE_STATES && pane->timeline.has_states;
+}
+
+/* Whether a cell is drawn as time off the CPU, with too little running for the lowest bar. */
+static inline bool timeline_pane_is_off_cpu(const struct timeline_cell *cell)
+{
+    uint64_t off = cell->blocked_ns + cell->waiting_ns;
+    return off && (cell->running_ns < off / 16 || cell->waiting_ns > MAX(cell->running_ns, cell->blocked_ns));
+}
