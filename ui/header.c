@@ -61,11 +61,24 @@ static int draw_warnings(struct explorer *explorer, int y)
     return warnings.count > 0;
 }
 
+static void name_side(const struct diff_setup *setup, size_t side, struct buffer *out)
+{
+    const char *name = setup->runs[side][0]->store->metadata.capture;
+    text_escape(out, name ? name : UNKNOWN_NAME);
+    if (setup->run_count[side] > 1)
+        buffer_format(out, " and %zu more", setup->run_count[side] - 1);
+}
+
 static void draw_title(struct explorer *explorer)
 {
     struct span span = span_at(&explorer->terminal, 0, 0, COLS);
     struct buffer text = {0};
-    if (explorer->session)
+    const struct view_state *state = &explorer->navigation.current;
+    if (state->compared && state->settings.diff) {
+        name_side(state->settings.diff, BEFORE, &text);
+        buffer_text(&text, span_glyph(&span, " → ", " -> "));
+        name_side(state->settings.diff, AFTER, &text);
+    } else if (explorer->session)
         summary_of_capture(explorer->session, span_glyph(&span, " · ", ", "), &text);
     else
         text_escape(&text, explorer->provider->name);
@@ -88,7 +101,7 @@ static void draw_tabs(struct explorer *explorer)
     for (size_t i = 0; view_at(i) && has_tab(view_at(i)); i++) {
         const struct view *view = view_at(i);
         int start = span.x;
-        enum style style = view == explorer->navigation.current.view ? STYLE_TAB_SHOWN : STYLE_TAB;
+        enum style style = view == view_state_subject(&explorer->navigation.current) ? STYLE_TAB_SHOWN : STYLE_TAB;
         span_text(&span, wide ? style : STYLE_TAB, " ");
         span_format(&span, style == STYLE_TAB ? STYLE_KEY : style, "%c", view->key);
         span_format(&span, style, wide ? " %s " : "%s", view->title);
@@ -221,14 +234,19 @@ static void draw_filter(const struct explorer *explorer, int y)
     draw_recording(explorer, &span);
     if (!has_tab(state->view)) {
         span_text(&span, STYLE_TAB_SHOWN, state->view->title);
+        if (state->compared && !has_tab(state->compared))
+            span_format(&span, STYLE_TAB_SHOWN, ": %s", state->compared->title);
         span_split(&span, 1);
     }
+    if (explorer->navigation.diff.exists && !state->compared)
+        span_text(&span, STYLE_NOTICE, "After alone (F9) ");
     if (state->view->ignores_filter) {
         span_text(&span, STYLE_QUIET, state->view->caption);
         return;
     }
     draw_matches(explorer, &span);
-    if (state->compared) {
+    const struct filter *only = explorer->navigation.diff.only;
+    if (state->compared && (!state->settings.diff || only[BEFORE].terms.count || only[AFTER].terms.count)) {
         draw_terms(explorer, &span, &state->before);
         span_format(&span, STYLE_QUIET, "%s %s ", state->before.terms.count ? "" : "everything",
                     span_glyph(&span, "→", "->"));

@@ -26,6 +26,29 @@ static int draw_note(const struct explorer *explorer, int y)
     return height;
 }
 
+/* A diff's verdict on each event as a whole. Returns the lines taken. */
+static int draw_headline(const struct explorer *explorer, int top)
+{
+    const struct table *table = explorer->pager.page.table;
+    if (!table || !table->diff.headline.count)
+        return 0;
+    char *text = alloc_substring(table->diff.headline.at, table->diff.headline.count), *rest = text;
+    int y = top, end = top + MAX(LINES / 6, 1);
+    VEC_EACH (total, table->diff.totals) {
+        struct paragraph lines = {0};
+        const char *line = strsep(&rest, "\n");
+        paragraph_add(&lines, line ? line : "", COLS - 2);
+        int height = MIN((int)lines.texts.count, end - y);
+        enum style style = total->cost.outcome == DIFF_WORSE    ? STYLE_WARNING
+                           : total->cost.outcome == DIFF_BETTER ? STYLE_NOTICE
+                                                                : STYLE_NAME;
+        paragraph_draw(&explorer->terminal, &lines, 0, y, 1, COLS - 2, height, style);
+        y += height;
+    }
+    free(text);
+    return y - top;
+}
+
 static void draw_progress(const struct explorer *explorer, struct job *job, int y, const char *verb,
                           const char *hint)
 {
@@ -134,6 +157,7 @@ static void draw_body(struct explorer *explorer)
     struct pager *pager = &explorer->pager;
     int header = header_draw(explorer);
     int pane = detail_height(&explorer->detail, &explorer->pager), middle = header + (LINES - header) / 3;
+    header += draw_headline(explorer, header);
     explorer->map.table_top = header + 1 + draw_note(explorer, header);
     explorer->map.table_height = MAX(LINES - 1 - pane - explorer->map.table_top, 1);
     if (!explorer->session) {

@@ -1,6 +1,7 @@
 #include "ui/commands/compare.h"
 
 #include "decode/base/text.h"
+#include "store/diff/diff.h"
 #include "store/query/snapshots.h"
 #include "store/views/drill.h"
 #include "store/views/views.h"
@@ -30,7 +31,7 @@ static bool accept_after(void *context, struct error *error)
     (void)error;
     struct explorer *explorer = context;
     const struct view_state *state = &explorer->navigation.current;
-    const struct view *shown = state->compared ? state->compared : state->view;
+    const struct view *shown = view_state_subject(state);
     const char *choice = dialog_choice(&explorer->dialog);
     struct filter before = {0}, after = {0};
     filter_append(&before, &state->filter);
@@ -38,12 +39,12 @@ static bool accept_after(void *context, struct error *error)
     drill_snapshot(explorer->comparing, &before);
     if (strcmp(choice, ON_SCREEN) != 0)
         drill_snapshot(choice, &after);
-    bool comparable = shown->matched_by || shown->keys_from_query;
-    struct query query = {&diff_view,
+    shown = diff_view_of(shown) ? shown : view_at(0);
+    struct query query = {diff_view_of(shown),
                           state->group_by,
                           &after,
                           .settings = state->settings,
-                          .compared = comparable ? shown : view_at(0),
+                          .compared = shown,
                           .before = &before};
     navigation_push(&explorer->navigation);
     navigation_go(&explorer->navigation, &query);
@@ -76,8 +77,24 @@ static bool accept_before(void *context, struct error *error)
     return true;
 }
 
+static void toggle_standing_diff(struct explorer *explorer)
+{
+    struct navigation *navigation = &explorer->navigation;
+    const struct view *view = view_state_subject(&navigation->current);
+    navigation->diff.is_shown = !navigation->current.compared;
+    if (navigation->diff.is_shown && !diff_view_of(view)) {
+        navigation_push(navigation);
+        view = view_at(0);
+    }
+    navigation_show(navigation, view, navigation->current.group_by);
+}
+
 void compare_begin(struct explorer *explorer)
 {
+    if (explorer->navigation.diff.exists) {
+        toggle_standing_diff(explorer);
+        return;
+    }
     free(explorer->comparing);
     explorer->comparing = NULL;
     dialog_open(&explorer->dialog, DIALOG_MENU, "Diff: before", MENU_HINT, NULL, accept_before);

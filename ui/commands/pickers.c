@@ -30,7 +30,7 @@ static void list_views(struct explorer *explorer, const char *title, dialog_acce
     dialog_open(&explorer->dialog, DIALOG_MENU, title, MENU_HINT, NULL, accept);
     for (size_t i = 0; view_at(i); i++) {
         add_described(&explorer->dialog, view_at(i)->name, view_at(i)->help, false);
-        if (view_at(i) == explorer->navigation.current.view)
+        if (view_at(i) == view_state_subject(&explorer->navigation.current))
             explorer->dialog.selected = i;
     }
 }

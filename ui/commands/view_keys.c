@@ -106,7 +106,7 @@ static void step(struct explorer *explorer, bool forwards)
 {
     size_t count = 0, now = 0;
     for (; view_at(count); count++)
-        now = view_at(count) == explorer->navigation.current.view ? count : now;
+        now = view_at(count) == view_state_subject(&explorer->navigation.current) ? count : now;
     if (count)
         navigation_show(&explorer->navigation, view_at((now + (forwards ? 1 : count - 1)) % count), NULL);
 }

@@ -7,7 +7,7 @@
 
 static bool saves_layout(const struct view *view)
 {
-    return !view->keys_from_query; /* such columns suit only those keys */
+    return !view->keys_from_query && strcmp(view->name, "diff") != 0; /* such columns suit only those keys */
 }
 
 /* NULL for none, and for a list that this version cannot make sense of. */
@@ -26,7 +26,7 @@ static char *remembered_columns(const struct view *view)
 
 void navigation_begin(struct navigation *navigation, struct pager *pager, const struct query *query)
 {
-    *navigation = (struct navigation){.current = view_state_of(query), .pager = pager};
+    *navigation = (struct navigation){.current = view_state_of(query), .pager = pager, .diff = standing_diff_of(query)};
     if (!query->columns)
         navigation->current.columns = remembered_columns(query->view);
 }
@@ -38,6 +38,7 @@ void navigation_free(struct navigation *navigation)
         view_state_free(state);
     VEC_EACH (state, navigation->saved_layouts)
         view_state_free(state);
+    standing_diff_free(&navigation->diff);
     VEC_FREE(navigation->history);
     VEC_FREE(navigation->saved_layouts);
 }
@@ -106,6 +107,7 @@ bool navigation_back(struct navigation *navigation)
     if (!navigation->history.count)
         return false;
     move_to(navigation, navigation->history.at[--navigation->history.count]);
+    navigation->diff.is_shown |= navigation->diff.exists && navigation->current.compared;
     return true;
 }
 
@@ -132,6 +134,7 @@ void navigation_show(struct navigation *navigation, const struct view *view, con
     struct filter filter = {0};
     navigation_filter_for(navigation, view, &filter);
     navigation_go(navigation, &(struct query){.view = view, .group_by = group_by, .filter = &filter});
+    standing_diff_apply(&navigation->diff, &navigation->current);
     filter_free(&filter);
 }
 
@@ -150,6 +153,8 @@ void navigation_filter(struct navigation *navigation, struct filter filter)
 {
     filter_free(&navigation->current.filter);
     navigation->current.filter = filter;
+    if (navigation->current.compared)
+        standing_diff_apply(&navigation->diff, &navigation->current);
     start_from_top(navigation);
 }
 

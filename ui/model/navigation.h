@@ -2,12 +2,14 @@
 #pragma once
 
 #include "ui/model/pager.h"
+#include "ui/model/standing_diff.h"
 
 struct navigation {
     struct view_state current;
     VEC(struct view_state) history;       /* the screens that Esc returns to, oldest first */
     VEC(struct view_state) saved_layouts; /* each visited view's last columns and order */
     struct pager *pager;                  /* of `current`; reset whenever that would give other rows */
+    struct standing_diff diff;
 };
 
 void navigation_begin(struct navigation *navigation, struct pager *pager, const struct query *query);
@@ -19,7 +21,7 @@ void navigation_push(struct navigation *navigation);
 bool navigation_back(struct navigation *navigation);
 /* The settings stay. */
 void navigation_go(struct navigation *navigation, const struct query *query);
-/* The filter stays too. `group_by` goes with groups_view, and is otherwise NULL. */
+/* The filter stays too, and a standing diff. `group_by` goes with groups_view, and is otherwise NULL. */
 void navigation_show(struct navigation *navigation, const struct view *view, const char *group_by);
 /* Appends the filter that selects, in another view, the samples on screen. */
 void navigation_filter_for(const struct navigation *navigation, const struct view *view, struct filter *filter);

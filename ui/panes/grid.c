@@ -184,6 +184,8 @@ static void draw_headings(const struct pager *pager, struct screen_map *map, con
 
 static enum style style_of(const struct table_column *column, uint64_t cell)
 {
+    if (strcmp(column->heading.name, "cost_change") == 0 && cell_change(cell) != 0)
+        return cell_change(cell) > 0 ? STYLE_WARNING : STYLE_NOTICE;
     if (column->source != FROM_SAMPLE)
         return STYLE_TEXT;
     if (column->id == COLUMN_SOURCE)
