@@ -38,6 +38,7 @@
     VIEW(functions_view) \
     VIEW(callers_view) \
     VIEW(callees_view) \
+    VIEW(flame_view) \
     VIEW(snapshots_view) \
     VIEW(hit_view) \
     VIEW(health_view)
