@@ -1,6 +1,7 @@
 #include "decode/debuginfo/inlining.h"
 
 #include "decode/base/search.h"
+#include "decode/base/string_pool.h"
 #include "decode/base/text.h"
 
 #include <dwarf.h>
@@ -18,6 +19,7 @@ struct inlining {
     Dwarf_Die unit;
     struct unit_contents contents;
     VEC(struct function_range) functions;
+    struct string_pool names; /* that had to be put together */
 };
 
 static void add_function(struct inlining *inlining, Dwarf_Die *die)
@@ -58,8 +60,10 @@ struct inlining *inlining_read(struct image *image, Dwarf_Die *unit)
 
 void inlining_free(struct inlining *inlining)
 {
-    if (inlining)
-        VEC_FREE(inlining->functions);
+    if (!inlining)
+        return;
+    VEC_FREE(inlining->functions);
+    string_pool_free(&inlining->names);
     free(inlining);
 }
 
@@ -184,12 +188,24 @@ void inlining_describe(struct inlining *inlining, uint64_t address, struct buffe
     VEC_FREE(found.all);
 }
 
+static const char *name_of(struct inlining *inlining, Dwarf_Die *call)
+{
+    const char *name = dwarf_diename(call);
+    if (!name || !text_starts_with(name, "operator()"))
+        return name;
+    struct buffer whole = {0};
+    add_name(inlining, call, &whole);
+    uint32_t number = string_pool_add(&inlining->names, buffer_string(&whole));
+    buffer_free(&whole);
+    return string_pool_text(&inlining->names, number);
+}
+
 void inlining_list(struct inlining *inlining, uint64_t address, struct source_calls *calls)
 {
     struct inlined_calls found = find_calls(inlining, address);
     VEC_EACH (call, found.all) {
         Dwarf_Attribute attribute;
-        VEC_LAST(calls->all).name = dwarf_diename(call);
+        VEC_LAST(calls->all).name = name_of(inlining, call);
         VEC_LAST(calls->all).linkage_name =
             dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
         VEC_PUSH(calls->all,

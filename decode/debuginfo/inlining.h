@@ -13,5 +13,5 @@ bool inlining_is_missing(const struct inlining *inlining);
 /* Appends "f called at a.c:9; g called at b.c:20", innermost first, if the address is in inlined code. */
 void inlining_describe(struct inlining *inlining, uint64_t address, struct buffer *out);
 /* Names the last of `calls` after each function that the address is inlined from, and adds its caller. Files
- * are as the unit names them. */
+ * are as the unit names them. Names last as long as `inlining`. */
 void inlining_list(struct inlining *inlining, uint64_t address, struct source_calls *calls);
