@@ -35,6 +35,10 @@ class InlinedFrames(StackCase):
         self.places = range(find.start, find.start + find.size, 4)
         self.after_call = int(re.search(r"(\w+):.*yield", cross("objdump", "-d", self.library.path))[1], 16)
 
+    def stacks(self, *arguments):
+        """From the store as it is."""
+        return [stack for stack, in self.samples("stack", *arguments)]
+
     def paths_by_addr2line(self):
         lines = cross("addr2line", "-aifC", "-e", self.library.path, *map(hex, self.places))
         return [";".join(name.split("(")[0] for name in part.splitlines()[::2][::-1]) for part in re.split(r"^0x\w+\n", lines, flags=re.M)[1:]]
