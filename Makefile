@@ -116,13 +116,19 @@ $(BUILD)/bench/synthetic-%.data: tests/bench/make_capture.py $(wildcard tests/su
 
 SHAPE_wide := --cpus 192 --processes 1250 --slice 20 --attribution switch
 SHAPE_100m := --records 100000000
+$(BUILD)/bench/stacks.data: tests/bench/make_stacks.py $(wildcard tests/support/*.py) | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	$(RUN_PYTHON) $< $@
+
 ifndef CAPTURE
+STACKS ?= $(BUILD)/bench/stacks.data
 CAPTURE := $(BUILD)/bench/synthetic-10m.data
 WIDE ?= $(BUILD)/bench/synthetic-wide.data
 LARGE ?= $(BUILD)/bench/synthetic-100m.data
 endif
-bench: $(PROGRAM) $(CAPTURE) $(WIDE) $(LARGE)
+bench: $(PROGRAM) $(CAPTURE) $(WIDE) $(LARGE) $(STACKS)
 	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE) $(WIDE:%=--wide %) $(LARGE:%=--large %)
+	$(if $(STACKS),$(RUN_PYTHON) tests/bench/call_paths.py $(STACKS))
 
 # A stamp for each file, so that only what changed is checked again.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))
