@@ -5,6 +5,7 @@
 #include "decode/base/text.h"
 #include "decode/debuginfo/checksums.h"
 #include "decode/debuginfo/inlining.h"
+#include "decode/debuginfo/line_table.h"
 #include "decode/elf/sections.h"
 
 #include <dwarf.h>
@@ -24,6 +25,7 @@ struct unit_range {
 
 struct lines_index {
     struct image *image;
+    const struct line_table *table; /* if not NULL, there is nothing else */
     VEC(struct compile_unit) units;
     VEC(struct unit_range) ranges; /* our own, since libdw's needs .debug_aranges, which clang leaves out */
     struct string_pool paths;
@@ -70,6 +72,11 @@ struct lines_index *source_lines_of_image(struct image *image)
     return index;
 }
 
+struct lines_index *source_lines_of_table(const struct line_table *table)
+{
+    return alloc_copy(&(struct lines_index){.table = table}, 1, sizeof(struct lines_index));
+}
+
 void source_lines_close(struct lines_index *index)
 {
     if (!index)
@@ -86,7 +93,7 @@ void source_lines_close(struct lines_index *index)
 
 bool source_lines_are_known(const struct lines_index *index)
 {
-    return index->ranges.count > 0;
+    return index->table ? index->table->is_known : index->ranges.count > 0;
 }
 
 static struct unit_range *range_at(struct lines_index *index, uint64_t address)
@@ -121,6 +128,8 @@ static Dwarf_Line *row_at(struct lines_index *index, const struct unit_range *ra
 
 struct source_line source_lines_find(struct lines_index *index, uint64_t address)
 {
+    if (index->table)
+        return line_table_line(index->table, address);
     struct unit_range *range = range_at(index, address);
     Dwarf_Line *row = range ? row_at(index, range, address) : NULL;
     const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
@@ -164,6 +173,9 @@ static struct inlining *inlining_of(struct lines_index *index, struct compile_un
 
 bool source_lines_describe_inlining(struct lines_index *index, uint64_t address, struct buffer *out)
 {
+    const struct line_row *row = index->table ? line_table_find(index->table, address) : NULL;
+    if (row && row->inlined)
+        buffer_text(out, row->inlined);
     struct unit_range *range = range_at(index, address);
     if (!range)
         return true;
@@ -174,6 +186,10 @@ bool source_lines_describe_inlining(struct lines_index *index, uint64_t address,
 
 void source_lines_list_calls(struct lines_index *index, uint64_t address, struct source_calls *calls)
 {
+    if (index->table) {
+        line_table_list_calls(index->table, address, calls);
+        return;
+    }
     VEC_PUSH(calls->all, (struct source_call){.line = source_lines_find(index, address)});
     struct unit_range *range = range_at(index, address);
     if (!range)

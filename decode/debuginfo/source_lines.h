@@ -21,6 +21,9 @@ struct source_calls {
 
 /* The image is borrowed, and may be NULL. Addresses are the file's own. */
 struct lines_index *source_lines_of_image(struct image *image);
+/* The same answers, from what was worked out before. The table is borrowed. */
+struct line_table;
+struct lines_index *source_lines_of_table(const struct line_table *table);
 void source_lines_close(struct lines_index *index);
 bool source_lines_are_known(const struct lines_index *index);
 /* Of inlined code, the line in the function that was inlined. */

@@ -103,7 +103,9 @@ const char *sources_line(struct sources *sources, struct source_origin origin, u
     uint32_t number = hash_index_add(&sources->origins, key);
     if (number == sources->files.count)
         VEC_PUSH(sources->files, read_source(sources->folder, origin));
-    const struct source_file *file = &sources->files.at[number];
+    struct source_file *file = &sources->files.at[number];
+    if (file->state >= SOURCE_BELIEVED && !file->starts.count)
+        *file = read_source(sources->folder, origin);
     if (line - 1 >= file->starts.count)
         return NULL;
     const char *text = file->text.at + file->starts.at[line - 1];
@@ -162,12 +164,17 @@ void sources_explain(const struct sources *sources, struct buffer *out)
                       count > 1 ? "their" : "its");
 }
 
-void sources_free(struct sources *sources)
+void sources_drop_texts(struct sources *sources)
 {
     VEC_EACH (file, sources->files) {
         buffer_free(&file->text);
         VEC_FREE(file->starts);
     }
+}
+
+void sources_free(struct sources *sources)
+{
+    sources_drop_texts(sources);
     VEC_FREE(sources->files);
     hash_index_free(&sources->origins);
     string_pool_free(&sources->paths);

@@ -38,6 +38,8 @@ struct sources {
 
 /* Without its indentation. NULL if the file is not there, is not believed, or is shorter. */
 const char *sources_line(struct sources *sources, struct source_origin origin, uint64_t line);
+/* Frees the texts that have been read. They are read again if they are asked for. */
+void sources_drop_texts(struct sources *sources);
 /* Appends sentences on the files that were asked for and not shown, and what to type. */
 void sources_explain(const struct sources *sources, struct buffer *out);
 void sources_free(struct sources *sources);

@@ -15,16 +15,11 @@ enum {
     DEPTH_LIMIT = 64
 };
 
-struct variable {
-    uint64_t address, size;
-    const char *name;
-    uint32_t type;
-};
-
 struct variables {
     VEC(struct variable) all; /* by address */
     struct type_table types;
     struct type_reader *reader; /* while they are being read */
+    bool borrows_types;
 };
 
 /* Of aliases, the one with the fewest leading underscores. */
@@ -61,7 +56,7 @@ static void read_symbols(struct variables *variables, Elf *elf)
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
             if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
                 symbol.st_size && name && *name)
-                VEC_PUSH(variables->all, (struct variable){symbol.st_value, symbol.st_size, name, 0});
+                VEC_PUSH(variables->all, (struct variable){symbol.st_value, symbol.st_size, name, 0, 0});
         }
     }
     tidy(variables);
@@ -89,7 +84,7 @@ static void take_variable(struct variables *variables, size_t symbols, Dwarf_Die
         known->name = strncmp(known->name, "_Z", 2) == 0 ? known->name : name;
     } else if (!known && type) {
         VEC_PUSH(variables->all,
-                 (struct variable){address, type_at(&variables->types, type)->size, name, type});
+                 (struct variable){address, type_at(&variables->types, type)->size, name, type, 0});
     }
 }
 
@@ -135,7 +130,17 @@ struct variables *variables_of_list(const struct functions *list)
 {
     struct variables *variables = alloc_zeroed(1, sizeof *variables);
     VEC_EACH (symbol, list->all)
-        VEC_PUSH(variables->all, (struct variable){symbol->address, symbol->size, symbol->name, 0});
+        VEC_PUSH(variables->all, (struct variable){symbol->address, symbol->size, symbol->name, 0, 0});
+    tidy(variables);
+    return variables;
+}
+
+struct variables *variables_of_table(const struct variable *all, size_t count, const struct type_table *types)
+{
+    struct variables *variables = alloc_zeroed(1, sizeof *variables);
+    *variables = (struct variables){.types = *types, .borrows_types = true};
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(variables->all, all[i]);
     tidy(variables);
     return variables;
 }
@@ -146,8 +151,19 @@ void variables_free(struct variables *variables)
         return;
     VEC_FREE(variables->all);
     type_reader_close(variables->reader);
-    type_table_free(&variables->types);
+    if (!variables->borrows_types)
+        type_table_free(&variables->types);
     free(variables);
+}
+
+const struct variable *variables_find(const struct variables *variables, uint64_t address)
+{
+    return find(variables, variables->all.count, address);
+}
+
+const struct type_table *variables_types(const struct variables *variables)
+{
+    return &variables->types;
 }
 
 bool variables_settle(const struct variables *variables, uint64_t *address)

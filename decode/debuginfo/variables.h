@@ -12,11 +12,26 @@ enum naming {
     NAME_EXACTLY,  /* table[70000].key, or counters+0x10 without DWARF */
 };
 
+struct variable {
+    uint64_t address, size;
+    const char *name;
+    uint32_t type;    /* in variables_types, or 0 */
+    uint32_t ordinal; /* among its namesakes, from 1, if that was settled before; else 0 */
+};
+
+struct type_table;
+
 /* Fails only when cancelled. */
 struct variables *variables_read(struct image *image, struct progress *progress, struct error *error);
 /* Those of a list that has no types. They borrow from it. */
 struct variables *variables_of_list(const struct functions *list);
+/* Those that were read before. They borrow the names and the types. */
+struct variables *variables_of_table(const struct variable *all, size_t count,
+                                     const struct type_table *types);
 void variables_free(struct variables *variables);
+/* The one that holds an address, or NULL. */
+const struct variable *variables_find(const struct variables *variables, uint64_t address);
+const struct type_table *variables_types(const struct variables *variables);
 /* Moves an address down to the lowest that NAME_PART names alike. False if it is in no variable. */
 bool variables_settle(const struct variables *variables, uint64_t *address);
 /* Of the variable that holds an address, which there must be. */

@@ -5,6 +5,7 @@
 #include "decode/os/file.h"
 #include "decode/symbols/buildid_paths.h"
 #include "decode/symbols/identity.h"
+#include "decode/symbols/reach.h"
 #include "decode/symbols/running_kernel.h"
 
 #include <errno.h>
@@ -39,6 +40,8 @@ uint64_t lookup_file_stamp(const char *path)
 
 bool lookup_look(struct lookup *lookup, const char *path)
 {
+    if (!reach_allows(lookup->search, path))
+        return false;
     uint64_t stamp = lookup_file_stamp(path);
     buffer_format(&lookup->searched, "%s\n", path);
     lookup->stamp = hash_mix(lookup->stamp, stamp);

@@ -2,6 +2,7 @@
 
 #include "decode/symbols/advice.h"
 #include "decode/symbols/identity.h"
+#include "decode/symbols/reach.h"
 
 struct search_memory *search_memory_create(void)
 {
@@ -69,9 +70,12 @@ static void conclude(const struct lookup *lookup, bool identifies, struct search
 }
 
 /* An identity may cost reading a whole file. */
-static struct image *find(const struct object *object, const struct symbol_search *search, bool identifies,
+static struct image *find(const struct object *sought, const struct symbol_search *given, bool identifies,
                           struct search_result *result)
 {
+    struct object restricted = *sought, *object = &restricted;
+    struct symbol_search allowed = *given, *search = &allowed;
+    reach_restrict(object, search);
     struct lookup lookup = {object,
                             search,
                             search->memory ? search->memory : search_memory_create(),

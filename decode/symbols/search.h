@@ -14,12 +14,20 @@ enum search_need {
     NEED_NO_DOWNLOAD = 16,
 };
 
+/* Stores hold these numbers. See reach.h. */
+enum search_reach {
+    REACH_ANYWHERE,     /* for a capture, and for the user's own store */
+    REACH_NAMED_PLACES, /* only symfs, vmlinux and kallsyms */
+    REACH_SEEN_FILES,   /* those, and the programs that the store shows it has seen here */
+};
+
 struct file_symbols;
 
 /* Borrows all that it points to; any may be NULL. */
 struct symbol_search {
     const char *symfs; /* folders, one a line, in the order of searching */
     const char *vmlinux, *kallsyms, *kcore_dir;
+    enum search_reach reach;
     bool symfs_given;       /* in this run, rather than remembered */
     bool takes_corrections; /* a file that the user named may be another than gave the object its names */
 
@@ -34,8 +42,9 @@ struct symbol_search {
     const struct file_symbols *in_capture;
 
     unsigned needs;
-    struct progress *progress;    /* to cancel a download by */
-    struct search_memory *memory; /* spares repeated work, where one thread searches for many objects */
+    struct progress *progress;      /* to cancel a download by */
+    struct search_memory *memory;   /* spares repeated work, where one thread searches for many objects */
+    struct jitdump_cache *jitdumps; /* in place of the memory's, where several threads do */
 };
 
 /* Changes when a file appears, goes or changes in the places that the object's path and build ID lead to,

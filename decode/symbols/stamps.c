@@ -4,6 +4,7 @@
 #include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "decode/symbols/buildid_paths.h"
+#include "decode/symbols/reach.h"
 #include "decode/symbols/running_kernel.h"
 
 #include <unistd.h>
@@ -46,15 +47,16 @@ bool search_is_stale(const struct object *object, const struct symbol_search *se
     char *paths = alloc_string(object->searched ? object->searched : "");
     for (char *path = paths, *end; (end = strchr(path, '\n')); path = end + 1) {
         *end = '\0';
-        stamp = hash_mix(stamp, lookup_file_stamp(path));
+        stamp = hash_mix(stamp, reach_allows(search, path) ? lookup_file_stamp(path) : 0);
     }
     free(paths);
-    return (stamp | 1) != object->stamp || (object->unanswered && server_answers(object, search));
+    return (stamp | 1) != object->stamp ||
+           (object->unanswered && search->reach == REACH_ANYWHERE && server_answers(object, search));
 }
 
-static uint64_t mix_file(uint64_t stamp, char *path)
+static uint64_t mix_file(const struct symbol_search *search, uint64_t stamp, char *path)
 {
-    stamp = hash_mix(stamp, path ? lookup_file_stamp(path) : 0);
+    stamp = hash_mix(stamp, path && reach_allows(search, path) ? lookup_file_stamp(path) : 0);
     free(path);
     return stamp;
 }
@@ -67,18 +69,20 @@ uint64_t search_stamp(const struct object *object, const struct symbol_search *s
     struct build_id id = build_id_from_text(object->build_id ? object->build_id : "");
     bool vdso = object->kind == OBJECT_VDSO, kernel = object->kind == OBJECT_KERNEL;
     if (catalog_object_is_file(object))
-        stamp = mix_file(stamp, alloc_string(path));
+        stamp = mix_file(search, stamp, alloc_string(path));
     SYMFS_EACH (symfs, folders) {
         const char *name = kernel ? "vmlinux" : vdso ? "vdso.so" : text_basename(path);
-        stamp = mix_file(stamp, catalog_object_is_file(object) ? alloc_format("%s%s", symfs, path) : NULL);
-        stamp = mix_file(stamp, alloc_format("%s/%s", symfs, name));
+        stamp = mix_file(search, stamp,
+                         catalog_object_is_file(object) ? alloc_format("%s%s", symfs, path) : NULL);
+        stamp = mix_file(search, stamp, alloc_format("%s/%s", symfs, name));
     }
     free(folders);
     if (build_id_known(&id)) {
-        stamp = mix_file(stamp, buildid_path_by_build_id(&id, vdso ? "vdso" : "elf"));
-        stamp = mix_file(stamp, buildid_path_entry(DEBUG_FOLDER, &id, ".debug"));
+        stamp = mix_file(search, stamp, buildid_path_by_build_id(&id, vdso ? "vdso" : "elf"));
+        stamp = mix_file(search, stamp, buildid_path_entry(DEBUG_FOLDER, &id, ".debug"));
     }
     if (kernel)
-        stamp = mix_file(mix_file(stamp, alloc_optional(search->vmlinux)), alloc_optional(search->kallsyms));
+        stamp = mix_file(search, mix_file(search, stamp, alloc_optional(search->vmlinux)),
+                         alloc_optional(search->kallsyms));
     return stamp | 1;
 }

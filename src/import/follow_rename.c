@@ -4,7 +4,7 @@
 #include "decode/base/text.h"
 #include "decode/os/file.h"
 #include "import/input.h"
-#include "store/file/store.h"
+#include "store/file/pack.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -129,6 +129,8 @@ static bool vacate_path(const char *path, struct error *note, struct error *erro
 {
     struct store_file file;
     enum store_identity identity = store_identify(path);
+    if (pack_is_at(path))
+        return FAIL(error, "%s is a pack, and is in the way", path);
     if (!store_file_open(&file, path))
         return identity == STORE_ABSENT || identity == STORE_OURS || FAIL(error, "%s is in the way", path);
     store_file_lock(&file, error); /* one that cannot be written needs no lock */

@@ -1,30 +1,45 @@
 #include "store/dimensions/binary_cache.h"
 
 #include "decode/debuginfo/display_name.h"
+#include "decode/debuginfo/sources.h"
 #include "decode/os/lock.h"
 #include "decode/symbols/advice.h"
+#include "decode/symbols/reach.h"
+#include "store/excerpts/excerpt.h"
+#include "store/file/pack.h"
 
 #include <inttypes.h>
 
 struct binary_cache {
     const struct catalog *catalog;
     const struct metadata *metadata;
+    const struct pack *pack;
     pthread_mutex_t lock;
     struct progress *progress; /* of whoever is inside */
     struct search_memory *memory;
     VEC(struct binary *) binaries; /* by object; NULL until asked for */
-    struct functions kernel_data;
-    bool kernel_data_sought;
+    struct functions kernel_list;
+    struct binary *kernel_data; /* has nothing but variables */
 };
 
-struct binary_cache *binary_cache_create(const struct catalog *catalog, const struct metadata *metadata)
+struct binary_cache *binary_cache_create(const struct store *store)
 {
     struct binary_cache *binary_cache = alloc_zeroed(1, sizeof *binary_cache);
-    *binary_cache = (struct binary_cache){.catalog = catalog,
-                                          .metadata = metadata,
+    *binary_cache = (struct binary_cache){.catalog = &store->catalog,
+                                          .metadata = &store->metadata,
+                                          .pack = store->pack,
                                           .lock = PTHREAD_MUTEX_INITIALIZER,
                                           .memory = search_memory_create()};
     return binary_cache;
+}
+
+void binary_trim(struct binary *binary)
+{
+    disassembler_close(binary->disassembler);
+    if (binary->types)
+        type_tracker_close(binary->types);
+    binary->disassembler = NULL;
+    binary->types = NULL;
 }
 
 static void binary_close(struct binary *binary)
@@ -33,10 +48,9 @@ static void binary_close(struct binary *binary)
         return;
     source_lines_close(binary->lines);
     variables_free(binary->variables);
-    disassembler_close(binary->disassembler);
-    if (binary->types)
-        type_tracker_close(binary->types);
+    binary_trim(binary);
     image_close(binary->image);
+    excerpt_free(binary->excerpt);
     free(binary->trouble);
     free(binary);
 }
@@ -46,7 +60,8 @@ void binary_cache_destroy(struct binary_cache *binary_cache)
     VEC_EACH (binary, binary_cache->binaries)
         binary_close(*binary);
     VEC_FREE(binary_cache->binaries);
-    functions_free(&binary_cache->kernel_data);
+    binary_close(binary_cache->kernel_data);
+    functions_free(&binary_cache->kernel_list);
     search_memory_destroy(binary_cache->memory);
     free(binary_cache);
 }
@@ -72,6 +87,38 @@ void binary_cache_leave(struct binary_cache *binary_cache)
     pthread_mutex_unlock(&binary_cache->lock);
 }
 
+/* The path is only for messages. */
+static struct binary *binary_unpack(const struct binary_cache *binary_cache, struct cursor part,
+                                    const char *path)
+{
+    struct binary *binary = alloc_zeroed(1, sizeof *binary);
+    const struct excerpt *excerpt = binary->excerpt = part.left ? excerpt_decode(part) : NULL;
+    binary->demangle = binary_cache->metadata->demangle;
+    binary->machine =
+        excerpt ? (unsigned)excerpt->machine : image_machine_of_arch(binary_cache->metadata->arch);
+    if (!excerpt) {
+        binary->trouble = alloc_format(part.left ? "What the pack holds of %s is damaged."
+                                                 : "The pack holds nothing of %s.",
+                                       path ? path : "these addresses");
+        return binary;
+    }
+    binary->trouble = alloc_optional(excerpt->trouble);
+    binary->image = excerpt_image(excerpt);
+    binary->lines = source_lines_of_table(&excerpt->lines);
+    binary->variables = variables_of_table(excerpt->variables.at, excerpt->variables.count, &excerpt->types);
+    return binary;
+}
+
+static char *explain_absence(const struct object *object, const struct symbol_search *search)
+{
+    if (!object->path)
+        return alloc_string("The capture does not say what code was at these addresses.");
+    if (search->reach != REACH_ANYWHERE && !search->symfs && catalog_object_is_file(object))
+        return alloc_format("%s: not read, as the store is not known to be yours. Add --symfs DIR.",
+                            object->path);
+    return alloc_format("%s: %s", object->path, object->note ? object->note : "not found.");
+}
+
 static struct binary *binary_open(const struct binary_cache *binary_cache, struct object object)
 {
     struct binary *binary = alloc_zeroed(1, sizeof *binary);
@@ -86,9 +133,7 @@ static struct binary *binary_open(const struct binary_cache *binary_cache, struc
     binary->machine = binary->image ? image_machine(binary->image) : 0;
     binary->machine = binary->machine ? binary->machine : image_machine_of_arch(search.arch);
     if (!binary->image)
-        binary->trouble = object.path
-                              ? alloc_format("%s: %s", object.path, object.note ? object.note : "not found.")
-                              : alloc_string("The capture does not say what code was at these addresses.");
+        binary->trouble = explain_absence(&object, &search);
     else if (!image_has_code(binary->image))
         binary->trouble = advice_for_code(&object);
     free(object.note);
@@ -99,20 +144,31 @@ struct binary *binary_cache_binary(struct binary_cache *binary_cache, uint64_t o
 {
     while (binary_cache->binaries.count <= object)
         VEC_PUSH(binary_cache->binaries, NULL);
+    const struct object *row = &binary_cache->catalog->objects.at[object];
     if (!binary_cache->binaries.at[object])
         binary_cache->binaries.at[object] =
-            binary_open(binary_cache, binary_cache->catalog->objects.at[object]);
+            binary_cache->pack
+                ? binary_unpack(binary_cache, pack_part(binary_cache->pack, PART_BINARY, object), row->path)
+                : binary_open(binary_cache, *row);
     return binary_cache->binaries.at[object];
 }
 
-const struct functions *binary_cache_kernel_data(struct binary_cache *binary_cache)
+const struct variables *binary_cache_kernel_data(struct binary_cache *binary_cache)
 {
+    if (binary_cache->kernel_data)
+        return binary_cache->kernel_data->variables;
     struct symbol_search search = metadata_symbol_search(binary_cache->metadata);
     search.memory = binary_cache->memory;
-    if (!binary_cache->kernel_data_sought)
-        search_kernel_data(&search, &binary_cache->kernel_data);
-    binary_cache->kernel_data_sought = true;
-    return &binary_cache->kernel_data;
+    reach_restrict(NULL, &search);
+    if (!binary_cache->pack)
+        search_kernel_data(&search, &binary_cache->kernel_list);
+    struct binary *data = binary_cache->kernel_data =
+        binary_cache->pack
+            ? binary_unpack(binary_cache, pack_part(binary_cache->pack, PART_KERNEL_DATA, 0), NULL)
+            : alloc_zeroed(1, sizeof *data);
+    if (!data->variables)
+        data->variables = variables_of_list(&binary_cache->kernel_list);
+    return data->variables;
 }
 
 uint64_t binary_address(const struct binary *binary, uint64_t offset)
@@ -148,11 +204,47 @@ struct source_line binary_line(struct binary *binary, uint64_t offset)
     return source_lines_find(binary_lines(binary), address);
 }
 
+const struct variables *binary_variables(struct binary *binary, struct progress *progress,
+                                         struct error *error)
+{
+    if (!binary->variables)
+        binary->variables = variables_read(binary->image, progress, error);
+    return binary->variables;
+}
+
 struct type_tracker *binary_types(struct binary *binary)
 {
     if (!binary->types && binary->image)
         binary->types = type_tracker_open(binary->image);
     return binary->types;
+}
+
+bool binary_access(struct binary *binary, uint64_t offset, struct typed_access *access,
+                   const struct type_table **types)
+{
+    if (binary->excerpt) {
+        *types = &binary->excerpt->types;
+        return excerpt_access(binary->excerpt, offset, access);
+    }
+    struct type_tracker *tracker = binary_types(binary);
+    if (!tracker)
+        return false;
+    *access = type_tracker_access(tracker, offset);
+    *types = type_tracker_table(tracker);
+    return access->outcome == ACCESS_TYPED;
+}
+
+const char *binary_source_text(struct binary *binary, uint64_t offset, struct sources *sources)
+{
+    struct source_line line = binary_line(binary, offset);
+    uint64_t address = binary_address(binary, offset);
+    if (!line.file)
+        return NULL;
+    if (binary->excerpt)
+        return line_table_find(&binary->excerpt->lines, address)->text;
+    struct source_origin origin = {line.file, source_lines_checksum(binary_lines(binary), address),
+                                   image_modified(binary->image)};
+    return sources_line(sources, origin, line.line);
 }
 
 struct disassembler *binary_disassembler(struct binary *binary, struct error *error)

@@ -7,11 +7,12 @@
 #include "decode/instructions/disassembler.h"
 #include "decode/model/catalog.h"
 #include "decode/types/type_tracker.h"
-#include "store/file/metadata.h"
+#include "store/file/store.h"
 
 struct binary {
-    struct image *image; /* NULL if there is no usable file */
-    char *trouble;       /* if that or its code is lacking: why, and what to do */
+    struct image *image;     /* NULL if there is no usable file */
+    char *trouble;           /* if that or its code is lacking: why, and what to do */
+    struct excerpt *excerpt; /* in a pack: all that is known of it, from which the rest is made */
     unsigned machine;
     bool demangle;
     struct lines_index *lines;
@@ -20,8 +21,8 @@ struct binary {
     struct type_tracker *types;
 };
 
-/* It borrows both. */
-struct binary_cache *binary_cache_create(const struct catalog *catalog, const struct metadata *metadata);
+/* It borrows the store. */
+struct binary_cache *binary_cache_create(const struct store *store);
 void binary_cache_destroy(struct binary_cache *binary_cache);
 /* Waits for any other thread to leave. Fails only when cancelled. */
 bool binary_cache_enter(struct binary_cache *binary_cache, struct progress *progress, struct error *error);
@@ -30,7 +31,7 @@ void binary_cache_leave(struct binary_cache *binary_cache);
 struct binary *binary_cache_binary(struct binary_cache *binary_cache, uint64_t object);
 /* The variables of the kernel and its modules as kallsyms has them, at the capture's addresses. Never NULL.
  */
-const struct functions *binary_cache_kernel_data(struct binary_cache *binary_cache);
+const struct variables *binary_cache_kernel_data(struct binary_cache *binary_cache);
 /* As the file's symbols have it. Without the file, the offset has to do. */
 uint64_t binary_address(const struct binary *binary, uint64_t offset);
 struct source_line binary_line(struct binary *binary, uint64_t offset);
@@ -38,7 +39,18 @@ struct source_line binary_line(struct binary *binary, uint64_t offset);
 void binary_name_code(const struct binary *binary, uint64_t offset, struct buffer *out);
 /* Never NULL. */
 struct lines_index *binary_lines(struct binary *binary);
+/* Of a binary that has an image. NULL only when cancelled. */
+const struct variables *binary_variables(struct binary *binary, struct progress *progress,
+                                         struct error *error);
 /* NULL without a file. */
 struct type_tracker *binary_types(struct binary *binary);
+/* What an instruction loads or stores, and the table that its type is in. False if that has no type. */
+bool binary_access(struct binary *binary, uint64_t offset, struct typed_access *access,
+                   const struct type_table **types);
+/* The text of an instruction's source line, or NULL. `sources` reads the files, which a pack does without. */
+struct sources;
+const char *binary_source_text(struct binary *binary, uint64_t offset, struct sources *sources);
+/* Frees what has been worked out for binary_access and binary_disassembler. */
+void binary_trim(struct binary *binary);
 /* NULL, with the reason, if its code cannot be disassembled. */
 struct disassembler *binary_disassembler(struct binary *binary, struct error *error);

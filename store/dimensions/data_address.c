@@ -3,7 +3,9 @@
 #include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "store/aggregate/counters.h"
+#include "store/excerpts/shared_memory.h"
 #include "store/file/granules.h"
+#include "store/file/pack.h"
 #include "store/query/kinds.h"
 
 #include <inttypes.h>
@@ -41,19 +43,27 @@ static uint32_t add_name(struct string_pool *names, const char *path, uint32_t n
     return added + 1;
 }
 
+static void place_maps(struct data_spaces *data_spaces, const struct catalog *catalog)
+{
+    map_cache_make_spaces(catalog, &data_spaces->spaces);
+    for (uint32_t row = 1; row < catalog->maps.count; row++) {
+        const struct map *map = &catalog->maps.at[row];
+        if (map->space && map->length)
+            spaces_map(&data_spaces->spaces, (uint32_t)map->space,
+                       (struct mapping){map->start, map->start + MIN(map->length - 1, ~map->start), map->time,
+                                        .map = row});
+    }
+    spaces_index(&data_spaces->spaces);
+}
+
 static void identify_maps(struct data_spaces *data_spaces, const struct catalog *catalog,
                           struct string_pool *names)
 {
     struct hash_index files = {.width = 3};
     VEC(struct identity) firsts = {0};
-    data_spaces->of_map = alloc_zeroed(catalog->maps.count, sizeof *data_spaces->of_map);
     for (uint32_t row = 1; row < catalog->maps.count; row++) {
         const struct map *map = &catalog->maps.at[row];
         const struct object *object = &catalog->objects.at[map->object];
-        if (map->space && map->length)
-            spaces_map(&data_spaces->spaces, (uint32_t)map->space,
-                       (struct mapping){map->start, map->start + MIN(map->length - 1, ~map->start), map->time,
-                                        .map = row});
         if (!map->shared || !object->path)
             continue;
         const char *name = map->inode == ABSENT ? object->path : text_basename(object->path);
@@ -66,7 +76,6 @@ static void identify_maps(struct data_spaces *data_spaces, const struct catalog 
             VEC_PUSH(firsts, (struct identity){add_name(names, object->path, file), bias});
         data_spaces->of_map[row] = (struct identity){firsts.at[file].name, firsts.at[file].shift - bias};
     }
-    spaces_index(&data_spaces->spaces);
     hash_index_free(&files);
     VEC_FREE(firsts);
 }
@@ -184,6 +193,35 @@ static bool identify_physical(struct data_spaces *data_spaces, struct session *s
     return ok;
 }
 
+/* A pack lacks the other processes, by which shared memory got its names and addresses. */
+static bool identify_as_packed(struct data_spaces *data_spaces, const struct store *store,
+                               struct string_pool *names, struct error *error)
+{
+    struct shared_memory memory = {0};
+    bool ok = shared_memory_decode(pack_part(store->pack, PART_SHARED_MEMORY, 0), store->catalog.maps.count,
+                                   &memory);
+    for (size_t i = 0; ok && i < memory.all.count; i++) {
+        const struct shared_place *place = &memory.all.at[i];
+        struct identity identity = {string_pool_add(names, place->name) + 1, place->shift};
+        if (place->map)
+            data_spaces->of_map[place->map] = identity;
+        else if (hash_index_add(&data_spaces->physical_pages, &place->page) == data_spaces->of_physical.count)
+            VEC_PUSH(data_spaces->of_physical, identity);
+    }
+    shared_memory_free(&memory);
+    return ok || FAIL(error, "%s: the pack's list of shared memory is damaged", store->path);
+}
+
+static bool identify(struct data_spaces *data_spaces, struct session *session, struct string_pool *names,
+                     struct progress *progress, struct error *error)
+{
+    if (session->store->pack)
+        return identify_as_packed(data_spaces, session->store, names, error);
+    identify_maps(data_spaces, &session->store->catalog, names);
+    return !store_has(session->store, FIELD_PADDR) ||
+           identify_physical(data_spaces, session, names, progress, error);
+}
+
 struct data_spaces *data_spaces_create(struct session *session, struct string_pool *names,
                                        struct progress *progress, struct error *error)
 {
@@ -191,10 +229,9 @@ struct data_spaces *data_spaces_create(struct session *session, struct string_po
     data_spaces->physical_pages.width = 1;
     data_spaces->page_bytes = granule_of_page(session->store);
     data_spaces->kernel = add_name(names, KERNEL_NAME, 0);
-    map_cache_make_spaces(&session->store->catalog, &data_spaces->spaces);
-    identify_maps(data_spaces, &session->store->catalog, names);
-    if (store_has(session->store, FIELD_PADDR) &&
-        !identify_physical(data_spaces, session, names, progress, error)) {
+    data_spaces->of_map = alloc_zeroed(session->store->catalog.maps.count, sizeof *data_spaces->of_map);
+    place_maps(data_spaces, &session->store->catalog);
+    if (!identify(data_spaces, session, names, progress, error)) {
         data_spaces_destroy(data_spaces);
         return NULL;
     }

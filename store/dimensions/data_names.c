@@ -11,7 +11,8 @@
 #define ADDRESS_BITS 40
 
 struct texts {
-    uint32_t of[2]; /* variable, object */
+    uint32_t of[2];   /* variable, object */
+    uint32_t ordinal; /* of a variable among its namesakes */
 };
 
 struct data_names {
@@ -19,8 +20,7 @@ struct data_names {
     const struct data_spaces *data_spaces;
     struct images images;
     const struct variables *_Atomic *variables; /* by object, and then those from kallsyms */
-    struct variables *of_kallsyms;
-    uint64_t *bases; /* by object: taken from an address, to make it fit */
+    uint64_t *bases;                            /* by object: taken from an address, to make it fit */
     struct texts *of_object;
     struct counters parts; /* (object, settled address) */
     VEC(struct texts) of_part;
@@ -56,16 +56,10 @@ static bool read_variables(struct name_search *search, uint64_t object, struct e
     struct binary_cache *binary_cache = search->names->session->binary_cache;
     if (!binary_cache_enter(binary_cache, search->progress, error))
         return false;
-    if (object == kallsyms_object(search->names)) {
-        if (!search->names->of_kallsyms)
-            search->names->of_kallsyms = variables_of_list(binary_cache_kernel_data(binary_cache));
-        search->names->variables[object] = search->names->of_kallsyms;
-    } else {
-        struct binary *binary = binary_cache_binary(binary_cache, object);
-        if (!binary->variables)
-            binary->variables = variables_read(binary->image, search->progress, error);
-        search->names->variables[object] = binary->variables;
-    }
+    search->names->variables[object] =
+        object == kallsyms_object(search->names)
+            ? binary_cache_kernel_data(binary_cache)
+            : binary_variables(binary_cache_binary(binary_cache, object), search->progress, error);
     binary_cache_leave(binary_cache);
     return search->names->variables[object] != NULL;
 }
@@ -142,7 +136,7 @@ static bool search_samples(struct data_names *names, struct session *session, st
 
 static struct texts add_texts(struct string_pool texts[2], const char *variable, const char *object)
 {
-    return (struct texts){{string_pool_add(&texts[0], variable), string_pool_add(&texts[1], object)}};
+    return (struct texts){{string_pool_add(&texts[0], variable), string_pool_add(&texts[1], object)}, 0};
 }
 
 static unsigned count_namesakes(const struct string_pool *variables, const char *name)
@@ -184,12 +178,14 @@ static void make_texts(struct data_names *names, struct string_pool texts[2])
                        &part);
         const uint64_t *before = counters_key(&names->parts, i - (i > 0));
         const struct variables *variables = names->variables[key[0]];
-        if (!i || before[0] != key[0] ||
-            variables_start(variables, before[1]) != variables_start(variables, key[1]))
-            namesakes = count_namesakes(&texts[0], buffer_string(&whole));
+        const struct variable *variable = variables_find(variables, key[1]);
+        if (!i || before[0] != key[0] || variables_find(variables, before[1]) != variable)
+            namesakes =
+                variable->ordinal ? variable->ordinal - 1 : count_namesakes(&texts[0], buffer_string(&whole));
         if (namesakes)
             number_name(namesakes + 1, &whole, &part);
         VEC_PUSH(names->of_part, add_texts(texts, buffer_string(&whole), buffer_string(&part)));
+        VEC_LAST(names->of_part).ordinal = namesakes + 1;
         names->bases[key[0]] = key[1] >> ADDRESS_BITS << ADDRESS_BITS;
     }
     buffer_free(&whole);
@@ -211,7 +207,6 @@ static void release_names(void *state)
     counters_free(&names->parts);
     VEC_FREE(names->of_part);
     free((void *)names->variables);
-    variables_free(names->of_kallsyms);
     free(names->bases);
     free(names->of_object);
     free(names);
@@ -342,4 +337,23 @@ void data_names_place(const struct data_names *names, struct scan *scan, struct 
 const struct variables *data_names_variables(const struct data_names *names, uint64_t object)
 {
     return names->variables[object];
+}
+
+void data_names_trace(const struct data_names *names, struct scan *scan, struct data_naming *namings)
+{
+    const struct resolved_addresses *located = locate(names, scan);
+    const uint64_t *addresses = scan_field(scan, FIELD_VADDR).values;
+    for (size_t i = 0; i < scan->count; i++) {
+        uint64_t key[2];
+        place_in_image(names, located->images[i], addresses[i], key);
+        const struct variables *variables =
+            located->images[i] || addresses[i] >> 63 ? names->variables[key[0]] : NULL;
+        uint32_t part = variables && variables_settle(variables, &key[1]) ? counters_find(&names->parts, key)
+                                                                          : HASH_INDEX_NONE;
+        namings[i] = (struct data_naming){.code_map = names->images.all.at[located->images[i]].map, key[0]};
+        if (part != HASH_INDEX_NONE) {
+            namings[i].variable = variables_find(variables, key[1]);
+            namings[i].ordinal = names->of_part.at[part].ordinal;
+        }
+    }
 }

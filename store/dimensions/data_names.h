@@ -24,3 +24,13 @@ const struct variables *data_names_variables(const struct data_names *names, uin
 void data_names_refer(const struct data_names *names, struct scan *scan, uint64_t *references);
 /* Appends a name that tells all elements of an array apart. */
 bool data_names_exact(const struct data_names *names, uint64_t reference, struct buffer *out);
+
+/* What the name of a sample's data rests on. */
+struct data_naming {
+    uint32_t code_map; /* by which its program or library was placed, or 0 */
+    uint64_t object;   /* for data_names_variables; past the catalog's last, for those from kallsyms */
+    const struct variable *variable; /* or NULL */
+    uint32_t ordinal;                /* of that among its namesakes, from 1 */
+};
+
+void data_names_trace(const struct data_names *names, struct scan *scan, struct data_naming *namings);

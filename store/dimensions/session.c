@@ -12,7 +12,7 @@ struct session *session_open(struct store *store)
     *session = (struct session){.holders = 1,
                                 .store = store,
                                 .dictionary = dictionary_create(store),
-                                .binary_cache = binary_cache_create(&store->catalog, &store->metadata),
+                                .binary_cache = binary_cache_create(store),
                                 .snapshots_lock = PTHREAD_MUTEX_INITIALIZER};
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         pthread_mutex_init(&session->columns[column].lock, NULL);

@@ -15,6 +15,7 @@ enum {
 /* The header of a database file. Its words are big-endian. */
 #define DB_MAGIC "SQLite format 3"
 enum {
+    DB_HEADER_READ_VERSION = 19, /* a byte: 2 with a write-ahead log */
     DB_HEADER_CHANGE_COUNTER = 24,
     DB_HEADER_USER_VERSION = 60,
     DB_HEADER_APPLICATION_ID = 68,
@@ -34,6 +35,11 @@ sqlite3_stmt *db_prepare(sqlite3 *db, const char *sql, struct error *error);
 bool db_insert(sqlite3_stmt *statement, struct error *error);
 /* Finalizes a statement after a loop over sqlite3_step, and reports how the loop ended. */
 bool db_finish(sqlite3_stmt *statement, struct error *error);
+/* The bytes of the database's file. */
+uint64_t db_size(sqlite3 *db);
+/* Takes the texts and blobs of a row from `room`, which starts as db_size. False once rows hold more than the
+ * file does, as they can if they share its pages. */
+bool db_row_fits(sqlite3_stmt *statement, uint64_t *room);
 /* A copy for the caller to free, or NULL. */
 char *db_text(sqlite3_stmt *statement, int column);
 /* As text, or as a blob if it is not UTF-8, so that a path keeps its bytes. It must outlast the statement's

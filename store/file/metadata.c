@@ -7,11 +7,12 @@
 
 static void each_text(struct metadata *metadata, void (*visit)(char **text))
 {
-    char **texts[] = {
-        &metadata->id,        &metadata->capture,  &metadata->content,      &metadata->fingerprint,
-        &metadata->format,    &metadata->host,     &metadata->arch,         &metadata->symfs,
-        &metadata->vmlinux,   &metadata->kallsyms, &metadata->kcore_dir,    &metadata->release,
-        &metadata->kernel_id, &metadata->boot_id,  &metadata->recording_id, &metadata->anchor};
+    char **texts[] = {&metadata->id,          &metadata->capture,   &metadata->content,
+                      &metadata->fingerprint, &metadata->format,    &metadata->host,
+                      &metadata->arch,        &metadata->symfs,     &metadata->vmlinux,
+                      &metadata->kallsyms,    &metadata->kcore_dir, &metadata->release,
+                      &metadata->kernel_id,   &metadata->boot_id,   &metadata->recording_id,
+                      &metadata->anchor,      &metadata->seal,      &metadata->unheeded};
     for (size_t i = 0; i < LENGTH(texts); i++)
         visit(texts[i]);
 }
@@ -43,6 +44,7 @@ struct symbol_search metadata_symbol_search(const struct metadata *metadata)
 {
     return (struct symbol_search){
         .symfs = metadata->symfs,
+        .reach = (enum search_reach)metadata->reach,
         .symfs_given = metadata->symfs_given,
         .vmlinux = metadata->vmlinux,
         .kallsyms = metadata->kallsyms,

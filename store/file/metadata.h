@@ -13,6 +13,9 @@ struct metadata {
     char *symfs, *vmlinux, *kallsyms, *kcore_dir;
     char *release, *kernel_id, *boot_id, *recording_id, *anchor; /* as in struct symbol_search */
     uint64_t anchor_address, began, ended;
+    char *seal;     /* as it was read; see seal.h */
+    char *unheeded; /* the symbol options of a store that is not the user's, as they are typed; not stored */
+    uint64_t reach; /* an enum search_reach */
     int64_t demangle;
     bool symfs_given;    /* in this run; not stored */
     int64_t times_agree; /* 1 if samples' times can be compared with those of maps */

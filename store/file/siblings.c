@@ -70,8 +70,9 @@ static bool find_successor(struct store_file *file, const char *path, const stru
     if (store_file_open(file, path) && has_same_capture(file, metadata))
         return true;
     store_file_close(file);
-    return siblings_find(file, path, has_same_id, metadata) ||
-           siblings_find(file, path, has_same_capture, metadata);
+    /* A stranger's store could claim to be any of the user's. */
+    return metadata->reach == REACH_ANYWHERE && (siblings_find(file, path, has_same_id, metadata) ||
+                                                 siblings_find(file, path, has_same_capture, metadata));
 }
 
 bool siblings_lock_successor(struct store_file *file, const char *path, const struct metadata *metadata,

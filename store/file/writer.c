@@ -73,13 +73,13 @@ static bool claim_temporary(struct writer *writer, struct progress *progress, st
     }
 }
 
-static bool create_schema(struct writer *writer, struct error *error)
+static bool create_schema(struct writer *writer, bool is_small, struct error *error)
 {
     /* The lock is ours already, and the rename does a journal's job. */
     sqlite3 *db = writer->db = db_open(writer->temporary, "unix-none", error);
-    return db &&
+    return db && db_run(db, is_small ? "PRAGMA page_size = 2048" : "PRAGMA page_size = 16384", error) &&
            db_run(db,
-                  "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                  "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                   "PRAGMA cache_size = 64; PRAGMA secure_delete = OFF; BEGIN;"
                   "CREATE TABLE blocks(id INTEGER PRIMARY KEY, position INTEGER, samples INTEGER, fields "
                   "INTEGER,"
@@ -91,7 +91,8 @@ static bool create_schema(struct writer *writer, struct error *error)
            (writer->insert_data = db_prepare(db, "INSERT INTO block_data VALUES(?, ?)", error));
 }
 
-struct writer *writer_open(const char *path, struct progress *progress, struct error *error)
+static struct writer *open_with(const char *path, bool is_small, struct progress *progress,
+                                struct error *error)
 {
     struct writer *writer = alloc_zeroed(1, sizeof *writer);
     *writer = (struct writer){
@@ -100,11 +101,21 @@ struct writer *writer_open(const char *path, struct progress *progress, struct e
         .fd = -1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    if (claim_temporary(writer, progress, error) && create_schema(writer, error))
+    if (claim_temporary(writer, progress, error) && create_schema(writer, is_small, error))
         return writer;
     fail(writer, error);
     writer_close(writer);
     return NULL;
+}
+
+struct writer *writer_open(const char *path, struct progress *progress, struct error *error)
+{
+    return open_with(path, false, progress, error);
+}
+
+struct writer *writer_open_small(const char *path, struct progress *progress, struct error *error)
+{
+    return open_with(path, true, progress, error);
 }
 
 struct writer *writer_open_scratch(struct error *error)
@@ -198,6 +209,11 @@ bool writer_add(struct writer *writer, const struct batch *batch, uint64_t posit
         *error = writer->failure;
     pthread_mutex_unlock(&writer->lock);
     return !failed || fail(writer, error);
+}
+
+sqlite3 *writer_connection(struct writer *writer)
+{
+    return writer->db;
 }
 
 /* The mark that says "a store" is written last and alone, so that a temporary file never passes for one. */

@@ -11,6 +11,8 @@ struct writer;
 
 /* Waits while another process is building the same store. */
 struct writer *writer_open(const char *path, struct progress *progress, struct error *error);
+/* The same with small pages, for one that is to be sent. */
+struct writer *writer_open_small(const char *path, struct progress *progress, struct error *error);
 /* For a store that is only peeked at, and leaves no file behind. */
 struct writer *writer_open_scratch(struct error *error);
 /* Any number of threads may add at once, each with a `scratch` of its own. Of samples with the same time,
@@ -20,6 +22,8 @@ bool writer_add(struct writer *writer, const struct batch *batch, uint64_t posit
 /* The blocks so far, as a store that can be read while more are added, and after the writer is closed. */
 struct store *writer_read_view(struct writer *writer, const struct catalog *catalog,
                                const struct metadata *metadata, size_t jobs);
+/* For tables of the caller's own, while no thread is adding. */
+struct sqlite3 *writer_connection(struct writer *writer);
 bool writer_commit(struct writer *writer, const struct catalog *catalog, const struct metadata *metadata,
                    struct error *error);
 /* Removes the temporary file unless it was committed. */

@@ -3,6 +3,7 @@
 #include "decode/base/bytes.h"
 #include "decode/instructions/access_size.h"
 #include "store/dimensions/binary_cache.h"
+#include "store/excerpts/excerpt.h"
 
 #include <elf.h>
 
@@ -34,16 +35,16 @@ uint8_t access_form(const struct kind *kind)
                  (flags & (BIT(OP_GATHER_SCATTER) | BIT(OP_MEMCPY) | BIT(OP_MEMSET)) ? FORM_SCATTERED : 0));
 }
 
-static struct width read_width(struct session *session, const struct access *access)
+struct width access_width_at(struct binary *binary, uint64_t offset, uint8_t form)
 {
-    const struct location *location = &session->store->catalog.locations.at[access->location];
-    struct binary *binary = binary_cache_binary(session->binary_cache, location->object);
+    if (binary->excerpt)
+        return excerpt_width(binary->excerpt, offset, form);
     uint8_t code[LONGEST_X86_INSTRUCTION];
-    size_t size = binary->image ? image_read(binary->image, location->offset, code, sizeof code) : 0;
-    unsigned log = access->form & FORM_VECTOR_LOG;
+    size_t size = binary->image ? image_read(binary->image, offset, code, sizeof code) : 0;
+    unsigned log = form & FORM_VECTOR_LOG;
     if (binary->machine == EM_AARCH64 && size >= 4)
         return access_size_of_a64(bytes_u32(code),
-                                  (struct vector_use){log ? 1U << log : 0, access->form & FORM_WHOLE});
+                                  (struct vector_use){log ? 1U << log : 0, form & FORM_WHOLE});
     struct error ignored;
     bool is_x86 = size && (binary->machine == EM_X86_64 || binary->machine == EM_386);
     struct disassembler *disassembler = is_x86 ? binary_disassembler(binary, &ignored) : NULL;
@@ -51,6 +52,13 @@ static struct width read_width(struct session *session, const struct access *acc
     return disassembler && disassembler_as_intel(disassembler, code, size, text, sizeof text)
                ? access_size_of_x86(text)
                : (struct width){0};
+}
+
+static struct width read_width(struct session *session, const struct access *access)
+{
+    const struct location *location = &session->store->catalog.locations.at[access->location];
+    return access_width_at(binary_cache_binary(session->binary_cache, location->object), location->offset,
+                           access->form);
 }
 
 static struct width bound_width(const struct access *access)

@@ -3,7 +3,9 @@
 #include "decode/base/hash.h"
 #include "decode/elf/dynamic_linking.h"
 #include "decode/symbols/lookup.h"
+#include "decode/symbols/reach.h"
 #include "store/dimensions/binary_cache.h"
+#include "store/file/pack.h"
 #include "store/types/address_evidence.h"
 #include "store/types/outline_atomics.h"
 #include "store/types/sampled_access.h"
@@ -204,7 +206,8 @@ static struct type_source source_of(const struct store *store, const struct obje
     if (object->state == OBJECT_UNTRIED)
         return source;
     char *package = alloc_format("%s.dwp", object->note ? object->note : "");
-    uint64_t stamps[] = {object->stamp, search_stamp(object, &search), lookup_file_stamp(package)};
+    uint64_t stamps[] = {object->stamp, search_stamp(object, &search),
+                         reach_allows(&search, package) ? lookup_file_stamp(package) : 0};
     source.stamp = hash_words(stamps, LENGTH(stamps));
     free(package);
     return source;
@@ -280,7 +283,11 @@ static bool check_kept(struct session *session, const struct type_facts *facts, 
 bool type_survey_obtain(struct session *session, struct type_facts *facts, bool *is_new,
                         struct progress *progress, struct error *error)
 {
-    bool hold = false;
+    bool hold = *is_new = false;
+    const struct store *store = session->store;
+    if (store->pack)
+        return type_storage_decode(pack_part(store->pack, PART_TYPES, 0), &store->catalog, facts) ||
+               FAIL(error, "%s: the pack's types are damaged", store->path);
     if (type_storage_load(session->store, facts) && !check_kept(session, facts, &hold, progress, error))
         return false;
     *is_new = !hold;

@@ -36,14 +36,11 @@ static void list_source(struct annotator *annotator, struct binary *binary, cons
     struct table *table = annotator->execution->table;
     struct source_line line = binary_line(binary, point->offset);
     uint64_t address = binary_address(binary, point->offset);
-    const char *text = NULL,
+    const char *text = binary_source_text(binary, point->offset, &annotator->sources),
                *name = catalog_object_name(&table->session->store->catalog.objects.at[point->object]);
     struct buffer inlined = {0};
-    if (line.file) {
-        struct source_origin origin = {line.file, source_lines_checksum(binary_lines(binary), address),
-                                       image_modified(binary->image)};
-        text = sources_line(&annotator->sources, origin, line.line);
-    }
+    if (line.file && !text && binary->excerpt && !binary->trouble)
+        notes_say(table, "The pack lacks the text of some source lines.");
     if (line.file && !source_lines_describe_inlining(binary_lines(binary), address, &inlined))
         notes_say(table,
                   "Inlined calls need the .dwo files of this build, or their package: put %s.dwp beside %s "
@@ -65,17 +62,14 @@ static void list_field(struct annotator *annotator, struct binary *binary, const
 {
     const struct table *table = annotator->execution->table;
     bool wanted = MIN(table_find(table, "data_type"), table_find(table, "data_field")) < table->count;
-    struct type_tracker *tracker = wanted ? binary_types(binary) : NULL;
     const char *type = NULL, *field = NULL;
-    if (tracker) {
-        struct typed_access access = type_tracker_access(tracker, point->offset);
-        if (access.outcome == ACCESS_TYPED &&
-            !misalignment_refutes(&annotator->misalignment, point->object, point->offset,
-                                  type_tracker_table(tracker), &access)) {
-            const struct type *accessed = type_at(type_tracker_table(tracker), access.field.type);
-            type = accessed->name;
-            field = type_texts_field_text(accessed, access.field.path, access.is_element);
-        }
+    struct typed_access access;
+    const struct type_table *types;
+    if (wanted && binary_access(binary, point->offset, &access, &types) &&
+        !misalignment_refutes(&annotator->misalignment, point->object, point->offset, types, &access)) {
+        const struct type *accessed = type_at(types, access.field.type);
+        type = accessed->name;
+        field = type_texts_field_text(accessed, access.field.path, access.is_element);
     }
     row_builder_text(&annotator->builder, type);
     row_builder_text(&annotator->builder, field);

@@ -1,0 +1,150 @@
+#include "store/file/seal.h"
+
+#include "decode/base/shell.h"
+#include "decode/base/text.h"
+#include "decode/os/file.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum {
+    KEY_BYTES = 64, /* a block of SHA-1 */
+    DIGEST_BYTES = 20,
+};
+
+/* libiberty's. Not every distribution installs its header. */
+void *sha1_buffer(const char *bytes, size_t size, void *digest);
+
+/* NULL if the user has no home folder. */
+static char *key_path(void)
+{
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (state && state[0] == '/')
+        return alloc_format("%s/spescope/store-key", state);
+    return home && *home ? alloc_format("%s/.local/state/spescope/store-key", home) : NULL;
+}
+
+static bool read_key(const char *path, uint8_t key[KEY_BYTES])
+{
+    int fd = file_open_regular(path);
+    bool ok = fd >= 0 && file_read_at(fd, key, KEY_BYTES, 0);
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+/* Of two programs that do this at once, the first to link its file decides. */
+static void create_key(const char *path)
+{
+    uint8_t key[KEY_BYTES];
+    char *temporary = alloc_format("%s.XXXXXX", path);
+    int fd = file_make_parents(path) ? mkstemp(temporary) : -1;
+    if (fd >= 0) {
+        if (getrandom(key, sizeof key, 0) == sizeof key && file_write(fd, key, sizeof key) && fsync(fd) == 0)
+            (void)!link(temporary, path);
+        close(fd);
+        unlink(temporary);
+    }
+    free(temporary);
+}
+
+static bool find_key(bool create, uint8_t key[KEY_BYTES])
+{
+    char *path = key_path();
+    bool found = path && read_key(path, key);
+    if (path && !found && create) {
+        create_key(path);
+        found = read_key(path, key);
+    }
+    free(path);
+    return found;
+}
+
+static void add_texts(struct buffer *message, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_varint(message, texts[i] ? strlen(texts[i]) + 1 : 0);
+        buffer_text(message, texts[i] ? texts[i] : "");
+    }
+}
+
+/* All that a search makes paths from. */
+static void add_names(struct buffer *message, const struct catalog *catalog, const struct metadata *about)
+{
+    const char *texts[] = {about->symfs,   about->vmlinux,   about->kallsyms, about->kcore_dir,   about->host,
+                           about->release, about->kernel_id, about->boot_id,  about->recording_id};
+    buffer_varint(message, about->reach);
+    add_texts(message, texts, LENGTH(texts));
+    VEC_EACH (object, catalog->objects) {
+        const char *own[] = {object->path,     object->build_id,   object->identity, object->note,
+                             object->searched, object->unanswered, object->processes};
+        add_texts(message, own, LENGTH(own));
+        buffer_varint(message, (uint64_t)object->kind);
+        buffer_varint(message, object->mapped_by);
+    }
+}
+
+static void begin_message(struct buffer *message, const uint8_t key[KEY_BYTES], uint8_t pad)
+{
+    message->count = 0;
+    for (size_t i = 0; i < KEY_BYTES; i++)
+        buffer_char(message, (char)(key[i] ^ pad));
+}
+
+/* HMAC, as in RFC 2104. */
+static char *compute(const uint8_t key[KEY_BYTES], const struct catalog *catalog,
+                     const struct metadata *about)
+{
+    uint32_t digest[DIGEST_BYTES / sizeof(uint32_t)];
+    struct buffer message = {0};
+    begin_message(&message, key, 0x36);
+    add_names(&message, catalog, about);
+    sha1_buffer(message.at, message.count, digest);
+    begin_message(&message, key, 0x5C);
+    buffer_add(&message, digest, sizeof digest);
+    sha1_buffer(message.at, message.count, digest);
+    message.count = 0;
+    for (size_t i = 0; i < LENGTH(digest); i++)
+        buffer_format(&message, "%08" PRIx32, __builtin_bswap32(digest[i]));
+    return buffer_take(&message);
+}
+
+char *seal_make(const struct catalog *catalog, const struct metadata *metadata)
+{
+    uint8_t key[KEY_BYTES];
+    return find_key(true, key) ? compute(key, catalog, metadata) : NULL;
+}
+
+/* Frees the paths, which are one a line, and the last that was given first. */
+static void set_aside(const char *option, char **paths, struct buffer *unheeded)
+{
+    for (char *line = NULL; *paths && option && line != *paths;) {
+        char *before = strrchr(*paths, '\n');
+        line = before ? before + 1 : *paths;
+        buffer_join(unheeded, " ", option);
+        buffer_char(unheeded, ' ');
+        shell_add_word(unheeded, line);
+        if (before)
+            *before = '\0';
+    }
+    free(*paths);
+    *paths = NULL;
+}
+
+void seal_check(const struct catalog *catalog, struct metadata *metadata)
+{
+    uint8_t key[KEY_BYTES];
+    char *expected = metadata->seal && find_key(false, key) ? compute(key, catalog, metadata) : NULL;
+    bool is_own = expected && text_same(expected, metadata->seal);
+    free(expected);
+    if (is_own)
+        return;
+    struct buffer unheeded = {0};
+    metadata->reach = metadata->seal ? REACH_NAMED_PLACES : REACH_SEEN_FILES;
+    set_aside("--symfs", &metadata->symfs, &unheeded);
+    set_aside("--vmlinux", &metadata->vmlinux, &unheeded);
+    set_aside("--kallsyms", &metadata->kallsyms, &unheeded);
+    set_aside(NULL, &metadata->kcore_dir, &unheeded);
+    metadata->unheeded = unheeded.count ? buffer_take(&unheeded) : NULL;
+}

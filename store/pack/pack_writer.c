@@ -1,0 +1,121 @@
+#include "store/pack/pack_writer.h"
+
+#include "decode/os/file.h"
+#include "store/file/writer.h"
+#include "store/pack/packing.h"
+#include "store/table/summary.h"
+
+struct copying {
+    const struct selection *selection;
+    struct writer *writer;
+    struct buffer scratch;
+    struct batch batch;
+};
+
+/* The writer takes over the first of the other two names, and removes the second. */
+static bool check_output(const struct store *store, const struct pack_request *request, struct error *error)
+{
+    static const char *const endings[] = {"", ".importing", "-journal"};
+    bool is_input = false;
+    for (size_t i = 0; i < LENGTH(endings); i++) {
+        char *path = alloc_format("%s%s", request->output, endings[i]);
+        is_input |= file_same(path, request->input) || file_same(path, store->path);
+        free(path);
+    }
+    if (is_input)
+        return FAIL(error, "%s would overwrite what is being read; choose another name", request->output);
+    return store_identify(request->output) == STORE_ABSENT || pack_is_at(request->output) ||
+           FAIL(error,
+                "%s exists and is not a pack, so it is not overwritten; choose another name, or remove it",
+                request->output);
+}
+
+/* Blocks stay apart and keep their positions, so that samples of one time keep their order. */
+static bool copy_block(void *context, struct scan *scan, struct error *error)
+{
+    struct copying *copying = context;
+    struct batch *batch = &copying->batch;
+    batch->count = scan->count;
+    memset(batch->present, 0, sizeof batch->present);
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        const struct row_numbers *numbers = selection_numbers(copying->selection, field);
+        struct vector from = scan_field(scan, field);
+        for (size_t i = 0; i < scan->count; i++) {
+            batch->values[field][i] = numbers ? numbers->of[from.values[i]] : from.values[i];
+            batch->present[i] |= (uint32_t)(from.present[i] != 0) << field;
+        }
+    }
+    return scan_check(scan, error) &&
+           writer_add(copying->writer, batch, scan->session->store->blocks.at[scan->id].position,
+                      &copying->scratch, error);
+}
+
+static bool copy_samples(const struct packing *packing, struct writer *writer, struct error *error)
+{
+    struct copying *copying = alloc_zeroed(1, sizeof *copying);
+    copying->selection = &packing->selection;
+    copying->writer = writer;
+    bool ok = selection_scan(&packing->selection, copy_block, copying, packing->progress, error);
+    buffer_free(&copying->scratch);
+    free(copying);
+    return ok;
+}
+
+static bool add_shared_memory(struct packing *packing, struct error *error)
+{
+    struct shared_memory memory = {0};
+    struct buffer bytes = {0};
+    VEC_EACH (place, packing->selection.shared.all)
+        shared_memory_add(&memory, (struct shared_place){packing->selection.maps.of[place->map], place->page,
+                                                         redactor_name(&packing->redactor, place->name),
+                                                         place->shift});
+    shared_memory_encode(&memory, &bytes);
+    bool ok = pack_add_part(packing->db, PART_SHARED_MEMORY, 0, &bytes, error);
+    buffer_free(&bytes);
+    shared_memory_free(&memory);
+    return ok;
+}
+
+static bool write_selection(struct packing *packing, struct writer *writer, struct error *error)
+{
+    struct catalog catalog = {0};
+    struct metadata metadata = packing_make_metadata(packing);
+    packing->db = writer_connection(writer);
+    bool ok = packing_make_catalog(packing, &catalog, error) && copy_samples(packing, writer, error) &&
+              pack_create(packing->db, &packing->summary, packing->session->store, error) &&
+              packing_add_binaries(packing, error) && packing_add_types(packing, &catalog, error) &&
+              add_shared_memory(packing, error) && writer_commit(writer, &catalog, &metadata, error);
+    catalog_free(&catalog);
+    metadata_free(&metadata);
+    return ok;
+}
+
+static bool check_samples(const struct selection *selection, struct error *error)
+{
+    const char *why = selection->samples ? NULL : summary_why_none(selection->session, selection->filter);
+    return selection->samples ||
+           FAIL(error, "there is nothing to pack. %s", why ? why : "No sample matches the filter.");
+}
+
+bool pack_write(struct session *session, const struct pack_request *request, struct buffer *notes,
+                struct progress *progress, struct error *error)
+{
+    const struct pack before = session->store->pack ? *session->store->pack : (struct pack){0};
+    struct packing packing = {session,
+                              .redactor.is_on = request->redact,
+                              .summary = {.capture_samples = pack_capture_samples(session->store),
+                                          .is_filtered = before.is_filtered || request->filter->terms.count,
+                                          .is_redacted = before.is_redacted || request->redact},
+                              .source_dir = request->source_dir,
+                              .notes = notes,
+                              .progress = progress};
+    struct writer *writer = check_output(session->store, request, error)
+                                ? writer_open_small(request->output, progress, error)
+                                : NULL;
+    bool ok = writer && selection_make(&packing.selection, session, request->filter, progress, error) &&
+              check_samples(&packing.selection, error) && write_selection(&packing, writer, error);
+    writer_close(writer);
+    selection_free(&packing.selection);
+    redactor_free(&packing.redactor);
+    return ok;
+}
