@@ -95,9 +95,9 @@ static void add_access(struct excerpting *excerpting, uint64_t offset)
     if (!binary_access(excerpting->binary, offset, &access, &types))
         return;
     const struct type *type = type_at(types, access.field.type);
-    struct type bare[] = {
-        {0},
-        {type->kind, type->alignment, redactor_name(&excerpting->packing->redactor, type->name), type->size}};
+    struct type bare[] = {{0},
+                          {type->kind, type->alignment,
+                           redactor_name(&excerpting->packing->redactor, type->name), .size = type->size}};
     const struct type_table table = {.types = {bare, LENGTH(bare), LENGTH(bare)}};
     access.field.type = type_copier_copy(&excerpting->copier, &table, 1);
     access.field.path = excerpting_text(excerpting, access.field.path);
