@@ -162,7 +162,17 @@ struct store *writer_read_view(struct writer *writer, const struct catalog *cata
     return store;
 }
 
-static bool insert_block(struct writer *writer, const struct block *block, uint64_t position,
+/* An interval counts until its last nanosecond. */
+static uint64_t latest_time(const struct batch *batch, const struct block *block)
+{
+    uint64_t latest = block->columns[FIELD_TIME].greatest;
+    for (size_t i = 0; block->fields >> FIELD_STATE & 1 && i < batch->count; i++)
+        if (batch->present[i] >> FIELD_TIME & 1)
+            latest = MAX(latest, batch->values[FIELD_TIME][i] + MAX(batch->values[FIELD_WEIGHT][i], 1) - 1);
+    return latest;
+}
+
+static bool insert_block(struct writer *writer, const struct block *block, uint64_t position, uint64_t end_ns,
                          const struct buffer *bytes, struct error *error)
 {
     const struct block_column *time = &block->columns[FIELD_TIME];
@@ -174,13 +184,13 @@ static bool insert_block(struct writer *writer, const struct block *block, uint6
     sqlite3_bind_int64(row, 4, block->fields);
     if (time->count) {
         sqlite3_bind_int64(row, 5, (int64_t)time->least);
-        sqlite3_bind_int64(row, 6, (int64_t)time->greatest);
+        sqlite3_bind_int64(row, 6, (int64_t)end_ns);
     }
     sqlite3_bind_int64(row, 7, (int64_t)(block->rows - time->count));
     sqlite3_bind_int64(data, 1, (int64_t)writer->blocks.count);
-    VEC_PUSH(writer->blocks, (struct block_info){position, time->count ? time->least : UINT64_MAX,
-                                                 time->greatest, (uint32_t)block->rows,
-                                                 (uint32_t)(block->rows - time->count), block->fields});
+    VEC_PUSH(writer->blocks, (struct block_info){position, time->count ? time->least : UINT64_MAX, end_ns,
+                                                 (uint32_t)block->rows, (uint32_t)(block->rows - time->count),
+                                                 block->fields});
     sqlite3_bind_blob64(data, 2, bytes->at, bytes->count, SQLITE_STATIC);
     writer->samples += block->rows;
     if (writer->samples > UINT32_MAX)
@@ -202,7 +212,8 @@ bool writer_add(struct writer *writer, const struct batch *batch, uint64_t posit
     /* After one failure SQLite has dropped the transaction, and would report that instead of the cause. */
     if (!writer->failed) {
         index_note(&writer->index, batch, &block, writer->blocks.count);
-        writer->failed = !insert_block(writer, &block, position, scratch, &writer->failure);
+        writer->failed =
+            !insert_block(writer, &block, position, latest_time(batch, &block), scratch, &writer->failure);
     }
     bool failed = writer->failed;
     if (failed)
