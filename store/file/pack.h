@@ -10,6 +10,7 @@ enum part_kind {
     PART_KERNEL_DATA,   /* an excerpt with the variables that kallsyms names */
     PART_TYPES,         /* as store/types/type_storage.h encodes them */
     PART_SHARED_MEMORY, /* see store/excerpts/shared_memory.h */
+    PART_HIT_WINDOWS,   /* see store/dimensions/hit_columns.h */
 };
 
 struct pack_part {

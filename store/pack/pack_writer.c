@@ -92,8 +92,8 @@ static bool write_selection(struct packing *packing, struct writer *writer, stru
 
 static bool check_samples(const struct selection *selection, struct error *error)
 {
-    const char *why = selection->samples ? NULL : summary_why_none(selection->session, selection->filter);
-    return selection->samples ||
+    const char *why = selection->rows ? NULL : summary_why_none(selection->session, selection->filter);
+    return selection->rows ||
            FAIL(error, "there is nothing to pack. %s", why ? why : "No sample matches the filter.");
 }
 

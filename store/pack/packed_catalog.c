@@ -141,6 +141,14 @@ static void take_gaps(const struct hash_index *ids, const struct catalog *whole,
     }
 }
 
+static void take_hits(const struct packing *packing, const struct hash_index *ids,
+                      const struct catalog *whole, struct catalog *catalog)
+{
+    VEC_EACH (hit, whole->hits)
+        if (!packing->selection.filter->terms.count || has_id(ids, COLUMN_TID, (int64_t)hit->tid))
+            VEC_PUSH(catalog->hits, *hit);
+}
+
 /* The recorder's snapshots keep their numbers. A saved filter could name anything. */
 static void take_snapshots(const struct packing *packing, const struct catalog *whole,
                            struct catalog *catalog)
@@ -203,6 +211,7 @@ bool packing_make_catalog(struct packing *packing, struct catalog *catalog, stru
     take_snapshots(packing, whole, catalog);
     struct hash_index ids = list_ids(catalog);
     take_gaps(&ids, whole, catalog);
+    take_hits(packing, &ids, whole, catalog);
     hash_index_free(&ids);
     catalog_free(whole);
     renumber_code(packing, catalog);

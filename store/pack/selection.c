@@ -2,6 +2,7 @@
 
 #include "store/dimensions/data_names.h"
 #include "store/file/granules.h"
+#include "store/scan/intervals.h"
 #include "store/scan/predicate.h"
 #include "store/sharing/access_widths.h"
 #include "store/types/data_types.h"
@@ -26,12 +27,21 @@ const struct row_numbers *selection_numbers(const struct selection *selection, e
     return tables[field];
 }
 
+/* A filter on time clips intervals. They are unpacked again, whole, for the pack's own filters to clip. */
+static bool load_block(struct scan *scan, struct error *error)
+{
+    bool ok = scan_load(scan, (uint32_t)(BIT(FIELD_COUNT) - 1), error);
+    scan->unpacked &= ~(uint32_t)INTERVAL_FIELDS;
+    scan->selections++;
+    return ok;
+}
+
 /* A scan leaves out the blocks that a view must ask for, such as those of branch stacks. This takes all. */
 bool selection_scan(const struct selection *selection,
                     bool (*visit)(void *context, struct scan *scan, struct error *error), void *context,
                     struct progress *progress, struct error *error)
 {
-    const struct scan_plan plan = {.filter = selection->filter};
+    const struct scan_plan plan = {.filter = selection->filter, .with_running = true};
     struct block_cursor *cursor = scan_begin(selection->session, &plan, progress, error);
     size_t blocks = selection->session->store->blocks.count;
     bool ok = cursor != NULL;
@@ -39,8 +49,8 @@ bool selection_scan(const struct selection *selection,
     for (size_t id = 0; ok && id < blocks; id++) {
         struct scan *scan = scan_block(cursor, 0, id);
         if (predicate_may_match(scan->predicate, id))
-            ok = scan_load(scan, (uint32_t)(BIT(FIELD_COUNT) - 1), error) &&
-                 (!scan->count || visit(context, scan, error)) && scan_check(scan, error);
+            ok = load_block(scan, error) && (!scan->count || visit(context, scan, error)) &&
+                 scan_check(scan, error);
         ok = ok && progress_step(progress, 1, error);
     }
     scan_end(cursor);
@@ -160,7 +170,8 @@ static bool mark_block(void *context, struct scan *scan, struct error *error)
     (void)error;
     struct marking *marking = context;
     uint32_t fields = scan->block.fields;
-    marking->selection->samples += fields >> FIELD_BRANCH_INDEX & 1 ? 0 : scan->count;
+    marking->selection->samples += fields & (BIT(FIELD_BRANCH_INDEX) | BIT(FIELD_STATE)) ? 0 : scan->count;
+    marking->selection->rows += scan->count;
     mark_fields(marking->selection, scan);
     if (fields >> FIELD_TARGET & 1)
         mark_targets(marking, scan);

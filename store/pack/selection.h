@@ -22,7 +22,7 @@ enum {
 struct selection {
     struct session *session;
     const struct filter *filter;
-    uint64_t samples;
+    uint64_t samples, rows; /* the second with intervals and the entries of branch stacks */
     struct row_numbers origins, tasks, maps, spaces, objects, symbols, locations, frames, alloc_sites;
     bool *snapshots;          /* by number */
     uint32_t *reaches;        /* by location: one more than its longest span; 0 if it is only a caller's */
