@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/diff.h"
 #include "cli/doctor.h"
+#include "cli/pack.h"
 #include "cli/queries.h"
 #include "cli/record.h"
 #include "cli/usage.h"
@@ -147,6 +148,8 @@ static const struct command commands[] = {
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, queries_export},
     {"diff", "BEFORE AFTER", "compare two captures, two parts of one, or several runs (--vs)",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_COMPARING, diff_run},
+    {"pack", "[FILE] -o OUT", "write one store that needs no capture, binary or source",
+     FOR_RAW | FOR_READING | FOR_FILTERING | FOR_OUTPUT | FOR_PACKING, pack_run},
     {"sql", "[FILE] QUERY", "query the table 'samples', or the store's own, in SQL",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_PRINTING | FOR_OUTPUT | FOR_ASKING, queries_sql},
     {"import", "[FILE]", "decode a capture into its store, ahead of use", FOR_RAW | FOR_READING, run_import},

@@ -47,6 +47,8 @@ SETTER(take_trigger_dso, request.trigger.dso, value)
 SETTER(take_off_cpu, request.off_cpu, true)
 SETTER(take_rotate, request.trigger.rotates, true)
 SETTER(take_flight, request.flight, true)
+SETTER(take_redact, redact, true)
+SETTER(take_list, list, true)
 SETTER(take_self_test, self_test, true)
 SETTER(take_totals, diff.totals, true)
 SETTER(take_browse, diff.browse, true)
@@ -225,7 +227,7 @@ static const struct option_definition definitions[] = {
     {"group-by", "A,B", FOR_VIEWING, 0, take_group_by, "instead of a view, group samples by these columns"},
     {"sort", "COLUMN", FOR_VIEWING, 0, take_sort, "order of the rows; add :asc or :desc for a direction"},
     {"columns", "A,B", FOR_VIEWING, 0, take_columns, "which columns"},
-    {"source-dir", "DIR", FOR_VIEWING, 0, take_source_dir, "where annotate finds sources that have moved"},
+    {"source-dir", "DIR", FOR_VIEWING | FOR_PACKING, 0, take_source_dir, "where annotate finds sources that have moved"},
     {"interval", "TIME", FOR_VIEWING, 0, take_interval, "the timeline's buckets, such as 10ms; about 100 by default"},
     {"wall-clock", NULL, FOR_VIEWING, 0, take_wall_clock, "show times as dates and times of day"},
     {"before", "TERMS", FOR_COMPARING, 0, take_side, "a filter for BEFORE alone, such as snapshot=1"},
@@ -282,6 +284,8 @@ static const struct option_definition definitions[] = {
     {"every", "N", FOR_READING, 0, take_every, "keep every Nth sample, and scale its weight"},
     {"jobs", "N", FOR_READING, 'j', take_jobs, "threads; one for each CPU by default"},
     {"rebuild", NULL, FOR_READING, 0, take_rebuild, "decode again even if the store is up to date"},
+    {"redact", NULL, FOR_PACKING, 0, take_redact, "leave out code, source text, the host name and folders"},
+    {"list", NULL, FOR_PACKING, 0, take_list, "say what the pack FILE holds, instead of writing one"},
     {"self-test", NULL, FOR_CHECKING, 0, take_self_test, "record known loops and check the samples"},
     {"help", NULL, 0, 'h', take_help, "print this help"},
     {"version", NULL, 0, 0, take_version, "print the version"},

@@ -17,6 +17,7 @@ enum {
     FOR_COMPARING = 256,
     FOR_ASKING = 512,
     FOR_CHECKING = 1024,
+    FOR_PACKING = 16384,
 };
 
 struct diff_options {
@@ -38,6 +39,7 @@ struct options {
     const char *output, *theme;
     const struct export_format *format; /* NULL unless one was named */
     uint64_t limit;
+    bool redact, list; /* of pack */
     bool live, self_test, asks_to_record, has_view, has_limit, help, version;
 };
 

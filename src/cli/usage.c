@@ -95,6 +95,7 @@ void usage_help(const struct command *command, struct buffer *out)
     list_group("Filtering", groups & FOR_FILTERING, out);
     list_group("Recording", groups & FOR_RECORDING, out);
     list_group("Reading", groups & (FOR_READING | FOR_RAW), out);
+    list_group("Packing", groups & FOR_PACKING, out);
     list_group("Checking", groups & FOR_CHECKING, out);
     list_options("Other", 0, out);
     if (groups & FOR_PRINTING)

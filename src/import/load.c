@@ -6,6 +6,8 @@
 #include "import/earlier_names.h"
 #include "import/follow_rename.h"
 #include "import/input.h"
+#include "import/trust.h"
+#include "store/file/pack.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -49,7 +51,8 @@ static bool open_given_store(struct loading *loading, struct error *error)
     if (stat(options->file, &status) == 0)
         store->readers = (struct readers){status.st_mode, status.st_gid};
     symbols_inherit(&loading->options->symbols, &store->metadata, &loading->wanted);
-    return refresh_symbols(loading, false, error);
+    return !trust_store_alone(store, &loading->wanted, &loading->loaded->note) ||
+           refresh_symbols(loading, false, error);
 }
 
 /* A copy has another time. So has a file that was edited in place, where a checksum of a part could miss it.
@@ -69,7 +72,7 @@ static void try_reuse(struct loading *loading, const char *path)
     struct store *store = store_open(path, loading->options->jobs, &ignored);
     if (store && text_same(store->metadata.content, loading->wanted.content))
         symbols_inherit(&loading->options->symbols, &store->metadata, &loading->wanted);
-    if (store && !loading->options->rebuild &&
+    if (store && !store->pack && !loading->options->rebuild &&
         text_same(store->metadata.fingerprint, loading->wanted.fingerprint) &&
         is_unchanged(&loading->input, &store->metadata) && !import_code_changed(store, &loading->wanted))
         loading->store = store;
@@ -84,6 +87,8 @@ static bool check_replaceable(const struct loading *loading, const char *path, s
         return FAIL(error,
                     "%s: this store was written by a newer version of spescope; name another with --store",
                     path);
+    if (pack_is_at(path))
+        return FAIL(error, "%s: is a pack, so it is not overwritten; name another store with --store", path);
     /* A name of our own choosing can only hold a store of ours, however damaged. */
     if (loading->options->store && identity != STORE_ABSENT && identity != STORE_OURS)
         return FAIL(error, "%s: exists and is not a spescope store, so it is not overwritten", path);
@@ -292,7 +297,8 @@ static bool load_from_capture(struct loading *loading, struct error *error)
     }
     bool ok = loading->store || build(loading, path, error);
     free(path);
-    return ok && (loading->loaded->imported || refresh_symbols(loading, !loading->older, error));
+    bool whole = ok && trust_store_of_capture(loading->store, &loading->wanted, &loading->loaded->note);
+    return ok && (loading->loaded->imported || refresh_symbols(loading, whole && !loading->older, error));
 }
 
 static void describe_capture(struct loading *loading)

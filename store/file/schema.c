@@ -4,6 +4,7 @@
 #include "decode/base/bytes.h"
 #include "decode/model/sample.h"
 #include "store/file/locations.h"
+#include "store/file/seal.h"
 
 /* A table mirrors a struct: each column is a member, either a string or an integer. */
 struct table_def {
@@ -34,7 +35,8 @@ static const struct table_def metadata_rows = {"about", sizeof(struct metadata),
     MEMBER(metadata, recording_id, TEXT), MEMBER(metadata, anchor, TEXT), MEMBER(metadata, anchor_address, WORD),
     MEMBER(metadata, began, WORD), MEMBER(metadata, ended, WORD), MEMBER(metadata, modified, WORD), MEMBER(metadata, inode, WORD),
     MEMBER(metadata, checksum, WORD),
-    MEMBER(metadata, line_bytes, WORD), MEMBER(metadata, page_bytes, WORD)}};
+    MEMBER(metadata, line_bytes, WORD), MEMBER(metadata, page_bytes, WORD),
+    MEMBER(metadata, reach, WORD), MEMBER(metadata, seal, TEXT)}};
 static const struct table_def origins = {"origins", sizeof(struct origin), {
     MEMBER(origin, cpu, OPTIONAL), MEMBER(origin, trace_id, OPTIONAL), MEMBER(origin, event, TEXT),
     MEMBER(origin, pmu, TEXT), MEMBER(origin, model, TEXT), MEMBER(origin, node, OPTIONAL),
@@ -111,8 +113,9 @@ static bool create(sqlite3 *db, const struct table_def *def, struct error *error
 bool schema_create(sqlite3 *db, struct error *error)
 {
     static const struct table_def *const all[] = {
-        &metadata_rows, &origins, &tasks,         &kinds,          &maps,          &objects, &symbols,
-        &facts,         &frames,  &snapshot_rows, &address_spaces, &memory_ranges, &gaps,    &alloc_sites, &hits};
+        &metadata_rows,  &origins,       &tasks, &kinds,       &maps,
+        &objects,        &symbols,       &facts, &frames,      &snapshot_rows,
+        &address_spaces, &memory_ranges, &gaps,  &alloc_sites, &hits};
     for (size_t i = 0; i < LENGTH(all); i++)
         if (!create(db, all[i], error))
             return false;
@@ -151,10 +154,14 @@ static bool save(sqlite3 *db, const struct table_def *def, const void *rows, siz
 bool schema_save_symbols(sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata,
                          struct error *error)
 {
-    return db_run(db, "DROP TABLE about; DROP TABLE objects; DROP TABLE symbols", error) &&
-           create(db, &metadata_rows, error) && create(db, &objects, error) && create(db, &symbols, error) &&
-           save(db, &metadata_rows, metadata, 1, error) && SAVE(objects) && SAVE(symbols) &&
-           locations_save(db, catalog, error);
+    struct metadata sealed = *metadata;
+    sealed.seal = seal_make(catalog, metadata);
+    bool ok = db_run(db, "DROP TABLE about; DROP TABLE objects; DROP TABLE symbols", error) &&
+              create(db, &metadata_rows, error) && create(db, &objects, error) &&
+              create(db, &symbols, error) && save(db, &metadata_rows, &sealed, 1, error) && SAVE(objects) &&
+              SAVE(symbols) && locations_save(db, catalog, error);
+    free(sealed.seal);
+    return ok;
 }
 
 bool schema_save_snapshots(sqlite3 *db, const struct snapshots *snapshots, struct error *error)
@@ -208,8 +215,9 @@ static void *load(sqlite3 *db, const struct table_def *def, size_t *count, size_
     for (int i = 0; select && def->members[i].name; i++)
         places[i] = find_column(select, def->members[i].name);
     bool in_order = true;
-    while (select && sqlite3_step(select) == SQLITE_ROW) {
-        in_order &= sqlite3_column_int64(select, 0) == (int64_t)*count;
+    uint64_t room = db_size(db);
+    while (select && in_order && sqlite3_step(select) == SQLITE_ROW) {
+        in_order = sqlite3_column_int64(select, 0) == (int64_t)*count && db_row_fits(select, &room);
         rows = vec_room(rows, capacity, ++*count, def->row_size);
         memset(rows + (*count - 1) * def->row_size, 0, def->row_size); /* not every member is stored */
         for (int i = 0; def->members[i].name; i++)
@@ -300,6 +308,7 @@ bool schema_load(sqlite3 *db, struct catalog *catalog, struct metadata *metadata
     ok = ok && schema_load_snapshots(db, &catalog->snapshots, error);
     VEC_EACH (snapshot, catalog->snapshots.all)
         catalog->recorded_snapshots += !snapshot->filter;
+    seal_check(catalog, metadata);
     return ok && locations_load(db, catalog, error) &&
            ((metadata->id && is_consistent(catalog)) || FAIL(error, "its tables contradict each other"));
 }

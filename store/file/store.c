@@ -3,6 +3,7 @@
 #include "decode/base/bytes.h"
 #include "decode/os/file.h"
 #include "store/file/index.h"
+#include "store/file/pack.h"
 #include "store/file/schema.h"
 #include "store/file/siblings.h"
 
@@ -41,6 +42,8 @@ enum store_identity store_identify(const char *path)
 
 bool store_fail(const struct store *store, struct error *error)
 {
+    if (store->pack)
+        return FAIL(error, "%s: cannot read the pack (%s)", store->path, error->text);
     return FAIL(error, "%s: cannot read the store (%s); 'spescope import --rebuild CAPTURE' makes it anew",
                 store->path, error->text);
 }
@@ -80,7 +83,8 @@ static bool load_blocks(struct store *store, sqlite3 *db, struct error *error)
     bool sound = true;
     while (select && sound && sqlite3_step(select) == SQLITE_ROW)
         sound = add_block(store, select);
-    return select && db_finish(select, error) && (sound || FAIL(error, "its list of blocks is damaged"));
+    return select && db_finish(select, error) && (sound || FAIL(error, "its list of blocks is damaged")) &&
+           pack_load(store, db, error);
 }
 
 static bool is_same_store(const struct store *store, sqlite3 *db)
@@ -203,6 +207,7 @@ void store_close(struct store *store)
         store->shared_connection.release(store->shared_connection.context);
     catalog_free(&store->catalog);
     metadata_free(&store->metadata);
+    pack_free(store->pack);
     VEC_FREE(store->blocks);
     free(store->connections);
     free(store->path);

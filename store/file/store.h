@@ -40,6 +40,7 @@ struct store {
     struct readers readers; /* of the capture; nobody else may read its exports */
     struct metadata metadata;
     struct catalog catalog;
+    struct pack *pack;             /* NULL unless it is one */
     VEC(struct block_info) blocks; /* by id */
     uint64_t samples, start_ns, end_ns;
     uint32_t fields; /* that any sample has */
