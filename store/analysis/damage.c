@@ -1,6 +1,7 @@
 #include "store/analysis/damage.h"
 
 #include "store/analysis/findings.h"
+#include "store/file/pack.h"
 
 /* clang-format off */
 /* How many samples one of a health item stands for. What a pause or a cut cost is not known, only that it may be much. */
@@ -23,7 +24,8 @@ static double samples_affected(const struct diagnostic *fact)
 
 static bool is_heavy(const struct store *store, double samples)
 {
-    return samples > 0 && 100 * samples >= finding_rules[FINDING_DAMAGE].stake * (double)store->samples;
+    return samples > 0 &&
+           100 * samples >= finding_rules[FINDING_DAMAGE].stake * (double)pack_capture_samples(store);
 }
 
 static void list_fact(const struct diagnostic *fact, size_t start, struct buffer *out)

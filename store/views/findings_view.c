@@ -3,6 +3,7 @@
 
 #include "store/analysis/damage.h"
 #include "store/analysis/findings.h"
+#include "store/file/pack.h"
 #include "store/scan/scan.h"
 #include "store/table/notes.h"
 #include "store/views/definition.h"
@@ -36,7 +37,7 @@ static void find_damage(const struct session *session, struct findings *findings
         return;
     }
     buffer_text(&text, ", against ");
-    buffer_thousands(&text, session->store->samples);
+    buffer_thousands(&text, pack_capture_samples(session->store));
     buffer_text(&text, " samples. The health view says what that means, and how to record better.");
     VEC_PUSH(findings->all,
              (struct finding){FINDING_DAMAGE, .detail = buffer_take(&text), .cycles = UINT64_MAX});
