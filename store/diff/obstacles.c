@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "store/analysis/damage.h"
+#include "store/file/pack.h"
 #include "store/query/event_units.h"
 #include "store/table/notes.h"
 
@@ -155,6 +156,8 @@ static char *examine_run(struct recording recording, bool needs_period, struct t
         return alloc_format("the sampling period is not known in %s", run_name(run));
     if (is_flight_recording(recording))
         return alloc_format("%s holds only snapshots, which are as long as its rings allow", run_name(run));
+    if (run->session->store->pack && run->session->store->pack->is_filtered)
+        notes_say(table, "%s is a pack of only part of its capture.", run_name(run));
     struct buffer losses = {0};
     bool is_heavy = damage_list_losses(run->session->store, &losses);
     char *obstacle = is_heavy ? alloc_format("%s lost too much (%s; see its health)", run_name(run),
