@@ -38,6 +38,7 @@ void mappings_free(struct mappings *mappings)
 {
     mappings_free_indexes(mappings);
     builds_free(&mappings->builds);
+    jit_dumps_free(&mappings->dumps);
     free(mappings->anchor);
     free(mappings->boot_id);
 }
@@ -128,6 +129,12 @@ static bool is_module(const char *path)
 uint64_t mappings_jit_object(struct capture *capture, const char *path, uint64_t owner)
 {
     return object_for(capture, path, (struct object_key){.kind = OBJECT_JIT, .owner = owner});
+}
+
+uint64_t mappings_jit_version(struct capture *capture, const char *path, uint64_t object, uint32_t version)
+{
+    return object_for(capture, path,
+                      (struct object_key){.kind = OBJECT_JIT, .base = version, .owner = object});
 }
 
 /* Also makes the map's file offset what the object's kind wants. */
@@ -221,6 +228,7 @@ void mappings_settle(struct capture *capture)
 void mappings_settle_anonymous(struct capture *capture)
 {
     anonymous_settle(&capture->mappings.anonymous, capture);
+    jit_dumps_settle(&capture->mappings.dumps, capture);
 }
 
 struct symbol_search mappings_search(const struct capture *capture)

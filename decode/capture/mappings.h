@@ -14,6 +14,7 @@ struct mappings {
     struct string_pool paths;
     struct builds builds;
     struct anonymous anonymous;
+    struct jit_dumps dumps;
     uint64_t kernel; /* its object, once it has a map */
     char *anchor;    /* as in struct symbol_search */
     uint64_t anchor_address;
@@ -29,6 +30,8 @@ void mappings_take(struct capture *capture, struct perf_record *record);
 void mappings_take_ksymbol(struct capture *capture, struct perf_record *record);
 /* An object of generated code. `owner` is any number that tells it from others with the same path. */
 uint64_t mappings_jit_object(struct capture *capture, const char *path, uint64_t owner);
+/* One version of that object's code, as decode/jit/jitdump.h numbers them. It is the new object's `base`. */
+uint64_t mappings_jit_version(struct capture *capture, const char *path, uint64_t object, uint32_t version);
 /* Completes the objects with what the capture's features say. Call after each scan, before history_settle. */
 void mappings_settle(struct capture *capture);
 /* Decides what the code in memory without a file is. Call after history_settle. */

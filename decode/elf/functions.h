@@ -2,17 +2,11 @@
 #pragma once
 
 #include "decode/base/vec.h"
+#include "decode/model/function.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-struct function {
-    uint64_t address, size;
-    const char *name; /* the image's */
-    int rank;         /* of aliases, the highest names the function */
-    bool verbatim;    /* no linker made the name, so it is neither mangled nor versioned */
-};
 
 struct functions {
     VEC(struct function) all;

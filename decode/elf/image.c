@@ -3,6 +3,7 @@
 #include "decode/base/bytes.h"
 #include "decode/elf/elf_symbols.h"
 #include "decode/elf/sections.h"
+#include "decode/jit/jitdump.h"
 
 struct image *image_open(const char *path, struct error *error)
 {
@@ -50,6 +51,7 @@ void image_close(struct image *image)
     VEC_FREE(image->contents.all);
     functions_free(&image->functions);
     functions_free(&image->stubs);
+    jitdump_release(image->jitdump);
     free(image);
 }
 
@@ -60,6 +62,8 @@ struct build_id image_build_id(const struct image *image)
 
 unsigned image_machine(const struct image *image)
 {
+    if (image->jitdump)
+        return image->jitdump->header.machine;
     return image->files.count ? image->files.at[0]->header.e_machine : EM_NONE;
 }
 
@@ -95,9 +99,14 @@ void image_assemble(struct image *image, bool with_names)
         elf_symbols_stubs(image->mapped, &image->functions, &image->stubs);
 }
 
-size_t image_function_count(const struct image *image)
+static size_t first_load(const struct image *image)
 {
     return functions_count(&image->functions) + image->stubs.all.count;
+}
+
+size_t image_function_count(const struct image *image)
+{
+    return first_load(image) + (image->jitdump ? image->jitdump->loads.count : 0);
 }
 
 bool image_address_of(const struct image *image, uint64_t offset, uint64_t *address)
@@ -117,11 +126,24 @@ bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offs
     return false;
 }
 
+/* A perf map knows no better than the dump what the dump has. */
+static bool is_in_jitdump(const struct image *image, uint64_t address)
+{
+    if (!image->jitdump || image->jit_version == JITDUMP_NO_CODE)
+        return false;
+    struct jitdump_cover cover = jitdump_cover(image->jitdump, address);
+    return jitdump_cover_next(&cover);
+}
+
 size_t image_find(const struct image *image, uint64_t offset)
 {
     uint64_t address;
     if (!image_address_of(image, offset, &address))
         return SIZE_MAX;
+    if (is_in_jitdump(image, address)) {
+        size_t load = jitdump_find(image->jitdump, image->jit_version, address);
+        return load == SIZE_MAX ? load : first_load(image) + load;
+    }
     size_t index = functions_find(&image->functions, address);
     if (index != SIZE_MAX)
         return index;
@@ -132,6 +154,8 @@ size_t image_find(const struct image *image, uint64_t offset)
 const struct function *image_function(const struct image *image, size_t index)
 {
     size_t own = functions_count(&image->functions);
+    if (index >= first_load(image))
+        return jitdump_function(image->jitdump, index - first_load(image));
     return index < own ? functions_at(&image->functions, index) : &image->stubs.all.at[index - own];
 }
 
@@ -140,9 +164,15 @@ bool image_is_generated(const struct image *image)
     return image->mapped && image->mapped->is_generated;
 }
 
+struct jitdump *image_jitdump(const struct image *image, uint32_t *version)
+{
+    *version = image->jit_version;
+    return image->jitdump;
+}
+
 uint64_t image_modified(const struct image *image)
 {
-    uint64_t oldest = 0;
+    uint64_t oldest = image->jitdump ? image->jitdump->modified : 0;
     VEC_EACH (file, image->files)
         if ((*file)->modified && *file != image->shared_debug)
             oldest = oldest ? MIN(oldest, (*file)->modified) : (*file)->modified;
@@ -156,11 +186,23 @@ bool image_has_debug_frame(const struct image *image)
 
 bool image_has_code(const struct image *image)
 {
-    return image->code;
+    return image->code || image->jitdump;
+}
+
+static size_t read_jit_code(const struct image *image, uint64_t address, void *into, size_t size)
+{
+    uint64_t last;
+    const struct jit_load *load = jitdump_code_at(image->jitdump, image->jit_version, address, &last);
+    if (!load || (load->moved && image->only_linked_code))
+        return 0;
+    size = MIN(size, last - address + 1);
+    return jitdump_read(image->jitdump, load, address, into, size) ? size : 0;
 }
 
 size_t image_read(const struct image *image, uint64_t offset, void *into, size_t size)
 {
+    if (image->jitdump)
+        return read_jit_code(image, offset, into, size);
     const struct offset_range *range = offset_ranges_find(&image->contents, offset);
     if (!range)
         return 0;

@@ -1,5 +1,5 @@
 /* The functions and the code of one object, found by the offsets that locations have. They may come from
- * several files: the one that ran, its debug file, a list of names in text. */
+ * several files: the one that ran, its debug file, a list of names in text, a jitdump. */
 #pragma once
 
 #include "decode/base/error.h"
@@ -24,6 +24,8 @@ const struct function *image_function(const struct image *image, size_t index);
 
 /* Whether it is one of the files in which perf inject puts the code of a JIT compiler. */
 bool image_is_generated(const struct image *image);
+/* Its jitdump and the version of the code in that, or NULL. */
+struct jitdump *image_jitdump(const struct image *image, uint32_t *version);
 /* When the oldest of its files was written, in nanoseconds since 1970: a copy is never older than the build.
  * 0 if it has no file. */
 uint64_t image_modified(const struct image *image);

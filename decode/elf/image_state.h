@@ -18,6 +18,11 @@ struct image {
     struct functions functions, stubs;
     VEC(struct package *) packages; /* .dwp files that may exist */
 
+    /* JIT code. Its loads count as functions, after the stubs. */
+    struct jitdump *jitdump;
+    uint32_t jit_version;
+    bool only_linked_code; /* the runtime corrects the branches of code that it moves, and does not say how */
+
     /* Made when first wanted. */
     struct Dwarf *dwarf, *shared_dwarf;
     struct Dwfl *relocator; /* owns `dwarf` */

@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "decode/perf/format.h"
+#include "decode/perf/recorder_records.h"
 
 enum {
     FEATURE_PMU_CAPS = 31
@@ -141,6 +142,16 @@ static void read_command_line(struct perf_features *features, struct cursor *in)
     }
 }
 
+/* The header's comes last in the recording and is read first. */
+static void add_moment(struct perf_features *features, struct clock_pair moment)
+{
+    while (features->moments.count && (VEC_LAST(features->moments).own >= moment.own ||
+                                       VEC_LAST(features->moments).monotonic >= moment.monotonic))
+        features->moments.count--;
+    VEC_PUSH(features->moments, moment);
+}
+
+/* Our recorder adds a magic and CLOCK_MONOTONIC to what perf writes. */
 static void read_clock(struct perf_features *features, struct cursor *in)
 {
     uint32_t version = cursor_u32(in);
@@ -148,6 +159,8 @@ static void read_clock(struct perf_features *features, struct cursor *in)
     uint64_t wall = cursor_u64(in), own = cursor_u64(in);
     if (version == 1 && !in->overrun)
         features->wall_clock = wall - own;
+    if (version == 1 && in->left >= 16 && cursor_u64(in) == META_MAGIC)
+        add_moment(features, (struct clock_pair){own, cursor_u64(in)});
 }
 
 bool perf_features_wanted(uint64_t feature)
@@ -214,6 +227,7 @@ void perf_features_free(struct perf_features *features)
     VEC_EACH (pmu, features->pmus)
         free(pmu->name);
     VEC_FREE(features->pmus);
+    VEC_FREE(features->moments);
     VEC_EACH (name, features->event_names)
         free(*name);
     VEC_FREE(features->event_names);

@@ -15,13 +15,19 @@ struct perf_pmu {
     uint64_t min_interval; /* SPE's; or 0 */
 };
 
+/* One moment, on the events' clock and on CLOCK_MONOTONIC. */
+struct clock_pair {
+    uint64_t own, monotonic;
+};
+
 struct perf_features {
     char *hostname, *release, *arch, *cpuid; /* NULL if missing */
     bool snapshot_option;                    /* the command line seems to have had -S */
     bool simpleperf;
-    bool has_parts;      /* its records are in the files data.N beside it */
-    uint64_t unknown;    /* features that we have not heard of */
-    uint64_t wall_clock; /* nanoseconds since 1970 less those of the events' clock, or 0 */
+    bool has_parts;                 /* its records are in the files data.N beside it */
+    uint64_t unknown;               /* features that we have not heard of */
+    uint64_t wall_clock;            /* nanoseconds since 1970 less those of the events' clock, or 0 */
+    VEC(struct clock_pair) moments; /* in order; only our recorder gives them */
     struct topology topology;
     VEC(struct perf_pmu) pmus;
     VEC(char *) event_names; /* in the order of the attrs; some may be NULL */

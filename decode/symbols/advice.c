@@ -1,6 +1,8 @@
 #include "decode/symbols/advice.h"
 
 #include "decode/base/text.h"
+#include "decode/jit/jit_processes.h"
+#include "decode/jit/jitdump.h"
 #include "decode/symbols/lookup.h"
 
 #include <errno.h>
@@ -16,6 +18,24 @@ static void add_module_file(const struct object *object, struct buffer *text)
     char *name = lookup_module_name(object->path);
     buffer_format(text, " the module's file in a folder as DIR/%s.ko, and add --symfs DIR.", name);
     free(name);
+}
+
+/* False if the process mapped no dump. */
+static bool add_dump_remedy(const struct object *object, struct buffer *text)
+{
+    struct jit_process process;
+    if (!jit_process_with_dump(object->processes, &process))
+        return false;
+    char *path = jit_process_dump_path(&process);
+    buffer_format(
+        text, " The process wrote %s. If you have that, put it in a folder DIR, and add --symfs DIR.", path);
+    free(path);
+    return true;
+}
+
+static bool has_dump(const struct object *object)
+{
+    return jit_process_with_dump(object->processes, &(struct jit_process){0});
 }
 
 static void add_remedy(const struct lookup *lookup, struct buffer *text)
@@ -40,6 +60,8 @@ static void add_remedy(const struct lookup *lookup, struct buffer *text)
                       strcmp(object->path, "[vdso]") == 0 ? "vdso.so" : object->path);
         break;
     case OBJECT_JIT:
+        if (add_dump_remedy(object, text))
+            break;
         if (lookup->refusal != OBJECT_MISMATCHED)
             buffer_text(
                 text, " Have the runtime write one while you record (node --perf-basic-prof, python -X perf, "
@@ -94,7 +116,8 @@ static void add_absence(const struct lookup *lookup, struct buffer *text)
     else if (object->kind == OBJECT_VDSO)
         buffer_text(text, "No copy of this vDSO was found, and this machine's is not known to be the same.");
     else if (object->kind == OBJECT_JIT)
-        buffer_text(text, "This code was generated at run time, and its perf map was not found.");
+        buffer_format(text, "This code was generated at run time, and its %s was not found.",
+                      has_dump(object) ? "jitdump" : "perf map");
     else if (symfs)
         buffer_format(text, "Not under %s, by its full path or by its file name.",
                       strchr(symfs, '\n') ? "any --symfs folder" : symfs);
@@ -130,14 +153,20 @@ char *advice_for_gaps(const struct lookup *lookup, const char *source)
     int64_t kind = lookup->object->kind;
     buffer_format(&text, "no symbol in %s covers these addresses%s.", source,
                   image->functions.conflicts ? ", or several do" : "");
-    if (kind == OBJECT_JIT) {
+    if (image->jitdump) {
+        buffer_text(&text, " A runtime that still runs may write more; open the capture again once it has.");
+        if (image->jitdump->versions > 1)
+            buffer_text(&text,
+                        " Where it reused memory, names need the times that spescope record or perf record "
+                        "-k mono give.");
+    } else if (kind == OBJECT_JIT) {
         buffer_text(&text, " A later copy of the map may, in a folder named with --symfs.");
         if (image->functions.conflicts)
             buffer_text(
                 &text,
                 " Where lines of the map overlap, the runtime reused memory, and the map does not say when. "
-                "For those, have it write a jitdump (node --perf-prof), record with perf record -k mono, "
-                "and run perf inject --jit.");
+                "For those, have it write a jitdump (node --perf-prof), and record with spescope record or "
+                "perf record -k mono.");
     } else if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE) {
         buffer_text(&text, " A copy of the recorded boot's /proc/kallsyms may, with --kallsyms.");
     } else if (text_same(lookup->listing, LOOKUP_CAPTURE)) {
@@ -180,6 +209,8 @@ char *advice_in_brief(const struct object *object)
     case OBJECT_MODULE: return alloc_string(": add --kallsyms FILE");
     case OBJECT_VDSO: return alloc_string(": put a copy in a folder as DIR/vdso.so, and add --symfs DIR");
     case OBJECT_JIT:
+        if (has_dump(object))
+            return alloc_string(": put the process's jitdump in a folder, and add --symfs DIR");
         return alloc_string(": have the runtime write that map, or add --symfs DIR if it is in DIR");
     default:
         if (object->state == OBJECT_UNVERIFIED)

@@ -40,22 +40,29 @@ static enum check check_generation(int fd, uint64_t recorded)
 }
 
 /* Devices are numbered anew at each boot, and on overlayfs and btrfs stat gives another than a map does. */
-enum inode_check evidence_of_inode(const struct elf_file *file, const struct object *object,
-                                   const struct symbol_search *search)
+bool evidence_is_mapped_inode(int fd, const struct object *object, const struct symbol_search *search)
 {
-    int fd = file->fd;
     struct stat status;
     struct statfs system;
     if (!object->inode || fstat(fd, &status) != 0 || fstatfs(fd, &system) != 0)
-        return INODE_NOT_RECORDED;
+        return false;
     bool overlaid = system.f_type == OVERLAYFS_SUPER_MAGIC, same_host = evidence_same_host(search);
     enum check generation = check_generation(fd, object->generation);
     bool same_device = object->device == (major(status.st_dev) | (uint64_t)minor(status.st_dev) << 32) ||
                        generation == CHECK_SAME ||
                        (same_host && (overlaid || (uint32_t)system.f_type == BTRFS_SUPER_MAGIC));
-    if (!same_device || !is_same_number(status.st_ino, object->inode, overlaid) ||
-        generation == CHECK_DIFFERENT)
-        return same_host || !search->host ? INODE_OTHER : INODE_OF_OTHER_HOST;
+    return same_device && is_same_number(status.st_ino, object->inode, overlaid) &&
+           generation != CHECK_DIFFERENT;
+}
+
+enum inode_check evidence_of_inode(const struct elf_file *file, const struct object *object,
+                                   const struct symbol_search *search)
+{
+    struct stat status;
+    if (!object->inode || fstat(file->fd, &status) != 0)
+        return INODE_NOT_RECORDED;
+    if (!evidence_is_mapped_inode(file->fd, object, search))
+        return evidence_same_host(search) || !search->host ? INODE_OTHER : INODE_OF_OTHER_HOST;
     if (running_kernel_nanoseconds(status.st_ctim) <= object->mapped_at || evidence_unchanged(file, object))
         return INODE_SAME;
     return running_kernel_nanoseconds(status.st_mtim) > object->mapped_at ? INODE_CHANGED

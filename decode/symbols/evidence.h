@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/elf/elf_file.h"
+#include "decode/jit/jit_processes.h"
 #include "decode/symbols/search.h"
 
 enum check {
@@ -31,8 +32,20 @@ enum inode_check {
     INODE_SAME,
 };
 
+/* Whether it is that inode, whatever has been written to it since. */
+bool evidence_is_mapped_inode(int fd, const struct object *object, const struct symbol_search *search);
 enum inode_check evidence_of_inode(const struct elf_file *file, const struct object *object,
                                    const struct symbol_search *search);
 /* Part of that: whether the recorded inode, whose ctime is later than the map, still has the same contents.
  */
 bool evidence_unchanged(const struct elf_file *file, const struct object *object);
+
+/* A perf map has no build ID and is never mapped, so the evidence is when it was written: at a time when no
+ * other process can have had the pid. NULL if the file at `path` is the process's own. Otherwise why it may
+ * not be, as a clause. */
+const char *evidence_against_perf_map(const char *path, const struct jit_process *process,
+                                      const struct symbol_search *search);
+bool evidence_still_runs(const struct jit_process *process, const struct symbol_search *search);
+/* Where the process writes its map, if it still runs and has another /tmp or pid than we see: in a container,
+ * say. Otherwise NULL. The caller frees it. */
+char *evidence_private_perf_map(const struct jit_process *process, const struct symbol_search *search);

@@ -1,4 +1,5 @@
-#include "decode/symbols/evidence_jit.h"
+/* Whether a file on this machine was written by a recorded process that generated code. */
+#include "decode/symbols/evidence.h"
 
 #include "decode/elf/symbol_lines.h"
 #include "decode/symbols/running_kernel.h"
@@ -63,6 +64,11 @@ static uint64_t running_since(const struct jit_process *process, const struct sy
 {
     uint64_t started = !process->ended && is_of_this_boot(search) ? start_time(process->pid) : 0;
     return started <= search->ended ? started : 0;
+}
+
+bool evidence_still_runs(const struct jit_process *process, const struct symbol_search *search)
+{
+    return running_since(process, search);
 }
 
 /* Pids are handed out in turn, so none has been used twice while there have been fewer forks than pids. */

@@ -21,6 +21,7 @@ struct search_memory {
     struct downloader downloader;
     VEC(struct read_kallsyms *) kallsyms;
     VEC(struct shared_functions *) perf_maps; /* the last few, latest last */
+    struct jitdump_cache *jitdumps;           /* NULL until one is read */
 };
 
 struct lookup {
@@ -82,6 +83,10 @@ void lookup_kernel(struct lookup *lookup);
 void lookup_module(struct lookup *lookup);
 void lookup_jit(struct lookup *lookup);
 void lookup_ksymbol(struct lookup *lookup);
+/* Part of lookup_jit: gives the image the process's dump, if that is found. */
+void lookup_jitdump(struct lookup *lookup, const struct jit_process *process);
+/* Changes when a file appears, goes or changes where the object's dump may be. 0 if it has none. */
+uint64_t lookup_jitdump_stamp(const struct object *object, const struct symbol_search *search);
 /* After any of those. */
 void lookup_capture(struct lookup *lookup);
 

@@ -6,7 +6,6 @@
 #include "decode/elf/perf_map.h"
 #include "decode/elf/symbol_lines.h"
 #include "decode/symbols/buildid_paths.h"
-#include "decode/symbols/evidence_jit.h"
 
 enum {
     REMEMBERED_MAPS = 8
@@ -133,6 +132,8 @@ void lookup_jit(struct lookup *lookup)
 {
     char *processes = processes_of(lookup->object);
     struct map_search search = {.lookup = lookup};
+    if (jit_process_with_dump(processes, &search.process))
+        lookup_jitdump(lookup, &search.process);
     for (const char *next = processes; jit_process_read(&next, &search.process); search.found = false)
         find_perf_map(&search);
     free(processes);

@@ -19,6 +19,7 @@ void numbering_free(struct numbering *numbering)
     intern_free(&numbering->tasks);
     intern_free(&numbering->locations);
     call_tree_free(&numbering->frames);
+    jit_versions_free(&numbering->jit);
 }
 
 static struct task describe_task(const struct history *history, struct intern_key key)
@@ -107,5 +108,7 @@ void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32
     if (process->inherited_code && map->pid != process->pid &&
         locator->catalog->objects.at[map->object].kind == OBJECT_JIT)
         slot->object = process->inherited_code;
+    slot->untimed_object = slot->object;
+    slot->object = jit_versions_find(&locator->numbering->jit, slot->object, address, time, &slot->span);
     slot->bias = map->start - map->file_offset;
 }

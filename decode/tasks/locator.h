@@ -6,12 +6,14 @@
 #include "decode/model/catalog.h"
 #include "decode/tasks/call_tree.h"
 #include "decode/tasks/history.h"
+#include "decode/tasks/jit_versions.h"
 
 /* The rows that decoding threads have asked for, until numbering_publish puts them in the catalog. */
 struct numbering {
     struct intern tasks;     /* (cgroup and tid, state + 1) */
     struct intern locations; /* (offset, object + 1) */
     struct call_tree frames;
+    struct jit_versions jit; /* the objects for JIT code, which are made before any thread asks */
 };
 
 enum {
@@ -31,7 +33,9 @@ struct locator {
     struct known_map {
         struct map_span span;
         uint32_t space, object;
-        uint64_t bias; /* address minus file offset */
+        uint32_t
+            untimed_object; /* for a time that is only estimated: JIT code may have been replaced near it */
+        uint64_t bias;      /* address minus file offset */
     } maps[LOCATOR_MAPS];
 };
 

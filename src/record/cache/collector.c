@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "decode/capture/anonymous.h"
+#include "decode/jit/jit_processes.h"
 #include "decode/symbols/running_kernel.h"
 #include "record/synth/kernel.h"
 #include "record/synth/process.h"
@@ -143,10 +144,25 @@ static bool is_generated(const char *path)
            text_starts_with(path, "/dev/shm/");
 }
 
+/* Our own view of the path comes last. */
+static void follow_dump(struct collector *collector, const struct perf_mmap *map, const char *path)
+{
+    int32_t pid = map->task.pid;
+    for (int step = 0; pid > 0 && step < ANCESTORS; step++, pid = parent_of(collector, pid))
+        if (jit_follow_dump(&collector->jit, map, path, pid))
+            return;
+    jit_follow_dump(&collector->jit, map, path, getpid());
+}
+
 static struct build_id take_code(struct collector *collector, const struct perf_mmap *map, const char *path)
 {
-    if (is_generated(path) && collector->cache.folder && *collector->jit.recording_id &&
-        matters(collector, map->task.pid))
+    bool keeps = collector->cache.folder && *collector->jit.recording_id;
+    if (jit_process_is_dump(path)) {
+        if (keeps && matters(collector, map->task.pid))
+            follow_dump(collector, map, path);
+        return (struct build_id){{0}};
+    }
+    if (is_generated(path) && keeps && matters(collector, map->task.pid))
         jit_follow(&collector->jit, map->task.pid);
     return path[0] == '/' && path[1] != '/' ? take_file(collector, map, path) : (struct build_id){{0}};
 }

@@ -12,10 +12,10 @@ enum {
     ATTEMPTS = 8
 };
 
-static uint64_t time_of_day(void)
+static uint64_t time_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
@@ -28,13 +28,14 @@ static bool compare_clocks(const struct perf_event_mmap_page *control, const uin
     uint64_t shortest = UINT64_MAX, head = 0;
     prctl(PR_GET_NAME, name);
     for (int i = 0; i < ATTEMPTS; i++) {
-        uint64_t before = time_of_day();
+        uint64_t day = time_on(CLOCK_REALTIME), before = time_on(CLOCK_MONOTONIC);
         prctl(PR_SET_NAME, name);
-        uint64_t taken = time_of_day() - before, old_head = head;
+        uint64_t taken = time_on(CLOCK_MONOTONIC) - before, old_head = head;
         head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
         if (head > old_head && taken < shortest) {
             shortest = taken;
-            *moment = (struct wall_clock_moment){before + taken / 2, bytes_u64(data + head - 8)};
+            *moment =
+                (struct wall_clock_moment){day + taken / 2, bytes_u64(data + head - 8), before + taken / 2};
         }
     }
     return shortest != UINT64_MAX;

@@ -54,7 +54,7 @@ void perf_header_attr(const struct events *events, size_t event, struct buffer *
     const struct planned_event *planned = &events->plan->events.at[event];
     union wide_attr wide = planned->wide;
     wide.attr.size = perf_header_attr_size(events);
-    if (planned->tracks) { /* its samples, if it takes any, stay out of the file */
+    if (planned->tracks && !planned->off_cpu) { /* its samples, if it takes any, stay out of the file */
         wide.attr.config = PERF_COUNT_SW_DUMMY;
         wide.attr.sample_period = 1;
         wide.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
@@ -133,6 +133,7 @@ static void add_clock(struct wall_clock_moment moment, struct buffer *out)
     record_builder_u32(out, UINT32_MAX); /* no clockid stands for perf's own clock */
     record_builder_u64(out, moment.since_1970);
     record_builder_u64(out, moment.own);
+    buffer_add(out, (uint64_t[]){META_MAGIC, moment.monotonic}, 16); /* the clock of jitdumps */
 }
 
 bool perf_header_feature(const struct perf_header *header, unsigned feature, bool with_ids,

@@ -1,6 +1,7 @@
 #include "record/perfdata/perf_writer.h"
 
 #include "decode/os/file.h"
+#include "decode/os/stopwatch.h"
 #include "decode/spe/packets/packet.h"
 #include "record/perfdata/preamble.h"
 #include "record/synth/record_builder.h"
@@ -177,9 +178,23 @@ static bool rewrite_info(const struct perf_writer *writer, struct error *error)
     return ok;
 }
 
+/* NTP steers CLOCK_MONOTONIC away from perf's clock. The note ends a round, as all notes do. */
+static bool note_clocks_if_due(struct perf_writer *writer)
+{
+    const double every_seconds = 5;
+    struct wall_clock_moment *moment = &writer->header->moment;
+    if (!moment->monotonic || stopwatch_now() - (double)moment->monotonic / 1e9 < every_seconds ||
+        !wall_clock_measure(moment))
+        return false;
+    perf_header_note_feature(writer->header, FEATURE_CLOCK_DATA, &writer->records);
+    return true;
+}
+
 void perf_writer_end_round(struct perf_writer *writer, bool ends_snapshot)
 {
     struct buffer *out = &writer->records;
+    if (!ends_snapshot && note_clocks_if_due(writer))
+        return;
     record_builder_end(out, ends_snapshot ? record_builder_begin_note(out, META_SNAPSHOT)
                                           : record_builder_begin(out, RECORD_FINISHED_ROUND, 0));
 }
