@@ -154,4 +154,5 @@ void health_describe(struct capture *capture, const struct decode_counts *by_rin
         capture->format->health(capture, by_ring, &all);
     else
         describe_ordinary(capture, &all);
+    jit_dumps_describe(capture);
 }
