@@ -41,7 +41,7 @@ class Hit(Case):
             self.assertLessEqual(found.get((str(number), "counter"), 0), length / 8 + 1)
         self.assertEqual(list(self.counts("baseline=2")), ["counter"])
         self.assertEqual(pick(self.report("--view", "hit", "--filter", "snapshot=2")[:1], "symbol", "samples", "usual_percent", "mean_lat"),
-                         [("reader", "30", "0.0000", "200.0000")])
+                         [("reader", "30", "0.0000", "200.00")])
         self.assertEqual(self.report("--view", "hit")[0]["samples"], str(sum(lengths)))
 
     def test_a_hit_soon_after_another_finds_its_samples_in_that_snapshot(self):

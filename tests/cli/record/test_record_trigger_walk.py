@@ -1,0 +1,42 @@
+"""The manual's walk-through of a slow request, on a small service that times its own sleep."""
+
+import shlex
+
+from cli.record.test_record_trigger import TriggerCase
+from support.case import PROGRAM
+from support.manual import blocks, section
+from support.terminal import Terminal
+
+
+class SlowRequest(TriggerCase):
+    def test_one_command_and_a_few_keys(self):
+        service = self.build("service", "service.c", "-fno-omit-frame-pointer")
+        command = next(line for line in blocks(section("triggers.md", "One slow request"), "text")[0].split("\n") if "record" in line)
+        options = shlex.split(command.replace("latencyAddSample", "report_slow").split(" -p ")[0])[1:]
+        output, _ = self.run_program(*options, "-e", "cpu-clock:u", service, 2)
+        self.assertEqual(self.hits(), output.split()[::2])
+        has_stacks = not self.health().get("off_cpu_without_stack")
+
+        for number, slept in enumerate(map(int, output.split()[1::2]), 1):
+            rows = self.report("--view", "hit", "--filter", f"snapshot={number}")
+            self.assertEqual(next(row for row in rows if not row["state"])["symbol"], "rehash")
+            self.assertEqual(next(row for row in rows if row["state"] == "blocked")["symbol"], "clock_nanosleep" if has_stacks else "[unknown]")
+            waits = self.samples("weight,stack", "--filter", f"hit={number} state=blocked")
+            # A busy machine adds waits for a CPU to both figures, but not the same ones.
+            weight, stack = max(waits, key=lambda wait: ("wait_for_disk" in wait[1], int(wait[0])))
+            self.assertGreater(int(weight), 79_000_000)
+            if has_stacks:
+                self.assertLessEqual(int(weight), slept * 1.001)
+                self.assertIn(";work;grow_table;wait_for_disk;", stack)
+
+        terminal = Terminal(self.folder, self.env, [PROGRAM, "perf.data"])
+        self.addCleanup(terminal.close)
+        terminal.expect("look_up")
+        terminal.press("S")
+        terminal.expect("HIT TID")
+        terminal.press("Enter")
+        terminal.expect("USUALLY")
+        terminal.expect(r"blocked +[\d,.]+( ms)? +" + ("clock_nanosleep" if has_stacks else r"\[unknown"))
+        terminal.type("/rehash\r")
+        terminal.press("Enter")
+        terminal.expect("grow_table")
