@@ -1,6 +1,9 @@
 /* The columns `hit` and `baseline`: the unusual stretch of a thread around a trigger's hit, and the ordinary
  * time to compare it with. docs/triggers.md has the rules. */
+#include "store/dimensions/hit_columns.h"
+
 #include "store/dimensions/hit_contrast.h"
+#include "store/file/pack.h"
 #include "store/query/off_cpu.h"
 #include "store/scan/scan.h"
 
@@ -178,6 +181,40 @@ static void release_windows(void *state)
     free(windows);
 }
 
+/* For each snapshot: by_others, and the reaches of its hit. */
+void hit_windows_encode(const struct session *session, const struct catalog *packed, struct buffer *out)
+{
+    const struct windows *windows = column_state(session, COLUMN_HIT);
+    struct window *own = alloc_zeroed(windows->snapshots, sizeof *own);
+    bool *is_packed = alloc_zeroed(windows->snapshots, sizeof *is_packed);
+    VEC_EACH (hit, packed->hits)
+        if (hit->snapshot < windows->snapshots)
+            is_packed[hit->snapshot] = true;
+    VEC_EACH (window, windows->all)
+        if (is_packed[window->hit.snapshot])
+            own[window->hit.snapshot] = *window;
+    for (size_t snapshot = 0; snapshot < windows->snapshots; snapshot++) {
+        buffer_varint(out, windows->by_others[snapshot]);
+        buffer_varint(out, own[snapshot].reach[BEFORE_HIT]);
+        buffer_varint(out, own[snapshot].reach[AFTER_HIT]);
+    }
+    free(is_packed);
+    free(own);
+}
+
+static void decode_windows(struct cursor bytes, struct windows *windows)
+{
+    struct window *own = alloc_zeroed(windows->snapshots, sizeof *own);
+    for (size_t snapshot = 0; snapshot < windows->snapshots; snapshot++) {
+        windows->by_others[snapshot] = cursor_varint(&bytes);
+        own[snapshot].reach[BEFORE_HIT] = cursor_varint(&bytes);
+        own[snapshot].reach[AFTER_HIT] = cursor_varint(&bytes);
+    }
+    VEC_EACH (window, windows->all)
+        memcpy(window->reach, own[window->hit.snapshot].reach, sizeof window->reach);
+    free(own);
+}
+
 static bool find_windows(struct session *session, void **state, struct progress *progress,
                          struct error *error)
 {
@@ -189,6 +226,11 @@ static bool find_windows(struct session *session, void **state, struct progress 
         if (catalog->hits.at[i].snapshot < windows->snapshots)
             VEC_PUSH(windows->all, (struct window){.hit = catalog->hits.at[i], .number = i});
     VEC_SORT(windows->all, by_thread);
+    if (session->store->pack) {
+        decode_windows(pack_part(session->store->pack, PART_HIT_WINDOWS, 0), windows);
+        *state = windows;
+        return true;
+    }
     struct pass pass = {windows, .earliest = alloc_zeroed(windows->snapshots, sizeof *pass.earliest)};
     bool ok = !catalog->hits.count || column_prepare(session, COLUMN_SYMBOL, progress, error);
     for (; ok && pass.first < catalog->hits.count; pass.first += pass.count) {
