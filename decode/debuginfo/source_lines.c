@@ -7,6 +7,7 @@
 #include "decode/debuginfo/inlining.h"
 #include "decode/debuginfo/line_table.h"
 #include "decode/elf/sections.h"
+#include "decode/jit/jitdump_lines.h"
 
 #include <dwarf.h>
 
@@ -29,6 +30,7 @@ struct lines_index {
     VEC(struct compile_unit) units;
     VEC(struct unit_range) ranges; /* our own, since libdw's needs .debug_aranges, which clang leaves out */
     struct string_pool paths;
+    struct jitdump_lines jit;
 };
 
 static int by_start(const void *a, const void *b)
@@ -88,12 +90,15 @@ void source_lines_close(struct lines_index *index)
     VEC_FREE(index->units);
     VEC_FREE(index->ranges);
     string_pool_free(&index->paths);
+    jitdump_lines_free(&index->jit);
     free(index);
 }
 
 bool source_lines_are_known(const struct lines_index *index)
 {
-    return index->table ? index->table->is_known : index->ranges.count > 0;
+    if (index->table)
+        return index->table->is_known;
+    return index->ranges.count > 0 || (index->image && image_jitdump(index->image, &(uint32_t){0}));
 }
 
 static struct unit_range *range_at(struct lines_index *index, uint64_t address)
@@ -130,6 +135,12 @@ struct source_line source_lines_find(struct lines_index *index, uint64_t address
 {
     if (index->table)
         return line_table_line(index->table, address);
+    uint32_t version;
+    struct jitdump *dump = index->image ? image_jitdump(index->image, &version) : NULL;
+    if (dump) {
+        struct jit_line found = jitdump_lines_find(&index->jit, dump, version, address);
+        return (struct source_line){found.file, found.line};
+    }
     struct unit_range *range = range_at(index, address);
     Dwarf_Line *row = range ? row_at(index, range, address) : NULL;
     const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;

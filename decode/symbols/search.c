@@ -1,5 +1,6 @@
 #include "decode/symbols/search.h"
 
+#include "decode/jit/jitdump_cache.h"
 #include "decode/symbols/advice.h"
 #include "decode/symbols/identity.h"
 #include "decode/symbols/reach.h"
@@ -21,6 +22,8 @@ void search_memory_trim(struct search_memory *memory)
     VEC_EACH (map, memory->perf_maps)
         functions_release(*map);
     VEC_FREE(memory->perf_maps);
+    jitdump_cache_destroy(memory->jitdumps);
+    memory->jitdumps = NULL;
 }
 
 void search_memory_destroy(struct search_memory *memory)

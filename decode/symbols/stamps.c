@@ -81,6 +81,8 @@ uint64_t search_stamp(const struct object *object, const struct symbol_search *s
         stamp = mix_file(search, stamp, buildid_path_by_build_id(&id, vdso ? "vdso" : "elf"));
         stamp = mix_file(search, stamp, buildid_path_entry(DEBUG_FOLDER, &id, ".debug"));
     }
+    if (object->kind == OBJECT_JIT && search->reach == REACH_ANYWHERE)
+        stamp ^= lookup_jitdump_stamp(object, search);
     if (kernel)
         stamp = mix_file(search, mix_file(search, stamp, alloc_optional(search->vmlinux)),
                          alloc_optional(search->kallsyms));

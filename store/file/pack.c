@@ -23,7 +23,9 @@ static bool has_tables(sqlite3 *db)
 static bool load_summary(struct store *store, sqlite3 *db, struct error *error)
 {
     sqlite3_stmt *select = db_prepare(
-        db, "SELECT format, capture_samples, start_ns, end_ns, filtered, redacted FROM main.pack", error);
+        db,
+        "SELECT format, capture_samples, start_ns, end_ns, filtered, redacted, partial_lines FROM main.pack",
+        error);
     int64_t format = select && sqlite3_step(select) == SQLITE_ROW ? sqlite3_column_int64(select, 0) : 0;
     if (format == PACK_FORMAT) {
         store->pack->capture_samples = (uint64_t)sqlite3_column_int64(select, 1);
@@ -31,6 +33,7 @@ static bool load_summary(struct store *store, sqlite3 *db, struct error *error)
         store->end_ns = MAX(store->end_ns, (uint64_t)sqlite3_column_int64(select, 3));
         store->pack->is_filtered = sqlite3_column_int(select, 4);
         store->pack->is_redacted = sqlite3_column_int(select, 5);
+        store->pack->partial_lines = (uint64_t)sqlite3_column_int64(select, 6);
     }
     return select && db_finish(select, error) &&
            (format == PACK_FORMAT || FAIL(error, format > PACK_FORMAT ? "a newer version of spescope wrote it"
@@ -98,18 +101,26 @@ struct cursor pack_part(const struct pack *pack, enum part_kind kind, uint64_t o
     return (struct cursor){.at = (const uint8_t *)bytes->at, .left = bytes->count};
 }
 
+const char *pack_sharing_caveat(const struct pack *pack)
+{
+    return pack && pack->partial_lines ? "The pack's filter left out some samples on its contended cache "
+                                         "lines, so their threads, names "
+                                         "and verdicts may differ from the capture's."
+                                       : NULL;
+}
+
 bool pack_create(sqlite3 *db, const struct pack *pack, const struct store *source, struct error *error)
 {
-    const uint64_t values[] = {PACK_FORMAT,    pack->capture_samples, source->start_ns,
-                               source->end_ns, pack->is_filtered,     pack->is_redacted};
+    const uint64_t values[] = {PACK_FORMAT,       pack->capture_samples, source->start_ns,   source->end_ns,
+                               pack->is_filtered, pack->is_redacted,     pack->partial_lines};
     if (!db_run(db,
                 "CREATE TABLE pack(format INTEGER, capture_samples INTEGER, start_ns INTEGER, end_ns INTEGER,"
-                " filtered INTEGER, redacted INTEGER);"
+                " filtered INTEGER, redacted INTEGER, partial_lines INTEGER);"
                 "CREATE TABLE pack_parts(id INTEGER PRIMARY KEY, kind INTEGER, object INTEGER,"
                 " checksum INTEGER, data BLOB)",
                 error))
         return false;
-    sqlite3_stmt *insert = db_prepare(db, "INSERT INTO pack VALUES(?, ?, ?, ?, ?, ?)", error);
+    sqlite3_stmt *insert = db_prepare(db, "INSERT INTO pack VALUES(?, ?, ?, ?, ?, ?, ?)", error);
     for (size_t i = 0; insert && i < LENGTH(values); i++)
         sqlite3_bind_int64(insert, (int)i + 1, (int64_t)values[i]);
     bool ok = insert && db_insert(insert, error);

@@ -20,6 +20,7 @@ struct pack_part {
 
 struct pack {
     uint64_t capture_samples; /* of the whole capture, which its health counts are about */
+    uint64_t partial_lines;   /* contended cache lines that samples which were left out also use */
     bool is_filtered, is_redacted;
     VEC(struct pack_part) parts; /* by key */
 };
@@ -38,6 +39,9 @@ bool pack_create(struct sqlite3 *db, const struct pack *pack, const struct store
                  struct error *error);
 bool pack_add_part(struct sqlite3 *db, enum part_kind kind, uint64_t object, const struct buffer *bytes,
                    struct error *error);
+
+/* What a view of sharing must say of a pack that lacks some users of its cache lines; else NULL. */
+const char *pack_sharing_caveat(const struct pack *pack);
 
 static inline uint64_t pack_capture_samples(const struct store *store)
 {

@@ -1,8 +1,10 @@
 #include "store/pack/pack_writer.h"
 
 #include "decode/os/file.h"
+#include "store/dimensions/hit_columns.h"
 #include "store/file/writer.h"
 #include "store/pack/packing.h"
+#include "store/sharing/contention.h"
 #include "store/table/summary.h"
 
 struct copying {
@@ -76,6 +78,20 @@ static bool add_shared_memory(struct packing *packing, struct error *error)
     return ok;
 }
 
+/* A hit's unusual stretch was found among all the samples of its thread. */
+static bool add_hit_windows(struct packing *packing, const struct catalog *packed, struct error *error)
+{
+    if (!packed->hits.count)
+        return true;
+    if (!column_prepare(packing->session, COLUMN_HIT, packing->progress, error))
+        return false;
+    struct buffer bytes = {0};
+    hit_windows_encode(packing->session, packed, &bytes);
+    bool ok = pack_add_part(packing->db, PART_HIT_WINDOWS, 0, &bytes, error);
+    buffer_free(&bytes);
+    return ok;
+}
+
 static bool write_selection(struct packing *packing, struct writer *writer, struct error *error)
 {
     struct catalog catalog = {0};
@@ -84,9 +100,31 @@ static bool write_selection(struct packing *packing, struct writer *writer, stru
     bool ok = packing_make_catalog(packing, &catalog, error) && copy_samples(packing, writer, error) &&
               pack_create(packing->db, &packing->summary, packing->session->store, error) &&
               packing_add_binaries(packing, error) && packing_add_types(packing, &catalog, error) &&
-              add_shared_memory(packing, error) && writer_commit(writer, &catalog, &metadata, error);
+              add_shared_memory(packing, error) && add_hit_windows(packing, &catalog, error) &&
+              writer_commit(writer, &catalog, &metadata, error);
     catalog_free(&catalog);
     metadata_free(&metadata);
+    return ok;
+}
+
+/* In the capture, a line's verdict is of all who use it, whatever the filter. A pack must do without them. */
+static bool count_partial_lines(struct packing *packing, struct error *error)
+{
+    const struct filter *filter = packing->selection.filter;
+    struct contention contention = {0};
+    bool ok = !filter->terms.count || !store_has(packing->session->store, FIELD_VADDR) ||
+              contention_read(packing->session, (struct contention_request){filter, CONTENTION_LINES, false},
+                              &contention, packing->progress, error);
+    for (size_t i = 0; ok && i < contention.lines.count; i++) {
+        const struct contended_line *line = &contention.lines.at[i];
+        uint64_t samples = 0;
+        for (size_t k = 0; k < line->access_count; k++)
+            samples += line->accesses[k].samples;
+        packing->summary.partial_lines += samples > line->samples;
+    }
+    contention_free(&contention);
+    if (packing->summary.partial_lines)
+        buffer_join(packing->notes, " ", pack_sharing_caveat(&packing->summary));
     return ok;
 }
 
@@ -104,6 +142,7 @@ bool pack_write(struct session *session, const struct pack_request *request, str
     struct packing packing = {session,
                               .redactor.is_on = request->redact,
                               .summary = {.capture_samples = pack_capture_samples(session->store),
+                                          .partial_lines = before.partial_lines,
                                           .is_filtered = before.is_filtered || request->filter->terms.count,
                                           .is_redacted = before.is_redacted || request->redact},
                               .source_dir = request->source_dir,
@@ -113,7 +152,8 @@ bool pack_write(struct session *session, const struct pack_request *request, str
                                 ? writer_open_small(request->output, progress, error)
                                 : NULL;
     bool ok = writer && selection_make(&packing.selection, session, request->filter, progress, error) &&
-              check_samples(&packing.selection, error) && write_selection(&packing, writer, error);
+              check_samples(&packing.selection, error) && count_partial_lines(&packing, error) &&
+              write_selection(&packing, writer, error);
     writer_close(writer);
     selection_free(&packing.selection);
     redactor_free(&packing.redactor);

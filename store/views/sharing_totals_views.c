@@ -1,6 +1,7 @@
 /* Contention added up over all cache lines, by type and by function: one fault in many objects is one row. */
 #include "store/table/row_builder.h"
 
+#include "store/file/pack.h"
 #include "store/query/dictionary.h"
 #include "store/sharing/false_sharing.h"
 #include "store/table/notes.h"
@@ -178,6 +179,8 @@ static bool produce(struct execution *execution, struct error *error)
     if (ok && (contention.left_out || contention.written_left_out))
         notes_say(table, "Verdicts, fields, lines and threads are of the %zu busiest cache lines.",
                   contention.lines.count);
+    if (pack_sharing_caveat(table->session->store->pack))
+        notes_say(table, "%s", pack_sharing_caveat(table->session->store->pack));
     contention_free(&contention);
     hash_index_free(&contenders.cells);
     hash_index_free(&contenders.threads);

@@ -2,6 +2,7 @@
 #include "store/table/row_builder.h"
 
 #include "decode/base/text.h"
+#include "store/file/pack.h"
 #include "store/query/dictionary.h"
 #include "store/sharing/contention.h"
 #include "store/table/notes.h"
@@ -81,6 +82,8 @@ static bool produce(struct execution *execution, struct error *error)
         list_line(&builder, table->session, &contention.lines.at[i]);
         execution->totals->samples += contention.lines.at[i].samples;
     }
+    if (pack_sharing_caveat(table->session->store->pack))
+        notes_say(table, "%s", pack_sharing_caveat(table->session->store->pack));
     if (ok && contention.left_out)
         notes_say(table, "Left out: %" PRIu64 " lines with at most %" PRIu64 " peer loads each.",
                   contention.left_out, contention.most_left_out);

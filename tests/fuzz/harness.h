@@ -21,6 +21,10 @@ struct memory_file harness_file(const uint8_t *data, size_t size);
 const char *harness_empty_folder(void);
 /* The one store, with a few rows in each table of its catalog, and a few small blocks. */
 struct session *harness_store(void);
+/* The path of a new pack, for the caller to remove and free. NULL if the store is too damaged for one. */
+char *harness_write_pack(struct session *session, bool redact);
+/* The path of the one pack: of that store, with made-up code, lines, variables and types. */
+const char *harness_pack(void);
 /* Exports the first rows of a query to nowhere. False if the query fails. */
 bool harness_export(struct session *session, const struct query *query, const struct export_format *format,
                     struct totals *totals);
