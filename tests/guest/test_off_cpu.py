@@ -1,0 +1,21 @@
+"""--off-cpu beside the simulated SPE PMU."""
+
+from guest.case import SPIN, GuestCase
+
+OFF = ("--filter", "event=off-cpu")
+
+
+class OffCpuBesideSpe(GuestCase):
+    def check(self):
+        self.fetch_capture()
+        longest = max(int(weight) for weight, in self.samples("weight", *OFF, "--filter", "comm=busybox state=blocked stack!=none", "--symfs", SPIN.parent))
+        self.assertTrue(495e6 < longest < 5e9, longest)
+        self.assertEqual(self.report("--filter", "event!=off-cpu el=0", "--comm", "spin")[0]["symbol"], "hot_loop")
+        health = self.health()
+        self.assertEqual((health["bad_packets"], health["lost"]), (0, 0))
+        self.assertEqual(sum(int(row["samples"]) for row in self.report("--view", "cpus")), health["samples"])
+
+    def test_a_sleep_is_recorded_with_the_trace(self):
+        self.reset("insmod /spe.ko")
+        self.shell("spescope record --off-cpu -- sh -c 'spin 0.3; busybox sleep 0.5; spin 0.3'")
+        self.check()
