@@ -141,7 +141,7 @@ bool groups_mix_events(const struct session *session, const struct filter *filte
     VEC_EACH (fact, session->store->catalog.facts)
         if (strcmp(fact->item, "events") == 0)
             return fact->count > 1 + (store_has(session->store, FIELD_STATE) && off_cpu_is_excluded(filter));
-    return false;
+    return filter->off_cpu == OFF_CPU_INCLUDED; /* alone, it could be taken for the event that was sampled */
 }
 
 bool groups_run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,

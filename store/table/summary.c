@@ -75,6 +75,8 @@ void summary_of_capture(const struct session *session, const char *separator, st
     }
     buffer_text(out, separator);
     add_samples(session->store->samples, out);
+    if (!session->store->samples && store_has(session->store, FIELD_STATE))
+        buffer_text(out, " on the CPU");
 }
 
 void summary_of_matches(const struct session *session, uint64_t samples, struct buffer *out)

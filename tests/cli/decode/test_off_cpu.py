@@ -67,6 +67,8 @@ class OffCpu(Case):
                           ("", "10", "10", "0x2010", "40")])
         self.assertEqual(self.samples("stack", "--limit", 1), [("[caller];[library]",)])
         self.assertEqual(self.health()["bad_records"], 1)
+        self.assertEqual(pick(self.report("--view", "tasks"), "event", "tid"), [("off-cpu", "11"), ("off-cpu", "10")])
+        self.assertIn("0 samples on the CPU", self.run_program("report")[0])
         self.assertEqual(set(pick(self.report("--view", "thread-timeline"), "running_ns", "waiting_ns")), {("", "")})
 
     def test_perfs_samples_of_switches_stay_what_they_are(self):
