@@ -7,7 +7,9 @@
 #include <pthread.h>
 
 enum {
-    USUAL_MEMORY = 72 << 20
+    USUAL_MEMORY = 72 << 20,
+    LEAST_MEMORY = 16 << 20,
+    FRAME_BYTES = 16, /* in the catalog, and in the numbering of call paths */
 };
 
 struct grouping_pass {
@@ -97,12 +99,19 @@ static bool aggregate_in_memory(struct grouping_pass *pass, bool tails_only, str
     return ok;
 }
 
+/* A million call stacks take much of the process's memory themselves. */
+static size_t usual_memory(const struct session *session)
+{
+    return USUAL_MEMORY -
+           MIN(session->store->catalog.frames.count * FRAME_BYTES, USUAL_MEMORY - LEAST_MEMORY);
+}
+
 static bool run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,
                 struct progress *progress, struct error *error)
 {
     struct grouping_pass pass = {session,
                                  grouping,
-                                 grouping->memory ? grouping->memory : USUAL_MEMORY,
+                                 grouping->memory ? grouping->memory : usual_memory(session),
                                  .accumulator = accumulator_create(session, grouping->needs),
                                  .sets = alloc_zeroed(session->store->jobs, sizeof *pass.sets),
                                  .lock = PTHREAD_MUTEX_INITIALIZER};
