@@ -32,11 +32,14 @@ static bool read_perfs_raw_data(struct perf_sample *sample, struct off_cpu_inter
     sample->task.tid = (int32_t)cursor_u32(raw);
     sample->period = cursor_u64(raw);
     uint64_t words = cursor_u64(raw);
-    if (words > raw->left / 8)
+    const uint8_t *first = words <= raw->left / 8 ? cursor_take(raw, 8 * words) : NULL;
+    if (!first)
         return false;
-    sample->callchain = (struct cursor){.at = cursor_take(raw, 8 * words), .left = 8 * words};
+    sample->callchain = (struct cursor){.at = first, .left = 8 * words};
     sample->cgroup = cursor_u64(raw);
-    sample->ip = words > 1 ? bytes_u64(sample->callchain.at + 8) : 0; /* after PERF_CONTEXT_USER */
+    struct cursor chain = sample->callchain;
+    cursor_u64(&chain); /* PERF_CONTEXT_USER */
+    sample->ip = cursor_u64(&chain);
     sample->registers = sample->stack = (struct cursor){0};
     interval->pid_unsure = interval->timed;
     return !raw->overrun;

@@ -54,12 +54,9 @@ static struct counted counted_by(const char *event)
         if (text_starts_with(counted.what, prefixes[i]))
             memmove(counted.what, counted.what + strlen(prefixes[i]),
                     strlen(counted.what) - strlen(prefixes[i]) + 1);
-    static const char *const aliases[][2] = {{"cpu-cycles", "cycles"},
-                                             {"cpu_cycles", "cycles"},
-                                             {"branch-instructions", "branches"},
-                                             {"faults", "page-faults"},
-{"offcpu-time", OFF_CPU_EVENT},
-                                             {"cs", "context-switches"}};
+    static const char *const aliases[][2] = {
+        {"cpu-cycles", "cycles"},  {"cpu_cycles", "cycles"},       {"branch-instructions", "branches"},
+        {"faults", "page-faults"}, {"offcpu-time", OFF_CPU_EVENT}, {"cs", "context-switches"}};
     for (size_t i = 0; i < LENGTH(aliases); i++) {
         if (strcasecmp(counted.what, aliases[i][0]) == 0) {
             free(counted.what);

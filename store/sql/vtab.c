@@ -237,7 +237,8 @@ static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan
         table->source->left_out_branch_entries |= !reads_entries;
     }
     off_cpu_settle(table->session, &cursor->filter, true);
-    cursor->plan = (struct scan_plan){.filter = &cursor->filter, .rank = in_capture_order, .whole_intervals = true};
+    cursor->plan =
+        (struct scan_plan){.filter = &cursor->filter, .rank = in_capture_order, .whole_intervals = true};
     cursor->blocks = scan_begin(table->session, &cursor->plan, NULL, &error);
     return cursor->blocks ? next_row(base) : fail(cursor, &error);
 }

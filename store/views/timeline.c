@@ -5,8 +5,8 @@
 #include "decode/base/text.h"
 #include "store/query/off_cpu.h"
 #include "store/query/times.h"
+#include "store/scan/thread_states.h"
 #include "store/table/page.h"
-#include "store/views/thread_states.h"
 #include "store/views/views.h"
 
 #include <inttypes.h>

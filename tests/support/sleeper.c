@@ -5,7 +5,6 @@
  *   sleeper wait                   blocks until it has read a byte, and again until its input ends
  *
  * Each thread prints its name, its tid, and the nanoseconds of its calls and of its time on a CPU. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>

@@ -30,7 +30,7 @@ class OffCpu(Case):
         self.need_perf_events()
         self.sleeper = self.shared / "sleeper"
         if not self.sleeper.exists():
-            subprocess.run(["cc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", SOURCE, "-o", self.sleeper], check=True)
+            subprocess.run(["cc", "-D_GNU_SOURCE", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", SOURCE, "-o", self.sleeper], check=True)
 
     def need_stacks(self):
         if os.geteuid() != 0:

@@ -1,4 +1,4 @@
-#include "store/views/thread_states.h"
+#include "store/scan/thread_states.h"
 
 #include "store/scan/intervals.h"
 
