@@ -31,5 +31,4 @@ void health_describe_lost(struct capture *capture);
  */
 void health_describe_sampling(struct capture *capture, const struct decode_counts *counts,
                               const char *no_collisions);
-void health_describe_off_cpu(struct capture *capture, const struct decode_counts *counts);
 void health_describe_file(struct capture *capture, const struct decode_counts *counts);
