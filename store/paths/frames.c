@@ -4,6 +4,7 @@
 #include "decode/debuginfo/display_name.h"
 #include "decode/symbols/debuginfod.h"
 #include "decode/symbols/lookup.h"
+#include "decode/symbols/reach.h"
 #include "store/paths/inlining_record.h"
 #include "store/paths/inlining_storage.h"
 #include "store/query/dictionary.h"
@@ -123,7 +124,8 @@ static uint64_t stamp_of(const struct store *store, const struct object *object)
 {
     struct symbol_search search = metadata_symbol_search(&store->metadata);
     char *package = alloc_format("%s.dwp", object->note ? object->note : "");
-    uint64_t stamps[] = {object->stamp, search_stamp(object, &search), lookup_file_stamp(package)};
+    uint64_t stamps[] = {object->stamp, search_stamp(object, &search),
+                         reach_allows(&search, package) ? lookup_file_stamp(package) : 0};
     free(package);
     return hash_words(stamps, LENGTH(stamps)) | 1;
 }
@@ -275,12 +277,13 @@ static bool prepare_frames(struct session *session, void **state, struct progres
     VEC_PUSH(frames->table.calls, (struct inlined_call){0});
     struct table_builder builder = {session, &frames->table, .functions.width = 3};
     number_symbols(&builder);
-    inlining_storage_load(session->store, frames->kept);
+    if (!session->store->pack) /* it has the same in another form */
+        inlining_storage_load(session->store, frames->kept);
     bool ok = add_inlining(&builder, frames->kept, progress, error);
     if (ok) {
         list_functions(&builder);
         adopt_innermost(session, &frames->table);
-        if (builder.has_news)
+        if (builder.has_news && !session->store->pack)
             inlining_storage_save(session->store, frames->kept);
         *state = frames;
     } else {

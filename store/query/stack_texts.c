@@ -248,7 +248,7 @@ static size_t spell_backwards(const struct stack_texts *texts, size_t path, char
 /* Frames lead outwards, so the path is measured, and then written from its end. */
 void stack_texts_write(const struct stack_texts *texts, uint64_t number, struct buffer *out)
 {
-    if (!texts->table) {
+    while (!texts->table) {
         uint32_t source = texts->sources.at[number];
         texts = texts->sides[source % 2];
         number = source / 2;

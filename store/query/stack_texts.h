@@ -8,7 +8,7 @@
 
 /* Borrows the table. `of_locations` adds the paths of samples that have no stack. */
 struct stack_texts *stack_texts_create(const struct frame_table *table, bool of_locations);
-/* The paths of either, to compare two stores by. Borrows both. */
+/* The paths of either, to compare two stores by. Borrows both, which may be merged ones. */
 struct stack_texts *stack_texts_merge(const struct stack_texts *before, const struct stack_texts *after);
 /* The number there of a path of side 0 or 1. */
 uint32_t stack_texts_merged_number(const struct stack_texts *merged, size_t side, uint64_t number);

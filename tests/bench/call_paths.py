@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import MEBIBYTES, PROGRAM, SLOW_RUNS, median, run, show
+from bench.bench import MEBIBYTES, PROGRAM, SLOW_RUNS, median, run, show
 
 TIMES_PROFILE = 2
 # Without the inclusive share, profile reads no stacks: the harder one to keep up with.
