@@ -128,7 +128,7 @@ LARGE ?= $(BUILD)/bench/synthetic-100m.data
 endif
 bench: $(PROGRAM) $(CAPTURE) $(WIDE) $(LARGE) $(STACKS)
 	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE) $(WIDE:%=--wide %) $(LARGE:%=--large %)
-	$(if $(STACKS),$(RUN_PYTHON) tests/bench/call_paths.py $(STACKS))
+	$(if $(STACKS),$(RUN_PYTHON) -m bench.call_paths $(STACKS))
 
 # A stamp for each file, so that only what changed is checked again.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))
