@@ -1,12 +1,9 @@
 #include "import/alloc_join.h"
 
 #include "decode/allocations/sweep.h"
-#include "decode/base/search.h"
 #include "decode/capture/diagnostics.h"
-#include "decode/os/file.h"
+#include "import/answers.h"
 #include "store/aggregate/sorter.h"
-
-#include <unistd.h>
 
 /* A sample's ticket: its batch's position and its row. Questions of inheritance have a space there instead,
  * and so come first among those of one time, parents before children. */
@@ -17,7 +14,6 @@
 enum {
     MOST_ANCESTORS = 16,
     RECENT_INHERITANCES = 1024,
-    WRITE_BYTES = 1 << 16,
     QUESTIONS_AT_ONCE = 4096,
 };
 
@@ -37,20 +33,13 @@ enum {
     ANSWER_WORDS
 };
 
-/* Where a batch's answers are in the scratch file, in answers. */
-struct answered_batch {
-    uint64_t position, first, count;
-};
-
 struct alloc_join {
     struct capture *capture;
     size_t jobs;
     struct sweep *sweep;
-    struct sorter *questions, *answers;
+    struct sorter *questions;
+    struct answers *answers;
     struct progress *progress;
-    int fd;
-    struct buffer unwritten;
-    VEC(struct answered_batch) batches;
     _Atomic uint64_t addressed, untimed; /* samples */
     uint64_t asked, named;
     bool damaged, overflowed;
@@ -76,8 +65,7 @@ struct alloc_join *alloc_join_create(struct capture *capture, size_t jobs)
     *join = (struct alloc_join){.capture = capture,
                                 .jobs = jobs,
                                 .sweep = create_sweep(capture),
-                                .questions = create_questions(jobs),
-                                .fd = -1};
+                                .questions = create_questions(jobs)};
     return join;
 }
 
@@ -88,10 +76,7 @@ void alloc_join_destroy(struct alloc_join *join)
     if (join->sweep)
         sweep_destroy(join->sweep);
     sorter_destroy(join->questions);
-    if (join->fd >= 0)
-        close(join->fd);
-    buffer_free(&join->unwritten);
-    VEC_FREE(join->batches);
+    answers_destroy(join->answers);
     free(join);
 }
 
@@ -201,9 +186,8 @@ static bool answer_one(void *context, const uint64_t *question, struct error *er
         return true;
     const uint64_t answer[] = {question[QUESTION_TICKET] - OF_A_SAMPLE, block.site, address - block.start,
                                block.size, block.id};
-    memcpy(sorter_room(join->answers, 0), answer, sizeof answer);
     join->named++;
-    return sorter_add(join->answers, 0, 1, error);
+    return answers_add(join->answers, answer, error);
 }
 
 static bool run_passes(struct alloc_join *join, struct error *error)
@@ -221,69 +205,40 @@ static bool run_passes(struct alloc_join *join, struct error *error)
     return true;
 }
 
-static bool write_answers(struct alloc_join *join, struct error *error)
-{
-    size_t size = join->unwritten.count;
-    join->unwritten.count = 0;
-    return file_write(join->fd, join->unwritten.at, size) ||
-           FAIL_ERRNO(error, "cannot write a temporary file");
-}
-
-static bool keep_answer(void *context, const uint64_t *answer, struct error *error)
-{
-    struct alloc_join *join = context;
-    struct answered_batch last = join->batches.count ? VEC_LAST(join->batches) : (struct answered_batch){0};
-    if (!last.count || last.position != answer[ANSWER_TICKET] / BATCH_ROWS)
-        VEC_PUSH(join->batches,
-                 (struct answered_batch){answer[ANSWER_TICKET] / BATCH_ROWS, last.first + last.count, 0});
-    VEC_LAST(join->batches).count++;
-    buffer_add(&join->unwritten, answer, ANSWER_WORDS * sizeof *answer);
-    return join->unwritten.count < WRITE_BYTES || write_answers(join, error);
-}
-
 bool alloc_join_answer(struct alloc_join *join, struct progress *progress, struct error *error)
 {
     struct alloc_clock clock = clock_of(join->capture);
-    join->batches.count = 0;
+    answers_destroy(join->answers);
+    join->answers = answers_create(ANSWER_WORDS, BATCH_ROWS);
     if (!alloc_clock_is_known(&clock))
         return true;
-    if (join->fd >= 0)
-        close(join->fd);
     join->progress = progress;
-    join->answers =
-        sorter_create((struct sorter_setup){.key_words = 1, .row_words = ANSWER_WORDS, .lanes = 1});
-    bool ok = (join->fd = file_scratch(NULL, error)) >= 0 && run_passes(join, error);
+    bool ok = run_passes(join, error);
     sorter_destroy(join->questions);
     join->questions = create_questions(join->jobs);
     if (!join->capture->options.growing) {
         sweep_destroy(join->sweep);
         join->sweep = NULL;
     }
-    ok = ok && sorter_drain(join->answers, keep_answer, join, NULL, error) && write_answers(join, error);
-    sorter_destroy(join->answers);
-    return ok;
+    return ok && answers_settle(join->answers, error);
 }
 
 bool alloc_join_fill(const struct alloc_join *join, struct batch *batch, uint64_t position,
                      struct error *error)
 {
-    size_t place = LOWER_BOUND(join->batches.at, join->batches.count, position, position);
-    if (place == join->batches.count || join->batches.at[place].position != position)
-        return true;
-    const struct answered_batch *answered = &join->batches.at[place];
-    uint64_t(*answers)[ANSWER_WORDS] = alloc_resize(NULL, answered->count, sizeof *answers);
-    bool ok =
-        file_read_at(join->fd, answers, answered->count * sizeof *answers, answered->first * sizeof *answers);
-    for (size_t i = 0; ok && i < answered->count; i++) {
-        size_t row = answers[i][ANSWER_TICKET] % BATCH_ROWS;
+    struct answer_cursor cursor;
+    answer_cursor_begin(&cursor, join->answers, position);
+    for (const uint64_t *answer; answer_cursor_take(&cursor, UINT64_MAX, &answer, error);) {
+        if (!answer)
+            return true;
+        size_t row = answer[ANSWER_TICKET] % BATCH_ROWS;
         batch->present[row] |= BLOCK_FIELDS_PRESENT;
-        batch->values[FIELD_ALLOC_SITE][row] = answers[i][ANSWER_SITE];
-        batch->values[FIELD_BLOCK_OFFSET][row] = answers[i][ANSWER_OFFSET];
-        batch->values[FIELD_BLOCK_SIZE][row] = answers[i][ANSWER_SIZE];
-        batch->values[FIELD_BLOCK_ID][row] = answers[i][ANSWER_ID];
+        batch->values[FIELD_ALLOC_SITE][row] = answer[ANSWER_SITE];
+        batch->values[FIELD_BLOCK_OFFSET][row] = answer[ANSWER_OFFSET];
+        batch->values[FIELD_BLOCK_SIZE][row] = answer[ANSWER_SIZE];
+        batch->values[FIELD_BLOCK_ID][row] = answer[ANSWER_ID];
     }
-    free(answers);
-    return ok || FAIL_ERRNO(error, "cannot read a temporary file");
+    return false;
 }
 
 /* Returns the advice. */
