@@ -22,6 +22,7 @@ struct trace_format {
     /* Whether positions in a ring that overwrites itself still count up, so that AUX records can be placed.
      */
     bool positions_count_up;
+    bool traces_calls; /* it has every call and return, and so gives call stacks */
 
     /* The library's name and version, for the caller to free. Optional. */
     char *(*library)(void);

@@ -90,6 +90,7 @@ const struct trace_format coresight_format = {
     .destroy_hardware = tracers_destroy,
     .read_info = tracers_read,
     .take_hardware_id = tracers_take_id,
+    .traces_calls = true,
     .overlap = overlap_by_position,
     .create_decoder = flow_create,
     .destroy_decoder = free,

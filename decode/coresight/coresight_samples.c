@@ -57,9 +57,10 @@ bool coresight_samples_decode(struct decoder *decoder, const struct decode_unit 
     streams->flow = decoder->format_state;
     flow_begin(streams->flow, error);
     struct slice_reader reader = {decoder->capture, WINDOW_BYTES, streams, take_part, .restart = stop_all};
-    bool ok = slices_read(&reader, unit, error) && !streams->flow->failed;
+    bool ok = slices_read(&reader, unit, error);
     for (size_t slot = 0; slot < TRACE_IDS; slot++)
         etm_stream_free(&streams->by_slot[slot]);
+    ok = ok && !streams->flow->failed;
     free(streams);
     decoder->counts.trace_bytes = unit->bytes;
     decoder->counts.unsynced_bytes += reader.unowned;

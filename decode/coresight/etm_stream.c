@@ -42,11 +42,12 @@ static void take_timestamp(struct etm_stream *stream, uint64_t ticks)
         find_thread(stream);
 }
 
-static void take_gap(struct etm_stream *stream, const uint64_t *address)
+static void take_gap(struct etm_stream *stream, const uint64_t *address, enum discontinuity why)
 {
     struct etm_progress *now = &stream->now;
     bool doubtful = now->blind || (now->needs_address && !now->has_address && !now->known_returns);
     etm_release(stream, doubtful ? NULL : address);
+    call_track_break(&stream->calls, stream->flow, why);
     if (address && !doubtful)
         flow_miss(stream->flow, flow_site(stream->flow, &now->context, *address).object);
     now->known_returns = 0;
@@ -56,7 +57,7 @@ static void take_gap(struct etm_stream *stream, const uint64_t *address)
 
 static void take_loss_of_sync(struct etm_stream *stream, unsync_info_t reason)
 {
-    take_gap(stream, NULL);
+    take_gap(stream, NULL, reason == UNSYNC_BAD_PACKET ? TRACE_LOST : TRACE_PAUSED);
     stream->now.broken = reason == UNSYNC_BAD_PACKET;
     stream->flow->counts->bad_packets += stream->now.broken;
 }
@@ -73,14 +74,17 @@ static ocsd_datapath_resp_t take_element(const void *context, ocsd_trc_index_t i
         if (stream->opencsd.setup.kind == TRACER_ETM3)
             take_timestamp(stream, element->timestamp);
         break;
-    case OCSD_GEN_TRC_ELEM_ADDR_NACC: take_gap(stream, &element->st_addr); break;
+    case OCSD_GEN_TRC_ELEM_ADDR_NACC: take_gap(stream, &element->st_addr, TRACE_SKIPPED); break;
     case OCSD_GEN_TRC_ELEM_NO_SYNC: take_loss_of_sync(stream, element->unsync_eot_info); break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION: /* nothing has run since the branch, so it returns to the target */
         etm_release(stream, element->excep_ret_addr && !stream->now.blind ? &element->en_addr : NULL);
+        stream->now.in_exception = true;
         break;
-    case OCSD_GEN_TRC_ELEM_TRACE_ON:
+    case OCSD_GEN_TRC_ELEM_TRACE_ON: /* without an exception, an address filter has left code out */
+        take_gap(stream, NULL, stream->now.in_exception ? TRACE_PAUSED : TRACE_SKIPPED);
+        break;
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-    case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN: take_gap(stream, NULL); break;
+    case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN: take_gap(stream, NULL, TRACE_SKIPPED); break;
     default: break;
     }
     return stream->now.broken || stream->flow->failed ? OCSD_RESP_FATAL_INVALID_DATA : OCSD_RESP_CONT;
@@ -94,6 +98,21 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     struct site site = flow_site(stream->flow, &stream->now.context, address);
     return (uint32_t)flow_read(stream->flow, site.object, site.offset, into,
                                site.more < size ? site.more + 1 : size);
+}
+
+static void lose_calls(struct etm_stream *stream)
+{
+    etm_release(stream, NULL);
+    call_track_break(&stream->calls, stream->flow, TRACE_LOST);
+}
+
+/* A sink that wrapped round has lost the start of the AUX span, and one that stopped, what came after it. */
+static void mark_edge_of_span(struct etm_stream *stream)
+{
+    const struct aux_span *span = stream->source.aux_span;
+    bool whole =
+        span && !(span->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION));
+    call_track_break(&stream->calls, stream->flow, whole ? TRACE_PAUSED : TRACE_LOST);
 }
 
 /* Timestamps are taken here, since the element comes only after the code that follows it has been read. */
@@ -120,17 +139,20 @@ static void see_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_inde
     stream->now.has_address |= etm_is_address(type);
     if (type == ETM4_PKT_I_OVERFLOW)
         flow_overflow(stream->flow, &stream->now.context, &stream->source);
+    uint64_t unsynced = 0;
     for (uint32_t i = 0; type == ETM4_PKT_I_NOTSYNC && i < size; i++)
-        stream->flow->counts->unsynced_bytes +=
-            bytes[i] && bytes[i] != ETM4_PKT_I_IGNORE; /* both are padding */
+        unsynced += bytes[i] && bytes[i] != ETM4_PKT_I_IGNORE; /* both are padding */
+    stream->flow->counts->unsynced_bytes += unsynced;
+    if (unsynced || type == ETM4_PKT_I_OVERFLOW)
+        lose_calls(stream);
 }
 
 static void start_over(struct etm_stream *stream)
 {
     etm_release(stream, NULL);
     etm_decoder_reset(&stream->opencsd);
-    stream->now =
-        (struct etm_progress){.context = {stream->now.context.origin, .level = LEVEL_UNKNOWN}, TID_UNKNOWN};
+    stream->now = (struct etm_progress){
+        .context = {stream->now.context.origin, .level = LEVEL_UNKNOWN}, TID_UNKNOWN, .in_exception = true};
     context_enter(&stream->now.context, stream->flow->decoder->capture, &stream->source);
     find_thread(stream);
 }
@@ -147,7 +169,9 @@ static bool start(struct etm_stream *stream, const struct slice_part *part, cons
     stream->tracer = tracer;
     stream->source = part->source;
     stream->now.context.origin = capture_origin_of_trace(capture, (uint32_t)part->source.cpu);
+    stream->calls.origin = stream->now.context.origin;
     start_over(stream);
+    mark_edge_of_span(stream);
     return true;
 }
 
@@ -162,6 +186,7 @@ bool etm_stream_take(struct etm_stream *stream, const struct slice_part *part, c
         struct decode_counts *counts = stream->flow->counts;
         if (!stream->now.broken) /* the decoder also gives up when its return stack runs out */
             ++*(stream->now.missed_calls ? &counts->blind_returns : &counts->bad_packets);
+        lose_calls(stream);
         start_over(stream);
     }
     return !stream->flow->failed;
@@ -173,11 +198,14 @@ void etm_stream_stop(struct etm_stream *stream)
         return;
     etm_decoder_finish(&stream->opencsd);
     etm_release(stream, NULL);
+    mark_edge_of_span(stream);
     stream->running = false;
 }
 
 void etm_stream_free(struct etm_stream *stream)
 {
+    if (stream->flow)
+        call_track_end(&stream->calls, stream->flow);
     etm_decoder_close(&stream->opencsd);
     VEC_FREE(stream->parts);
 }

@@ -13,13 +13,15 @@ struct etm_stream {
     bool running;
     const struct tracer *tracer;
     struct flow_source source;
+    struct call_track calls;
     VEC(struct executed_range) parts; /* of one range */
 
     struct etm_progress {
         struct flow_context context;
         int32_t named_tid; /* by the last context packet */
         struct etm_guard guard;
-        bool broken; /* nothing that the decoder says can be trusted until it is reset */
+        bool in_exception; /* no code has been traced since one was taken */
+        bool broken;       /* nothing that the decoder says can be trusted until it is reset */
 
         /* A range that ends in a taken branch waits to learn where that went. */
         bool holding;

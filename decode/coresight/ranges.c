@@ -64,7 +64,7 @@ void etm_release(struct etm_stream *stream, const uint64_t *target)
     now->holding = false;
     now->held.has_target = target != NULL;
     now->held.target = target ? *target : 0;
-    flow_add(stream->flow, &now->held_context, &now->held);
+    flow_add(stream->flow, &stream->calls, &now->held_context, &now->held);
 }
 
 /* Calls in a gap never reached OpenCSD's return stack, so what it pops after one may be stale. */
@@ -111,7 +111,7 @@ static void add_parts(struct etm_stream *stream, unsigned ending)
     now->held = VEC_LAST(stream->parts);
     now->held_context = now->context;
     for (size_t i = 0; i + now->holding < stream->parts.count; i++)
-        flow_add(stream->flow, &now->context, &stream->parts.at[i]);
+        flow_add(stream->flow, &stream->calls, &now->context, &stream->parts.at[i]);
 }
 
 void etm_take_range(struct etm_stream *stream, const ocsd_generic_trace_elem *element)
@@ -121,8 +121,11 @@ void etm_take_range(struct etm_stream *stream, const ocsd_generic_trace_elem *el
     etm_release(stream, blind ? NULL : &element->st_addr);
     bool possible = (ending & (END_NOT_TAKEN | END_CONDITIONAL)) != END_NOT_TAKEN &&
                     element->en_addr - element->st_addr < LONGEST_RANGE;
-    if (blind)
+    stream->now.in_exception = false;
+    if (blind) {
+        call_track_break(&stream->calls, stream->flow, TRACE_SKIPPED);
         return;
+    }
     if (possible && split(stream, element)) {
         add_parts(stream, ending);
     } else {

@@ -8,6 +8,8 @@ void context_enter(struct flow_context *context, const struct capture *capture,
 {
     const struct aux_span *aux_span = source->aux_span;
     context->run = NULL;
+    context->of_thread = source->ring->cpu < 0;
+    context->of_one_run = aux_span && source->ring->tid != -1;
     context->snapshot = source->chunk->snapshot;
     context->until = aux_span                       ? aux_span->time
                      : capture->history.by_position ? source->chunk->file_offset

@@ -18,6 +18,8 @@ struct flow_context {
     uint64_t from, until;       /* on the clock of the records */
     const struct aux_span *run; /* whose owner was last looked up */
     int32_t run_owner;
+    bool of_thread;  /* the ring follows one thread, and so is in that thread's order */
+    bool of_one_run; /* `until` is when the thread's own run ended */
 };
 
 /* Where a stretch of trace comes from. */

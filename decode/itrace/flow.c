@@ -1,5 +1,7 @@
 #include "decode/itrace/flow.h"
 
+#include <elf.h>
+
 void *flow_create(struct decoder *decoder)
 {
     struct flow *flow = alloc_zeroed(1, sizeof *flow);
@@ -23,7 +25,8 @@ static struct site site_at(struct locator *locator, int32_t tid, uint64_t addres
 {
     locator_task(locator, tid, time);
     const struct known_map *map = locator_map(locator, address, time);
-    return (struct site){map->span.map, map->object, address - map->bias, map->span.last - address, time};
+    return (struct site){map->span.map, map->object, address - map->bias, map->span.last - address,
+                         time,          address};
 }
 
 /* The time is known only within bounds, and the task may have mapped the code, or left it by an exec,
@@ -89,6 +92,31 @@ size_t flow_function(struct flow *flow, uint32_t object, uint64_t offset)
     return image ? image_find(image, offset) : SIZE_MAX;
 }
 
+static bool is_entry_point(struct flow *flow, const struct image *image, struct site site)
+{
+    uint8_t header[offsetof(Elf64_Ehdr, e_phoff)];
+    uint64_t offset;
+    if (flow_read(flow, site.object, 0, header, sizeof header) < sizeof header ||
+        memcmp(header, ELFMAG, SELFMAG) != 0)
+        return false;
+    const uint8_t *entry = header + offsetof(Elf64_Ehdr, e_entry);
+    return image_offset_of(image, header[EI_CLASS] == ELFCLASS64 ? bytes_u64(entry) : bytes_u32(entry),
+                           &offset) &&
+           offset == site.offset;
+}
+
+/* A cold part counts as no function: its jump tables lead into the middle of another, as longjmp does. */
+static void place_block(struct flow *flow, struct site site, struct code_block *block)
+{
+    const struct image *image = image_of(flow, site.object);
+    size_t index = image_find(image, site.offset);
+    if (index != SIZE_MAX && !strstr(image_function(image, index)->name, ".cold")) {
+        block->function = (uint32_t)index + 1;
+        block->beginning = image_find(image, site.offset - 1) != index ? BEGINS_FUNCTION : 0;
+    }
+    block->beginning |= is_entry_point(flow, image, site) ? BEGINS_PROGRAM : 0;
+}
+
 struct code_block *flow_block(struct flow *flow, struct site site, uint32_t variant, bool *fresh)
 {
     uint64_t hash = hash_mix((uint64_t)site.object << 32 | variant, site.offset);
@@ -98,9 +126,11 @@ struct code_block *flow_block(struct flow *flow, struct site site, uint32_t vari
         return block;
     *block = (struct code_block){.offset = site.offset, .object = site.object, .variant = variant};
     uint8_t byte;
-    if (flow_read(flow, site.object, site.offset, &byte, 1))
-        block->location =
-            intern_add(&flow->decoder->capture->numbering.locations, location_key(site.object, site.offset));
+    if (!flow_read(flow, site.object, site.offset, &byte, 1))
+        return block;
+    block->location =
+        intern_add(&flow->decoder->capture->numbering.locations, location_key(site.object, site.offset));
+    place_block(flow, site, block);
     return block;
 }
 
@@ -119,13 +149,16 @@ static uint32_t number_op_class(struct capture *capture, unsigned level, unsigne
     return op_classes_number(&capture->op_classes, &kind);
 }
 
-void flow_add(struct flow *flow, const struct flow_context *context, const struct executed_range *range)
+void flow_add(struct flow *flow, struct call_track *track, const struct flow_context *context,
+              const struct executed_range *range)
 {
     struct decoder *decoder = flow->decoder;
     if (flow_is_muted(flow) || flow->failed)
         return;
     decoder->counts.instructions += range->count;
-    if (!decoder_keeps(decoder))
+    if (decoder->segments && !call_track_take(track, flow, context, range))
+        flow->failed = true;
+    if (flow->failed || !decoder_keeps(decoder))
         return;
     uint32_t *kind = &flow->kinds[context->level][range->ending];
     if (!*kind)
@@ -145,8 +178,10 @@ void flow_add(struct flow *flow, const struct flow_context *context, const struc
     batch->values[FIELD_SPAN][row] = range->span;
     batch->values[FIELD_TARGET][row] = range->target;
     batch->values[FIELD_TIME][row] = batch->values[FIELD_TICKS][row] = context->stamp;
-    batch->present[row] = DECODER_FIELDS | 1U << FIELD_SPAN | (uint32_t)range->has_target << FIELD_TARGET |
-                          context->stamp_field;
+    uint32_t stack = decoder->segments ? call_track_frame(track, flow, range->location) : 0;
+    batch->values[FIELD_STACK][row] = stack;
+    batch->present[row] = DECODER_FIELDS | (stack ? 1U << FIELD_STACK : 0) | 1U << FIELD_SPAN |
+                          (uint32_t)range->has_target << FIELD_TARGET | context->stamp_field;
     if (batch->count == BATCH_ROWS)
         flow->failed = !decoder_flush(decoder, flow->error);
 }

@@ -4,17 +4,7 @@
 
 #include "decode/capture/decoder_state.h"
 #include "decode/itrace/context.h"
-
-/* What a range's last instruction is, and did. 0 is no branch. */
-enum ending {
-    END_BRANCH = 1,
-    END_CONDITIONAL = 2,
-    END_INDIRECT = 4,
-    END_CALL = 8,
-    END_RETURN = 16,
-    END_NOT_TAKEN = 32,
-    END_LIMIT = 64,
-};
+#include "decode/itrace/segments.h"
 
 /* Where an address is. */
 struct site {
@@ -22,6 +12,7 @@ struct site {
     uint64_t offset;
     uint64_t more; /* bytes after this one that are sure to be in the same map */
     uint64_t time; /* at which the task had it mapped so */
+    uint64_t address;
 };
 
 /* Instructions in a row within one function, as a decoder has worked them out. */
@@ -31,7 +22,8 @@ struct code_block {
     uint32_t location, count;
     uint32_t span, size; /* bytes before its last instruction, and with it */
     int32_t jump;        /* from its end to where a direct branch goes */
-    uint8_t ending;
+    uint32_t function;   /* as in struct code_place */
+    uint8_t ending, beginning;
     bool refuted; /* the code cannot be what ran */
 };
 
@@ -41,6 +33,9 @@ struct executed_range {
     unsigned ending;
     bool has_target;
     uint64_t target;
+    uint64_t address, offset; /* of its first instruction */
+    uint32_t size, beginning;
+    struct code_place place;
 };
 
 enum {
@@ -56,6 +51,7 @@ struct flow {
     struct error *error;
     bool failed; /* the sink did, and decoding should stop */
     uint32_t kinds[LEVEL_UNKNOWN + 1][END_LIMIT];
+    struct frame_cache frames;
     struct code_block blocks[FLOW_BLOCKS];
     struct code_page {
         uint64_t start;
@@ -80,7 +76,9 @@ size_t flow_function(struct flow *flow, uint32_t object, uint64_t offset);
  * Valid until the next call. */
 struct code_block *flow_block(struct flow *flow, struct site site, uint32_t variant, bool *fresh);
 
-void flow_add(struct flow *flow, const struct flow_context *context, const struct executed_range *range);
+/* `track` is that of the trace unit whose range it is. */
+void flow_add(struct flow *flow, struct call_track *track, const struct flow_context *context,
+              const struct executed_range *range);
 /* The trace unit dropped trace here. */
 void flow_overflow(struct flow *flow, const struct flow_context *context, const struct flow_source *source);
 /* The trace led to an object whose code is not at hand. */
@@ -93,6 +91,15 @@ static inline bool flow_is_muted(const struct flow *flow)
 
 static inline struct executed_range flow_range(struct site site, const struct code_block *block)
 {
-    return (struct executed_range){site.map,    block->location, block->count,
-                                   block->span, site.time,       .ending = block->ending};
+    return (struct executed_range){site.map,
+                                   block->location,
+                                   block->count,
+                                   block->span,
+                                   site.time,
+                                   .ending = block->ending,
+                                   .address = site.address,
+                                   .offset = site.offset,
+                                   .size = block->size,
+                                   .beginning = block->beginning,
+                                   .place = {site.object, block->function}};
 }

@@ -44,6 +44,7 @@ const struct trace_format pt_format = {
     .create_hardware = pt_hardware_create,
     .destroy_hardware = free,
     .read_info = pt_hardware_read,
+    .traces_calls = true,
     .overlap = overlap_by_content,
     .create_decoder = pt_reader_create,
     .destroy_decoder = pt_reader_destroy,

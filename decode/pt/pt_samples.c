@@ -104,7 +104,7 @@ static void take_packet(struct pt_reader *reader, const struct pt_item *item)
         break;
     case ppt_ovf:
         flow_overflow(walk->flow, &walk->context, &reader->span->source);
-        pt_walk_lose(walk);
+        pt_walk_lose(walk, TRACE_LOST);
         reader->in_status = false;
         reader->plain_fup = true;
         break;
@@ -126,7 +126,7 @@ static void take_packet(struct pt_reader *reader, const struct pt_item *item)
 static void start_over(struct pt_reader *reader)
 {
     struct pt_walk *walk = &reader->walk;
-    pt_walk_lose(walk);
+    pt_walk_lose(walk, TRACE_LOST);
     walk->context = (struct flow_context){.origin = walk->context.origin};
     walk->mode = reader->next_mode = ptem_64bit;
     reader->timer = (struct pt_timer){0};
@@ -163,6 +163,7 @@ bool pt_samples_decode(struct decoder *decoder, const struct decode_unit *unit, 
     decoder->counts.trace_bytes = unit->bytes;
     decoder->counts.duplicates = reader->stream.repeated;
     reader->walk.context.origin = capture_origin_of_trace(decoder->capture, unit->ring);
+    reader->walk.calls.origin = reader->walk.context.origin;
     struct pt_packets packets = {.stream = &reader->stream};
     for (struct pt_item item; !flow->failed && pt_packets_next(&packets, &item);) {
         take_item(reader, &item);
@@ -171,6 +172,10 @@ bool pt_samples_decode(struct decoder *decoder, const struct decode_unit *unit, 
         reader->walk.astray = false;
     }
     pt_packets_lose_sync(&packets);
+    flow_mute(flow, false);
+    if (reader->stream.ends_in_gap)
+        call_track_break(&reader->walk.calls, flow, TRACE_LOST);
+    call_track_end(&reader->walk.calls, flow);
     return !flow->failed;
 }
 

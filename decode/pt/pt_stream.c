@@ -49,6 +49,8 @@ static void add_spans(struct pt_stream *stream, const struct ring *ring, const s
                                                  {ring, chunk, inside ? aux_span : NULL, ring->cpu},
                                                  (!from && !joins) || lost_before(ring, after, position)});
     }
+    stream->ends_in_gap =
+        lost_before(ring, ring_aux_span_after(ring, chunk->position + to), chunk->position + to);
 }
 
 /* Appends `size` bytes of the ring's chunks from a place in one, less filler and repeats. */
@@ -133,6 +135,7 @@ bool pt_stream_read(struct pt_stream *stream, const struct capture *capture, con
             break;
     }
     stream->own = stream->bytes.count;
+    stream->ends_in_gap = false;
     return (ok && append(stream, capture->file.fd, ring, unit->first, unit->skip, unit->bytes)) ||
            FAIL_ERRNO(error, "cannot read the trace");
 }

@@ -16,8 +16,9 @@ struct pt_span {
 struct pt_stream {
     VEC(uint8_t) bytes;
     VEC(struct pt_span) spans;
-    size_t start;      /* where to look for the first PSB */
-    size_t own;        /* where the decode unit itself begins */
+    size_t start; /* where to look for the first PSB */
+    size_t own;   /* where the decode unit itself begins */
+    bool ends_in_gap;
     uint64_t repeated; /* bytes of the decode unit that an earlier snapshot had, and that are left out */
 };
 

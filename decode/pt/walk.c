@@ -26,8 +26,9 @@ void pt_walk_jump(struct pt_walk *walk, const uint64_t *ip)
     walk->ip = ip ? *ip : 0;
 }
 
-void pt_walk_lose(struct pt_walk *walk)
+void pt_walk_lose(struct pt_walk *walk, enum discontinuity why)
 {
+    call_track_break(&walk->calls, walk->flow, why);
     walk->knows_ip = false;
     walk->bit_count = walk->depth = 0;
 }
@@ -43,7 +44,7 @@ static void contradict(struct pt_walk *walk)
 {
     walk->flow->counts->mismatches++;
     walk->astray = !(walk->ip >> 63);
-    pt_walk_lose(walk);
+    pt_walk_lose(walk, walk->astray ? TRACE_LOST : TRACE_SKIPPED);
 }
 
 static enum outcome follow(struct pt_walk *walk, const uint64_t *goal)
@@ -82,7 +83,7 @@ static void commit_step(struct pt_walk *walk, const struct pt_step *step)
         walk->depth--;
     }
     walk->context.level = step->start >> 63 != 0;
-    flow_add(walk->flow, &walk->context, &step->range);
+    flow_add(walk->flow, &walk->calls, &walk->context, &step->range);
 }
 
 static void commit(struct pt_walk *walk, size_t steps)
@@ -96,7 +97,7 @@ static bool arrives(struct pt_walk *walk, enum outcome outcome, enum outcome wan
 {
     if (outcome == AT_MISSING_CODE) {
         commit(walk, walk->path.count);
-        pt_walk_lose(walk);
+        pt_walk_lose(walk, TRACE_SKIPPED);
     } else if (outcome != wanted) {
         contradict(walk);
     }
@@ -135,6 +136,8 @@ static void use_outcomes(struct pt_walk *walk)
                : returns ? &walk->returns[walk->top % PT_RETURNS]
                : taken   ? &step->range.target
                          : &step->after);
+        if (blind)
+            call_track_break(&walk->calls, walk->flow, TRACE_SKIPPED);
     }
     walk->bit_count = 0;
 }
@@ -178,8 +181,10 @@ void pt_walk_leave(struct pt_walk *walk, const uint64_t *ip)
 {
     if (walk->bit_count)
         contradict(walk);
-    if (!walk->knows_ip)
+    if (!walk->knows_ip) {
+        call_track_break(&walk->calls, walk->flow, TRACE_PAUSED);
         return;
+    }
     enum outcome outcome = follow(walk, ip);
     if (outcome == AT_GOAL) {
         commit(walk, walk->path.count);
@@ -194,6 +199,7 @@ void pt_walk_leave(struct pt_walk *walk, const uint64_t *ip)
         }
     }
     walk->knows_ip = false;
+    call_track_break(&walk->calls, walk->flow, ip ? TRACE_SKIPPED : TRACE_PAUSED);
 }
 
 #endif

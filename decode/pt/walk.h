@@ -13,6 +13,7 @@ struct pt_walk {
     struct flow *flow;
     struct pt_blocks *blocks;
     struct flow_context context;
+    struct call_track calls;
     bool compresses_returns;
     enum pt_exec_mode mode;
     bool knows_ip;
@@ -35,5 +36,5 @@ void pt_walk_leave(struct pt_walk *walk, const uint64_t *ip);
 /* Goes on from an address, or from nowhere, without regard to how it got there. */
 void pt_walk_jump(struct pt_walk *walk, const uint64_t *ip);
 /* Forgets where it is, and where calls will return to. */
-void pt_walk_lose(struct pt_walk *walk);
+void pt_walk_lose(struct pt_walk *walk, enum discontinuity why);
 void pt_walk_free(struct pt_walk *walk);

@@ -75,6 +75,21 @@ uint32_t call_tree_add(struct call_tree *tree, const uint32_t *locations, size_t
     return fits ? frame : 0;
 }
 
+uint32_t call_tree_derive(struct call_tree *tree, uint32_t caller, uint32_t location, bool innermost)
+{
+    uint64_t key = key_of(caller, location, innermost);
+    pthread_rwlock_rdlock(&tree->lock);
+    uint32_t frame = *find_slot(tree, key);
+    bool fits = tree->keys.count < CALL_TREE_DERIVED_LIMIT;
+    pthread_rwlock_unlock(&tree->lock);
+    if (frame || !fits)
+        return frame;
+    pthread_rwlock_wrlock(&tree->lock);
+    frame = add_frame(tree, key);
+    pthread_rwlock_unlock(&tree->lock);
+    return frame;
+}
+
 void call_tree_publish(const struct call_tree *tree, struct catalog *catalog)
 {
     for (size_t i = catalog->frames.count; i < tree->keys.count; i++) {

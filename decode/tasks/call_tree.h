@@ -7,6 +7,10 @@
 
 #include <pthread.h>
 
+enum {
+    CALL_TREE_DERIVED_LIMIT = 2000000
+};
+
 struct call_tree {
     pthread_rwlock_t lock;
     VEC(uint64_t) keys; /* by number */
@@ -19,5 +23,8 @@ void call_tree_init(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
 /* Takes rows of locations, innermost first, and returns the number of the innermost frame. */
 uint32_t call_tree_add(struct call_tree *tree, const uint32_t *locations, size_t depth);
+/* One frame, for paths that are derived and not sampled. Those can be as many as the samples, so this gives 0
+ * for a new frame once the tree has CALL_TREE_DERIVED_LIMIT. */
+uint32_t call_tree_derive(struct call_tree *tree, uint32_t caller, uint32_t location, bool innermost);
 /* Appends the frames that the catalog lacks. No thread may be adding. */
 void call_tree_publish(const struct call_tree *tree, struct catalog *catalog);

@@ -97,7 +97,10 @@ static void try_request(const struct host *host, const char *label, const struct
                       plan.traces == AUX_ARM_SPE ? "SPE" : plan.events.at[0].name,
                       (plan.traces ? plan.aux_bytes : plan.data_bytes) >> 10);
         buffer_text(&text, plan.shrunk ? " ('ulimit -l' allows no more)" : "");
-        if (plan.traces == AUX_ARM_SPE && !(plan.events.at[0].wide.attr.sample_type & PERF_SAMPLE_PHYS_ADDR))
+        if (plan.traces == AUX_ARM_SPE && request->call_graph)
+            buffer_format(&text, "; estimated from samples of %s", plan.no_cycles ? "cpu-clock" : "cycles");
+        else if (plan.traces == AUX_ARM_SPE &&
+                 !(plan.events.at[0].wide.attr.sample_type & PERF_SAMPLE_PHYS_ADDR))
             buffer_text(&text, "; no physical addresses, which need root and -a, -G or --per-thread");
         buffer_text(&text, plan.no_kernel
                                ? "; user code only, as the kernel needs root or perf_event_paranoid=1"

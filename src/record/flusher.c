@@ -57,12 +57,17 @@ static void doubt(struct flusher *flusher, const struct event_fd *event_fd)
     flusher->rings[event_fd->ring].has_doubts = true;
 }
 
+static bool traces(const struct events *events, const struct event_fd *event_fd)
+{
+    return events->plan->events.at[event_fd->event].pmu;
+}
+
 static void doubt_ring(struct flusher *flusher, size_t index)
 {
     const struct events *events = flusher->events;
     const struct event_ring *ring = &events->rings.at[index];
     for (size_t i = ring->first_event_fd; i < ring->first_event_fd + ring->event_fd_count; i++)
-        if (events_fd_samples(events, &events->event_fds.at[i]))
+        if (traces(events, &events->event_fds.at[i]))
             doubt(flusher, &events->event_fds.at[i]);
 }
 
@@ -75,8 +80,13 @@ static void take_switch(struct flusher *flusher, size_t index, const struct perf
         record->type == PERF_RECORD_SWITCH_CPU_WIDE || !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);
     const struct event_fd *tracker =
         ring->ever_stalled ? events_find(flusher->events, index, record_builder_id(record->bytes)) : NULL;
+    /* A tracker that reports switches comes after its thread's trace event, and any that samples stacks. */
+    const struct event_fd *first =
+        flusher->events->event_fds.at + flusher->events->rings.at[index].first_event_fd;
+    while (tracker && tracker > first && !traces(flusher->events, tracker))
+        tracker--;
     if (tracker)
-        doubt(flusher, tracker - 1); /* only a tracker that follows a sampling event reports switches */
+        doubt(flusher, tracker);
 }
 
 void flusher_take(struct flusher *flusher, size_t index, const struct perf_record *record)

@@ -1,7 +1,8 @@
 """Writes a synthetic SPE capture of what an AArch64 program really does under qemu-user.
 
 Instructions, addresses, threads and mappings are the program's own. Data sources and latencies come from a model
-(caches.h), and no branch is mispredicted. Each thread has a CPU to itself, and the timer ticks once an instruction.
+(caches.h), and no branch is mispredicted. Each thread has a CPU to itself, and the timer ticks once an instruction,
+or with -g once a cycle of the model.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from emulator.run import ATOMIC, BRANCH, CONDITIONAL, LOAD, OTHER, STORE, Run, S
 from support import spe
 from support.allocations import Allocate, Event, Free, log_records
 from support.binaries import Binary
+from support.ordinary import CALLCHAIN, USER_MARK, Event as OrdinaryEvent, SampleWriter
 from support.perfdata import NEOVERSE_N1, Task, Writer
 
 PID = 4000  # thread N is PID + N
@@ -64,11 +66,19 @@ def allocation_log(run: Run) -> bytes:
     return b"".join(log_records(PID + thread, sorted(own, key=lambda event: event.ticks)) for thread, own in enumerate(events))
 
 
+def write_stacks(run: Run, writer: SampleWriter) -> None:
+    for stack in run.stacks:
+        chain = [USER_MARK, stack.pc, *run.callers(stack)]
+        writer.sample(Task(PID, PID + stack.thread), stack.time, stack.pc, cpu=stack.thread, period=run.stack_cycles, words=[len(chain), *chain])
+
+
 def write_capture(run: Run, path: Path) -> None:
     records: list[list[bytes]] = [[] for _ in run.threads]
     for sample in run.samples:
         records[sample.thread].append(record_of(sample))
-    with Writer(path, [NEOVERSE_N1] * len(run.threads), period=run.period) as writer:
+    models = [NEOVERSE_N1] * len(run.threads)
+    with (SampleWriter(path, [OrdinaryEvent("cycles", fields=CALLCHAIN)], spe=True, models=models, period=run.period) if run.stack_cycles
+          else Writer(path, models, period=run.period)) as writer:
         writer.name(Task(PID, PID), run.program.name[:15], execs=True)
         for number, thread in enumerate(run.threads[1:], 1):
             writer.fork(Task(PID, PID + number), Task(PID, PID + thread.parent), thread.time)
@@ -78,6 +88,8 @@ def write_capture(run: Run, path: Path) -> None:
             if mapping.is_code and Path(mapping.name).is_file() and (build_id := Binary(Path(mapping.name)).build_id):
                 writer.build_ids[mapping.name] = build_id
         writer.file.write(allocation_log(run))
+        if isinstance(writer, SampleWriter):
+            write_stacks(run, writer)
         for cpu, own in enumerate(records):
             for first in range(0, len(own), RECORDS_IN_CHUNK):
                 writer.trace(cpu, own[first:first + RECORDS_IN_CHUNK])
@@ -97,10 +109,13 @@ def main() -> None:
     parser.add_argument("--period", type=int, default=64, help="mean instructions between samples")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--allocations", action="store_true", help="log the program's allocations too")
+    parser.add_argument("-g", action="store_true", help="sample call stacks too, by cycles")
+    parser.add_argument("--stack-cycles", type=int, default=2048, help="with -g, cycles between stacks")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
-    run = emulate(options.output, options.command, period=options.period, seed=options.seed, allocations=options.allocations)
-    print(f"{run.output}{options.output}: {len(run.samples)} synthetic samples of {run.instructions} instructions")
+    run = emulate(options.output, options.command, period=options.period, seed=options.seed, allocations=options.allocations,
+                  stack_cycles=options.stack_cycles if options.g else 0)
+    print(f"{run.output}{options.output}: {len(run.samples)} synthetic samples of {run.instructions} {'cycles' if options.g else 'instructions'}")
 
 
 if __name__ == "__main__":

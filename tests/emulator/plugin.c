@@ -3,6 +3,7 @@
  * QEMU's process too. */
 #include "allocation_calls.h"
 #include "caches.h"
+#include "calls.h"
 #include "qemu.h"
 #include "sampler.h"
 #include "scheduler.h"
@@ -42,13 +43,14 @@ enum system_call { /* AArch64's numbers */
 
 enum {
     OPERATION_SHIFT = 56, /* an instruction's callback gets its operation above its address */
+    LINK_SHIFT = 60,      /* and its enum link above that */
     NOT_JOINED = MOST_THREADS,
 };
 
 int qemu_plugin_version = 1;
 
 static const char *folder;
-static FILE *samples, *events;
+static FILE *samples, *events, *calls;
 static bool is_forked, has_stack;
 static const uint32_t *cleared_at_exit[MOST_THREADS];
 /* A new thread runs unseen up to its first system call. Were it to wait for its turn at an instruction, QEMU
@@ -105,8 +107,10 @@ static void on_instruction(unsigned cpu, void *data)
         scheduler_yield(self);
         sampler_begin_turn();
     }
+    if (is_watched() && calls)
+        calls_arrive(self, pc, (enum link)((uintptr_t)data >> LINK_SHIFT));
     if (is_watched())
-        sampler_instruction(self, pc, (enum operation)((uintptr_t)data >> OPERATION_SHIFT));
+        sampler_instruction(self, pc, (enum operation)((uintptr_t)data >> OPERATION_SHIFT & 15));
 }
 
 static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
@@ -131,6 +135,13 @@ static enum operation operation_of(uint32_t word)
     return swaps || updates ? OPERATION_ATOMIC : OPERATION_OTHER;
 }
 
+static enum link link_of(uint32_t word)
+{
+    if (word >> 26 == 0x25 || (word & 0xFEFFF000) == 0xD63F0000)
+        return LINK_CALL;
+    return (word & 0xFFFFF000) == 0xD65F0000 ? LINK_RETURN : LINK_NONE;
+}
+
 static void on_translation(uint64_t plugin, void *block)
 {
     (void)plugin;
@@ -139,8 +150,9 @@ static void on_translation(uint64_t plugin, void *block)
         uint32_t word;
         memcpy(&word, qemu_plugin_insn_data(instruction), sizeof word);
         uint64_t operation = operation_of(word), pc = qemu_plugin_insn_vaddr(instruction);
-        qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_instruction, QEMU_NO_REGISTERS,
-                                               pointer_to(operation << OPERATION_SHIFT | pc));
+        qemu_plugin_register_vcpu_insn_exec_cb(
+            instruction, on_instruction, QEMU_NO_REGISTERS,
+            pointer_to((uint64_t)link_of(word) << LINK_SHIFT | operation << OPERATION_SHIFT | pc));
         if (operation != OPERATION_BRANCH && operation != OPERATION_CONDITIONAL)
             qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES,
                                              pointer_to(operation));
@@ -164,7 +176,7 @@ static void finish(void)
 {
     sampler_end_round();
     note("end", NULL, 0, "");
-    if (fflush(samples) || fflush(events))
+    if (fflush(samples) || fflush(events) || (calls && fflush(calls)))
         abort();
     scheduler_stop();
 }
@@ -175,7 +187,7 @@ static void prepare_to_fork(void)
         fputs("The emulator cannot follow a program that forks while it has threads.\n", stderr);
         _exit(EXIT_FAILURE);
     }
-    if (fflush(samples) || fflush(events))
+    if (fflush(samples) || fflush(events) || (calls && fflush(calls)))
         abort();
 }
 
@@ -265,16 +277,18 @@ static uint64_t setting(const char *argument)
     return strtoull(strchr(argument, '=') + 1, NULL, 10);
 }
 
-/* The arguments are folder, period, seed, and the KiB of the three caches, in that order. */
+/* The arguments are folder, period, seed, the KiB of the three caches, and the cycles between stacks or 0. */
 int qemu_plugin_install(uint64_t plugin, const void *info, int count, char **settings)
 {
     (void)info;
-    if (count != 6)
+    if (count != 7)
         return 1;
     folder = strdup(strchr(settings[0], '=') + 1);
     samples = create("samples");
     events = create("events");
-    sampler_start(samples, setting(settings[1]), setting(settings[2]));
+    sampler_start(samples, setting(settings[1]), setting(settings[2]), setting(settings[6]));
+    calls = setting(settings[6]) ? create("calls") : NULL;
+    calls_start(calls);
     caches_start(setting(settings[3]), setting(settings[4]), setting(settings[5]));
     scheduler_start(sampler_end_round);
     self = 0;

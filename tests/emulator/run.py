@@ -17,12 +17,13 @@ from support.case import PROGRAM
 
 HERE = Path(__file__).parent
 PAGE = 4096
-OTHER, LOAD, STORE, BRANCH, CONDITIONAL, ATOMIC = range(6)
-SAMPLE = Struct("<3Q2H4B")
+OTHER, LOAD, STORE, BRANCH, CONDITIONAL, ATOMIC, STACK = range(7)
+SAMPLE = Struct("<3Q2H4BQ")
+CALL = Struct("<2Q")
 
 
 class Sample(NamedTuple):
-    time: int  # instructions since the start
+    time: int  # instructions since the start; with stacks, cycles
     pc: int
     address: int  # of the data, or of the instruction after a branch
     thread: int  # from 0, in order of creation
@@ -31,6 +32,7 @@ class Sample(NamedTuple):
     source: int
     missed_tlb: int
     noise: int  # a random byte
+    call: int = 0  # with stacks: for Run.callers
 
 
 class Mapping(NamedTuple):
@@ -72,6 +74,17 @@ class Run:
     mappings: list[Mapping] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     instructions: int = 0
+    stacks: list[Sample] = field(default_factory=list)  # sampled by cycles
+    stack_cycles: int = 0
+    calls: list[tuple[int, int]] = field(default_factory=lambda: [(0, 0)])  # the call before, and the return address
+
+    def callers(self, sample: Sample) -> list[int]:
+        """The true return addresses, innermost first."""
+        found, call = [], sample.call
+        while call:
+            call, address = self.calls[call]
+            found.append(address)
+        return found
 
     def code_of(self, path: Path) -> range:
         """The addresses of a file's instructions."""
@@ -158,18 +171,19 @@ def read_events(run: Run, folder: Path) -> None:
 
 def run_program(command: Sequence[str | Path], *, period: int = 64, seed: int = 1, allocations: bool = False,
                 cache_kib: tuple[int, int, int] = (64, 1024, 8192), cpu: str = "neoverse-n1", name: str = "",
-                timeout: int = 600) -> Run:
+                timeout: int = 600, stack_cycles: int = 0) -> Run:
     """`period` is the mean number of instructions between samples, and `cache_kib` sizes L1, L2 and the system cache.
-    `name` replaces argv[0].
+    `name` replaces argv[0]. With `stack_cycles`, each sample has its true callers, and a stack is sampled once in that many
+    cycles. Frames that longjmp or an exception leaves stay until a caller of theirs returns.
 
     With `allocations` the run has the blocks of a program that is linked dynamically to glibc's allocator. A run is
     repeatable unless the program depends on the clock, or a thread waits with a timeout or for input. Child processes
     are not followed. QEMU reports no accesses for SVE, which the default CPU lacks, or for DC ZVA.
     """
-    plugin = library("plugin", "gcc", "plugin.c", "sampler.c", "scheduler.c", "caches.c")
+    plugin = library("plugin", "gcc", "plugin.c", "sampler.c", "scheduler.c", "caches.c", "calls.c")
     preloaded = library("allocations", os.environ.get("CROSS", "aarch64-linux-gnu-") + "gcc", "allocations.c") if allocations else None
     with tempfile.TemporaryDirectory() as folder:
-        settings = "{},folder={},period={},seed={},l1={},l2={},system={}".format(plugin, folder, period, seed, *cache_kib)
+        settings = "{},folder={},period={},seed={},l1={},l2={},system={},stacks={}".format(plugin, folder, period, seed, *cache_kib, stack_cycles)
         options = ["-0", name or str(command[0]), "-seed", str(seed), "-plugin", settings, "-U", "PATH", *(["-E", f"LD_PRELOAD={preloaded}"] if preloaded else [])]
         done = subprocess.run([*qemu_command(cpu), *options, *command], env={"PATH": os.environ["PATH"]}, stdout=subprocess.PIPE,
                               check=True, timeout=timeout)
@@ -179,4 +193,8 @@ def run_program(command: Sequence[str | Path], *, period: int = 64, seed: int = 
             raise RuntimeError(f"{command[0]} replaced itself with another program")
         ours = run.code_of(preloaded) if preloaded and run.blocks else range(0)
         run.samples = [Sample._make(row) for row in SAMPLE.iter_unpack(Path(folder, "samples").read_bytes()) if row[1] not in ours]
+        if stack_cycles:
+            run.calls += CALL.iter_unpack(Path(folder, "calls").read_bytes())
+            run.stack_cycles, run.stacks = stack_cycles, [sample for sample in run.samples if sample.operation == STACK]
+            run.samples = [sample for sample in run.samples if sample.operation != STACK]
     return run

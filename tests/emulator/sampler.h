@@ -2,7 +2,8 @@
  *
  * Threads run one after another, but the caches must see them run side by side. So the accesses of a round of
  * turns are kept, and go through the caches in the order of their places within the turns. Time counts
- * instructions in the order that they really ran, which keeps an allocation before the uses of its block. */
+ * instructions in the order that they really ran, which keeps an allocation before the uses of its block.
+ * Where stacks are sampled, time depends on the caches, so accesses go through them at once. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,9 +17,12 @@ enum operation {
     OPERATION_BRANCH,
     OPERATION_CONDITIONAL,
     OPERATION_ATOMIC,
+    OPERATION_STACK,
 };
 
-void sampler_start(FILE *out, uint64_t period, uint64_t seed);
+/* With `stack_cycles`, time counts cycles, of which an instruction takes one and a load also those that it
+ * waits for its data. A stack is then sampled once in about that many, as an OPERATION_STACK. */
+void sampler_start(FILE *out, uint64_t period, uint64_t seed, uint64_t stack_cycles);
 uint64_t sampler_time(void);
 /* Before an instruction: completes the sample of the one before, and says whether the thread's turn is over.
  */

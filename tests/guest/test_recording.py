@@ -143,7 +143,7 @@ class Recording(GuestCase):
         self.assertRegex(self.shell("spescope record -a", status=1)[1], "arm_spe_0 and arm_spe_1 overlap on CPU 2")
         self.machine()
         for options, cause in (("-e arm_spe/nope=1/", "no option 'nope'; it has: .*min_latency"), ("-e arm_spe/min_latency=4096/", "at most 4095"),
-                               ("-e arm_spe// -g", "neither call stacks")):
+                               ("-e arm_spe// -F 99", "has no frequency")):
             self.assertRegex(self.shell(f"spescope record -a {options}", status=1)[1], cause)
         self.assertIn("the PMU is busy", self.shell("start -a; spescope record -a -o second.data", status=1)[1])
 

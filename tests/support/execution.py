@@ -65,7 +65,7 @@ class Execution:
         self.arch = arch
         self.path = folder / f"{source.stem}-{arch}"
         tools = os.environ.get("CROSS", "aarch64-linux-gnu-") if arch == "aarch64" else "x86_64-linux-gnu-"
-        _output(tools + "gcc", "-O1", "-g", "-static", "-no-pie", "-Wl,--build-id", *options, source, "-o", self.path)
+        _output(tools + ("g++" if source.suffix == ".cc" else "gcc"), "-O1", "-g", "-static", "-no-pie", "-Wl,--build-id", *options, source, "-o", self.path)
         self.binary = Binary(self.path)
         segment = re.search(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", _output(tools + "readelf", "-lW", self.path))
         assert segment
@@ -81,6 +81,8 @@ class Execution:
         _output(qemu, one_by_one, "-d", "exec,nochain", "-D", log, self.path)
         pcs = [int(pc, 16) for pc in re.findall(r"^Trace .*?\[\w+/(\w+)/", log.read_text(), re.M)]
         log.unlink()
+        # QEMU's own page holds the code through which an AArch64 signal handler returns.
+        self._code |= {pc: (4, "svc #0" if pc - 4 in pcs else "mov") for pc in set(pcs) - set(self._code)}
         flows = {pc: next((flow for flow, pattern in PATTERNS[self.arch] if re.match(pattern, self._code[pc][1])), Flow.PLAIN)
                  for pc in set(pcs)}
         # QEMU logs each turn of a REP instruction.

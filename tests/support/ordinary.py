@@ -49,9 +49,9 @@ class SampleWriter(Writer):
     """Without `spe` the file has no trace. The events are named in it only if some have a name."""
 
     def __init__(self, path: Path, events: Sequence[Event] = (Event("cycles"),), *, spe: bool = False, pipe: bool = False,
-                 pmus: dict[int, str] | None = None) -> None:
+                 pmus: dict[int, str] | None = None, models: Sequence[int] = (NEOVERSE_N1,) * 4, period: int = 2048) -> None:
         self.ordinary, self.spe, self.pmus = events, spe, pmus or {}
-        super().__init__(path, (NEOVERSE_N1,) * 4, pipe=pipe)
+        super().__init__(path, models, pipe=pipe, period=period)
 
     def __enter__(self) -> SampleWriter:
         return self

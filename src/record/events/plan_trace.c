@@ -126,17 +126,33 @@ static bool plan_spe(struct plan *plan, const struct spelling *spelling, struct 
            FAIL(error, "there is no PMU called %s; 'spescope doctor' lists them", spelling->name);
 }
 
+/* SPE records hold no stack, so an ordinary event samples those. The period is SPE's, and the frequency this
+ * event's. */
+static bool plan_stack_event(struct plan *plan, const struct spelling *spe, struct error *error)
+{
+    const struct request *whole = plan->request;
+    struct request own = *whole;
+    own.period = 0;
+    plan->request = &own;
+    char cycles[] = "cycles", clock[] = "cpu-clock", no_terms[] = "";
+    bool ok = plan_sampling(
+        plan, &(struct spelling){plan->no_cycles ? clock : cycles, no_terms, spe->modifiers}, error);
+    plan->request = whole;
+    return ok;
+}
+
 bool plan_trace(struct plan *plan, const struct spelling *spelling, struct error *error)
 {
     const struct host *host = plan->host;
     const char *name = diagnose_format_name(plan->traces), *lack = diagnose_lack(host, plan->traces);
     if (lack)
         return FAIL(error, "there is no %s here: %s", name, lack);
-    if (plan->request->call_graph || plan->request->frequency)
-        return FAIL(
-            error, "%s has neither call stacks nor a frequency; leave out -g and -F, or use -e cycles", name);
+    bool samples_stacks = plan->traces == AUX_ARM_SPE && plan->request->call_graph;
+    if (plan->request->frequency && !samples_stacks)
+        return FAIL(error, "%s has no frequency; leave out -F, or use -e cycles", name);
     if (plan->traces == AUX_ARM_SPE)
-        return plan_spe(plan, spelling, error);
+        return plan_spe(plan, spelling, error) &&
+               (!samples_stacks || plan_stack_event(plan, spelling, error));
     if (!plan_unit(plan, plan->traces == AUX_CORESIGHT ? &host->coresight : &host->pt, spelling, error))
         return false;
     return (!plan->request->period && plan->events.at[0].wide.attr.sample_period == 1) ||
