@@ -21,12 +21,13 @@ void flow_mute(struct flow *flow, bool muted)
     flow->counts = muted ? &flow->ignored : &flow->decoder->counts;
 }
 
-static struct site site_at(struct locator *locator, int32_t tid, uint64_t address, uint64_t time)
+static struct site site_at(struct locator *locator, const struct flow_context *context, uint64_t address,
+                           uint64_t time)
 {
-    locator_task(locator, tid, time);
+    locator_task(locator, context->tid, time);
     const struct known_map *map = locator_map(locator, address, time);
-    return (struct site){map->span.map, map->object, address - map->bias, map->span.last - address,
-                         time,          address};
+    uint32_t object = context->timed ? map->object : map->untimed_object;
+    return (struct site){map->span.map, object, address - map->bias, map->span.last - address, time, address};
 }
 
 /* The time is known only within bounds, and the task may have mapped the code, or left it by an exec,
@@ -37,12 +38,11 @@ struct site flow_site(struct flow *flow, const struct flow_context *context, uin
         STATES_BACK = 4
     };
     struct locator *locator = &flow->decoder->locator;
-    struct site site =
-        site_at(locator, context->tid, address, context->timed ? context->from : context->until);
+    struct site site = site_at(locator, context, address, context->timed ? context->from : context->until);
     if (!site.map && context->timed)
-        return site_at(locator, context->tid, address, context->until);
+        return site_at(locator, context, address, context->until);
     for (int i = 0; !site.map && i < STATES_BACK && locator->current.from > context->from; i++)
-        site = site_at(locator, context->tid, address, locator->current.from - 1);
+        site = site_at(locator, context, address, locator->current.from - 1);
     return site;
 }
 

@@ -53,7 +53,9 @@ static char *describe_file(const struct object *object, const struct code_file *
     if (object->build_id)
         buffer_format(&text, " (build ID %s)", object->build_id);
     if (object->kind == OBJECT_JIT)
-        buffer_text(&text, ": code made at run time is not in the capture, so it cannot be followed.");
+        buffer_text(&text,
+                    ": code made at run time can be followed only where a jitdump has it, as it was at "
+                    "that time and address.");
     else if (object->kind == OBJECT_KERNEL)
         buffer_text(
             &text,

@@ -143,7 +143,8 @@ HOT static void find_maps(struct decoder *decoder, const struct group *group, si
         const struct known_map *map =
             locator_map_in(locator, pc >> 63 ? SPACE_KERNEL : space, pc, group->times[i]);
         maps[i] = map->span.map;
-        locations[i] = location_key(map->object, pc - map->bias);
+        bool timed = spe_has(&records[i], SPE_TIMESTAMP);
+        locations[i] = location_key(timed ? map->object : map->untimed_object, pc - map->bias);
         intern_prefetch(known, locations[i]);
     }
 }
