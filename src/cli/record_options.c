@@ -166,5 +166,7 @@ bool options_check_target(const struct request *request, struct error *error)
                     "-G records a control group on the CPUs, so it does not go with -p, -t or --per-thread");
     if (request->per_thread && (request->all_cpus || request->cpus.ids.count))
         return FAIL(error, "--per-thread follows threads, so it does not go with -a or -C");
-    return !(request->period && request->frequency) || FAIL(error, "give -c or -F, not both");
+    /* With SPE and -g, the frequency is that of the stacks. */
+    return !(request->period && request->frequency) || request->call_graph ||
+           FAIL(error, "give -c or -F, not both");
 }

@@ -4,6 +4,7 @@
 #include "decode/capture/health.h"
 #include "decode/os/parallel.h"
 #include "import/alloc_join.h"
+#include "import/stack_join.h"
 
 /* A block's position is its decode unit's number, then its own within the decode unit. */
 enum {
@@ -40,8 +41,9 @@ static bool count_unit(void *context, size_t job, size_t index, struct error *er
 {
     struct decoding *decoding = context;
     const struct decode_unit *unit = &decoding->import->capture.rings.units.at[index];
-    return decoder_decode(get_worker(decoding->import, job)->decoder, unit, 0, NULL, NULL,
-                          &decoding->counts[index], error) &&
+    struct decoder *decoder = get_worker(decoding->import, job)->decoder;
+    decoder->segments = NULL;
+    return decoder_decode(decoder, unit, 0, NULL, NULL, &decoding->counts[index], error) &&
            progress_step(decoding->import->progress, unit->bytes, error);
 }
 
@@ -63,6 +65,15 @@ static bool ask_about_batch(void *context, const struct batch *batch, struct err
            end_batch(worker, batch, error);
 }
 
+static bool ask_about_stacks(void *context, const struct batch *batch, struct error *error)
+{
+    struct worker *worker = context;
+    struct import *import = worker->import;
+    return stack_join_ask(import->stack_join, (size_t)(worker - import->workers), batch, worker->position,
+                          error) &&
+           end_batch(worker, batch, error);
+}
+
 /* Only the decoder's own batch has data addresses, and so answers. */
 static bool store_batch(void *context, const struct batch *batch, struct error *error)
 {
@@ -70,6 +81,7 @@ static bool store_batch(void *context, const struct batch *batch, struct error *
     struct import *import = worker->import;
     return (!import->alloc_join ||
             alloc_join_fill(import->alloc_join, &worker->decoder->batch, worker->position, error)) &&
+           stack_join_fill(import->stack_join, &worker->decoder->batch, worker->position, error) &&
            writer_add(import->writer, batch, worker->position, &worker->scratch, error) &&
            end_batch(worker, batch, error);
 }
@@ -83,6 +95,7 @@ static bool decode_one_unit(void *context, size_t job, size_t index, struct erro
     struct worker *worker = get_worker(import, job);
     worker->position = (import->units_done + index) << POSITION_BITS;
     worker->unreported = unit->bytes;
+    worker->decoder->segments = stack_join_begin_unit(import->stack_join, job, import->units_done + index);
     return decoder_decode(worker->decoder, unit, decoding->records_before[index], decoding->sink, worker,
                           &decoding->counts[index], error) &&
            progress_step(import->progress, worker->unreported, error);
@@ -115,6 +128,18 @@ static bool join_allocations(struct decoding decoding, struct error *error)
     progress_begin(import->progress, "Reading data addresses", rings->bytes);
     return parallel_run(import->jobs, rings->units.count, decode_one_unit, &decoding, error) &&
            alloc_join_answer(import->alloc_join, import->progress, error);
+}
+
+static bool join_stacks(struct decoding decoding, struct error *error)
+{
+    struct import *import = decoding.import;
+    const struct rings *rings = &import->capture.rings;
+    if (!import->stack_join && !(import->stack_join = stack_join_create(&import->capture, import->jobs)))
+        return true;
+    decoding.sink = stack_join_begin(import->stack_join) ? ask_about_stacks : NULL;
+    progress_begin(import->progress, "Reading call stacks", rings->bytes);
+    return parallel_run(import->jobs, rings->units.count, decode_one_unit, &decoding, error) &&
+           stack_join_answer(import->stack_join, &import->resolver, import->progress, error);
 }
 
 static bool offer_preview(struct import *import, uint64_t bytes, struct error *error)
@@ -159,8 +184,8 @@ static bool decode_plan(struct import *import, struct error *error)
     struct decoding decoding = {import, alloc_zeroed(rings->units.count, sizeof *decoding.records_before),
                                 alloc_zeroed(rings->units.count, sizeof *decoding.counts), 0, store_batch};
     bool ok = import->options.every == 1 || count_records(&decoding, error);
-    ok = ok && join_allocations(decoding, error) && decode_units(&decoding, error) &&
-         capture_publish(capture, error);
+    ok = ok && join_allocations(decoding, error) && join_stacks(decoding, error) &&
+         decode_units(&decoding, error) && capture_publish(capture, error);
     while (import->by_ring.count < rings->all.count)
         VEC_PUSH(import->by_ring, (struct decode_counts){0});
     for (size_t i = 0; i < rings->units.count; i++)
@@ -173,6 +198,7 @@ static bool decode_plan(struct import *import, struct error *error)
     health_describe(capture, import->by_ring.at);
     if (import->alloc_join)
         alloc_join_describe(import->alloc_join);
+    stack_join_describe(import->stack_join, import->by_ring.at);
     if (!import->options.growing)
         capture_end_decoding(capture);
     import->resolver.search = mappings_search(capture);
@@ -239,6 +265,7 @@ void import_end(struct import *import)
     }
     free(import->workers);
     alloc_join_destroy(import->alloc_join);
+    stack_join_destroy(import->stack_join);
     VEC_FREE(import->by_ring);
     resolver_free(&import->resolver);
     capture_close(&import->capture);

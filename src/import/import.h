@@ -26,6 +26,7 @@ struct import {
     struct capture capture;
     struct resolver resolver;
     struct alloc_join *alloc_join; /* NULL unless the capture logs allocations */
+    struct stack_join *stack_join;
     struct worker *workers;
     VEC(struct decode_counts) by_ring;
     uint64_t units_done;

@@ -74,5 +74,6 @@
     COLUMN(COLUMN_BASELINE, baseline_column) \
     COLUMN(COLUMN_FUNCTION, function_column) \
     COLUMN(COLUMN_UNDER, under_column) \
-    COLUMN(COLUMN_STATE, state_column)
+    COLUMN(COLUMN_STATE, state_column) \
+    COLUMN(COLUMN_STACK_ESTIMATED, stack_estimated_column)
 /* clang-format on */

@@ -157,7 +157,7 @@ static bool check_coverage(const struct events *events, struct error *error)
         if (!id_list_has(&plan->host->online, *cpu))
             return FAIL(error, "there is no CPU %d online", *cpu);
     VEC_EACH (event_fd, events->event_fds)
-        if (events_fd_samples(events, event_fd))
+        if (plan->traces ? plan->events.at[event_fd->event].pmu != NULL : events_fd_samples(events, event_fd))
             return true;
     if (!events->event_fds.count)
         return FAIL(error, "the threads have ended");

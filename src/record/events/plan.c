@@ -164,15 +164,17 @@ bool plan_check_event(const char *text, struct error *error)
 static bool plan_events(struct plan *plan, struct error *error)
 {
     const struct request *request = plan->request;
-    const char *usual = plan->host->pmus.count && !request->call_graph && !request->frequency ? "arm_spe"
-                        : plan->no_cycles                                                     ? "cpu-clock"
-                                                                                              : "cycles";
+    const char *usual = plan->host->pmus.count && (request->call_graph || !request->frequency) ? "arm_spe"
+                        : plan->no_cycles                                                      ? "cpu-clock"
+                                                                                               : "cycles";
     struct spelling spelling;
     plan_free(plan);
     plan->unsafe = NULL;
     plan->inherits_rights = false;
     bool ok = read_spelling(request->event ? request->event : usual, &spelling, error);
     plan->traces = kind_of(spelling.name);
+    ok = ok &&
+         (plan->traces || !request->period || !request->frequency || FAIL(error, "give -c or -F, not both"));
     ok = ok && (plan->traces ? plan_trace : plan_sampling)(plan, &spelling, error);
     if (ok) {
         plan_tracking(plan);
@@ -232,12 +234,11 @@ bool plan_fallback(struct plan *plan, const struct refusal *refusal)
     int code = refusal->code;
     bool opening = refusal->step == REFUSED_OPEN, denied = opening && (code == EACCES || code == EPERM);
     bool lacking = opening && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL);
-    bool chose = !plan->request->event;
+    bool chose = plan->traces ? plan->request->call_graph && !refusal->trace : !plan->request->event;
     struct error cannot_fail;
     bool helps = give_up(&plan->no_physical,
                          denied && (plan->events.at[0].wide.attr.sample_type & PERF_SAMPLE_PHYS_ADDR)) ||
-                 give_up(&plan->no_kernel, denied) ||
-                 give_up(&plan->no_cycles, lacking && chose && !plan->traces) ||
+                 give_up(&plan->no_kernel, denied) || give_up(&plan->no_cycles, lacking && chose) ||
                  (refusal->step == REFUSED_MAP && (code == EPERM || code == ENOMEM) && shrink(plan));
     return helps && plan_events(plan, &cannot_fail);
 }
@@ -252,7 +253,10 @@ void plan_remarks(const struct plan *plan, struct buffer *out)
         buffer_format(out, "No SPE here, so sampling %s instead; -e %s// traces every instruction. ", name,
                       tracer);
     else if (!plan->request->event && !plan->traces)
-        buffer_format(out, "SPE has no call stacks and no frequency, so sampling %s instead. ", name);
+        buffer_format(out, "SPE has no frequency, so sampling %s instead. ", name);
+    if (plan->traces == AUX_ARM_SPE && plan->request->call_graph)
+        buffer_format(out, "SPE has no call stacks, so they are estimated from samples of %s. ",
+                      plan->no_cycles ? "cpu-clock" : "cycles");
     if (plan->no_kernel && plan->events.at[0].wide.attr.exclude_kernel)
         buffer_text(out, "Only user code is recorded; the kernel needs root. ");
     if (plan->no_kernel && plan->request->off_cpu)
