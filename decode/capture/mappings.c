@@ -246,6 +246,7 @@ struct symbol_search mappings_search(const struct capture *capture)
     const struct recorder_identity *identity = &capture->recorder_meta.identity;
     search.boot_id = identity->boot[0] ? identity->boot : capture->mappings.boot_id;
     search.recording_id = identity->recording[0] ? identity->recording : NULL;
+    search.jitdumps = capture->mappings.dumps.cache;
     search.needs = NEED_NAMES | NEED_CODE | NEED_LINKED_CODE;
     return search;
 }

@@ -7,6 +7,7 @@
 #include "decode/jit/jitdump_cache.h"
 #include "decode/os/file.h"
 #include "decode/symbols/buildid_paths.h"
+#include "decode/symbols/reach.h"
 
 #include <unistd.h>
 
@@ -49,7 +50,7 @@ static struct candidates list_candidates(const struct jit_process *process,
     if (kept)
         VEC_PUSH(places.all, (struct candidate){kept, DUMP_KEPT});
     VEC_PUSH(places.all, (struct candidate){path, DUMP_OF_RUNTIME});
-    if (evidence_still_runs(process, search) && !lookup_file_stamp(path))
+    if (reach_allows(search, path) && evidence_still_runs(process, search) && !lookup_file_stamp(path))
         VEC_PUSH(places.all,
                  (struct candidate){alloc_format("/proc/%d/root%s", process->pid, path), DUMP_OF_RUNTIME});
     free(name);
@@ -165,10 +166,10 @@ static const struct candidate *choose(struct lookup *lookup, const struct jit_pr
 
 static void adopt(struct lookup *lookup, const struct jit_process *process, const struct candidate *place)
 {
-    if (!lookup->memory->jitdumps)
+    if (!lookup->search->jitdumps && !lookup->memory->jitdumps)
         lookup->memory->jitdumps = jitdump_cache_create();
     struct jitdump_cache *cache =
-        lookup->memory->jitdumps;
+        lookup->search->jitdumps ? lookup->search->jitdumps : lookup->memory->jitdumps;
     struct error why;
     uint64_t stamp = lookup_file_stamp(place->path);
     struct jitdump *dump = jitdump_cache_open(cache, place->path, stamp, process->dump.until, &why);
@@ -210,7 +211,7 @@ uint64_t lookup_jitdump_stamp(const struct object *object, const struct symbol_s
     struct candidates places = list_candidates(&process, search);
     uint64_t stamp = 1;
     VEC_EACH (place, places.all)
-        stamp = hash_mix(stamp, lookup_file_stamp(place->path));
+        stamp = hash_mix(stamp, reach_allows(search, place->path) ? lookup_file_stamp(place->path) : 0);
     free_candidates(&places);
     return stamp;
 }
