@@ -13,6 +13,7 @@ from struct import pack
 from fuzz.capture_seeds import containers, traces
 from support import allocations as log
 from support import spe
+from support.jitdump import Dump
 from support.perfdata import Task, Writer, ns
 from support.workload import random_record
 
@@ -80,6 +81,17 @@ def perf_maps() -> Seeds:
     yield b"0x7f00 1c a b\r\n\n7f10 0x100 Lcom/x;::y\n7f20 8 inner\nnot a line\nfffffffffffffff0 10 last"
 
 
+def jitdumps() -> Seeds:
+    for order, v8 in ("<", False), (">", False), ("<", True):
+        dump = Dump(7, order=order, v8=v8)
+        dump.lines(1, 0x1000, [(0x40 * v8 + 4 * n, n + 1, file) for n, file in enumerate((b"M\0\1s", b"a.js", b"\xff"))])
+        dump.load(1, 0x1000, "JS:*f b.js:1:2")
+        dump.load(2, 0x1008, "g")
+        dump.move(3, 0, 0x1000, 0x1014)
+        dump.record(3, 4, b"")
+        yield bytes(dump.data)
+
+
 def allocation_logs() -> Seeds:
     with tempfile.TemporaryDirectory() as folder:
         path, task = Path(folder) / "perf.data", Task(5, 5)
@@ -98,7 +110,7 @@ def main() -> None:
     for name, seeds in {
         "container": chain(containers(), traces(top / "code")), "spe": spe_streams(), "block": blocks(), "filter": filters(),
         "theme": themes(), "catalog": catalog_changes(), "kallsyms": kallsyms(), "perf_map": perf_maps(),
-        "allocations": allocation_logs(),
+        "allocations": allocation_logs(), "jitdump": jitdumps(),
     }.items():
         (top / name).mkdir(parents=True)
         for number, seed in enumerate(seeds):
