@@ -28,8 +28,8 @@ static bool check_schema(sqlite3 *db, struct error *error)
         db,
         "SELECT 1 FROM sqlite_schema s WHERE CASE WHEN type IN ('view', 'trigger') THEN 0"
         " WHEN type = 'index' THEN EXISTS (SELECT 1 FROM pragma_index_xinfo(s.name) WHERE cid = -2)"
-        " ELSE type IS NOT 'table' OR rootpage < 1"
-        " OR EXISTS (SELECT 1 FROM pragma_table_xinfo(s.name) WHERE hidden OR dflt_value NOTNULL)"
+        " WHEN type IS NOT 'table' OR rootpage < 1 THEN 1"
+        " ELSE EXISTS (SELECT 1 FROM pragma_table_xinfo(s.name) WHERE hidden OR dflt_value NOTNULL)"
         " OR EXISTS (SELECT 1 FROM pragma_index_list(s.name) WHERE partial AND s.name != 'block_index') END",
         error);
     bool computes = select && sqlite3_step(select) == SQLITE_ROW;

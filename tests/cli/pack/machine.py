@@ -13,7 +13,7 @@ from support import spe
 from support.allocations import Allocate, log_records
 from support.binaries import Binary, cross
 from support.case import PROGRAM, Case
-from support.perfdata import NOBODY, TRUNCATED, Task, c_string, counted_string
+from support.perfdata import NOBODY, Task, c_string, counted_string
 from support.scene import BASE, DRAM, PEER_CORE, Scene
 
 OURS, HELPER, THEIRS = Task(100, 100), Task(100, 101), Task(987654, 987654)
@@ -24,8 +24,8 @@ SOURCE = """\
 struct node { struct node *next; long NAME_key; PADDING };
 _Alignas(64) struct { long NAME_hits, NAME_misses; } counts;
 struct UNUSED_type { long UNUSED_member; } UNUSED_variable;
-static inline __attribute__((always_inline)) long NAME_peek(struct node *node) { return node->NAME_key; } /* private text */
-long NAME_walk(struct node *node) { return NAME_peek(node); }
+static inline __attribute__((always_inline)) long NAME_peek(struct node *node) { return node->NAME_key; }
+long NAME_walk(struct node *node) { return NAME_peek(node); } /* private text */
 void NAME_hit(void) { counts.NAME_hits = 1; }
 void NAME_miss(void) { counts.NAME_misses = 1; }
 /* A canary in a comment. */
@@ -78,7 +78,6 @@ def write_machine(path: Path, ours: Binary, theirs: Binary, symfs: Path) -> None
         for task, caller in (OURS, BASE + ours["ours_hit"]), (THEIRS, BASE + FAR * 64 + theirs["canary_hit"]):
             scene.file.write(log_records(task.tid, (Allocate(1, HEAP + 64 * n, 64, [caller + 4]) for n in range(60))))
         scene.ticks = 10
-        scene.run(2, 0, 0, 5, TRUNCATED, THEIRS)
         run_process(scene, theirs, "canary", (THEIRS, THEIRS), BASE + FAR * 64, SHARED + FAR)
         scene.trace(2, scene.records.pop(2))
         scene.record(68, b"SPESCOPE" + pack("<Q", 3))

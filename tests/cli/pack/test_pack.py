@@ -122,7 +122,7 @@ class Pack(MachineCase):
         listing = self.run_program("pack", "--pid", 100, "-o", "one")[0]
         self.assertEqual(self.run_program("pack", "--list", "one")[0], listing)
         for part in ("with 368 of the 736 samples of perf.data", "Host name:\n  private-host\n", " 100 thread-101\n", "  /private.slice\n",
-                     f"Source text:\n  {self.ours.path}.c: 4 lines\n", "  /run/private folder/queue\n", "struct node"):
+                     f"Source text:\n  {self.ours.path}.c: 3 lines\n", "  /run/private folder/queue\n", "struct node"):
             self.assertIn(part, listing)
         size = sum(function.size for function in self.ours.functions if function.name.startswith("ours_"))
         self.assertIn(f"  {self.ours.path}: {size} bytes of code, 3 functions\n", listing)

@@ -39,7 +39,7 @@ class Strangers(MachineCase):
                 f" host = '{socket.gethostname()}', reach = 0;"
                 f"UPDATE objects SET path = '{bait}/ours', note = '{bait}/ours', searched = '{bait}/ours' || char(10), stamp = 0, state = 2,"
                 f" build_id = '{self.ours.build_id.hex()}', unanswered = 'abcd', mapped_by = {os.getpid()}, inode = 1,"
-                f" processes = '{os.getpid()} 0 0 0 {bait}/jit-1.dump' || char(10), kind = id % 5 WHERE id;")
+                f" processes = '{os.getpid()} 0 0 0 0 0 0 0 0 {bait}/jit-1.dump' || char(10), kind = id % 5 WHERE id;")
 
     def test_no_other_file_is_looked_at(self):
         with socket.create_server(("127.0.0.1", 0)) as server:
