@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "decode/symbols/advice.h"
+#include "store/query/event_units.h"
 #include "store/query/off_cpu.h"
 #include "store/scan/scan.h"
 
@@ -95,7 +96,7 @@ void summary_of_filtered(const struct session *session, const struct filter *fil
     } else if (off_cpu_is_selected(filter)) {
         add_samples(count, out);
         buffer_text(out, " off the CPU");
-    } else if (filter->off_cpu == OFF_CPU_INCLUDED) {
+    } else if (filter->off_cpu == OFF_CPU_INCLUDED && !event_of_filter(filter)) {
         add_samples(count, out);
         buffer_text(out, ", on the CPU and off");
     } else {
