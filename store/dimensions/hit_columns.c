@@ -8,7 +8,7 @@
 #include "store/scan/scan.h"
 
 enum {
-    HITS_IN_A_PASS = 16,     /* each takes 1 MiB */
+    HITS_IN_A_PASS = 16,     /* each takes 1.5 MiB */
     LOOK_BACK = 2000000000,  /* nanoseconds, into earlier snapshots: hits may come close together */
     LEAST_OFF_CPU = 1000000, /* nanoseconds; less says nothing about where a stretch begins */
     NEW_THREAD_FRACTION = 4, /* of its snapshot's time */
@@ -68,7 +68,7 @@ static uint64_t distance_of(const struct window *window, uint64_t time)
 }
 
 struct tally {
-    struct hit_contrast on_cpu, off_cpu;
+    struct hit_contrast on_cpu, off_cpu[2]; /* preempted and blocked, either of which could hide the other */
 };
 
 struct pass {
@@ -116,8 +116,8 @@ static bool tally_block(void *context, struct scan *scan, struct error *error)
         if (!window || window->number - pass->first >= pass->count)
             continue;
         struct tally *tally = &pass->tallies[window->number - pass->first];
-        hit_contrast_add(off_cpu ? &tally->off_cpu : &tally->on_cpu, side_of(window, time),
-                         distance_of(window, time),
+        hit_contrast_add(off_cpu ? &tally->off_cpu[states.values[i] == THREAD_BLOCKED] : &tally->on_cpu,
+                         side_of(window, time), distance_of(window, time),
                          off_cpu ? category_of_wait(symbols.values[i], weight) : symbols.values[i], weight);
     }
     free(rooms);
@@ -142,8 +142,9 @@ static void settle(struct windows *windows, struct window *window, const struct 
     uint64_t earliest = ~pass->earliest[window->hit.snapshot],
              snapshot_reach = window->hit.time - MIN(earliest, window->hit.time);
     windows->by_others[window->hit.snapshot] = widen(window, &tally->on_cpu, snapshot_reach);
-    if (hit_contrast_weight(&tally->off_cpu) >= LEAST_OFF_CPU)
-        widen(window, &tally->off_cpu, snapshot_reach);
+    for (size_t i = 0; i < LENGTH(tally->off_cpu); i++)
+        if (hit_contrast_weight(&tally->off_cpu[i]) >= LEAST_OFF_CPU)
+            widen(window, &tally->off_cpu[i], snapshot_reach);
     if (!window->reach[BEFORE_HIT] && !window->reach[AFTER_HIT]) {
         window->reach[BEFORE_HIT] = hit_contrast_reach(&tally->on_cpu, BEFORE_HIT) / FALLBACK_FRACTION;
         window->reach[AFTER_HIT] = window->hit.delay;

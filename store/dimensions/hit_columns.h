@@ -1,4 +1,5 @@
-/* The stretches around a trigger's hits, as a pack holds them. It lacks the samples that they were found in. */
+/* The stretches around a trigger's hits, as a pack holds them. It lacks the samples that they were found in.
+ */
 #pragma once
 
 #include "store/query/session.h"

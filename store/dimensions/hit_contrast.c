@@ -7,10 +7,12 @@
 enum {
     UNIT_BITS = 10, /* the first bins are about a microsecond wide */
     STEPS = 8,
+    EXTENSION = 4, /* bins */
 };
 
 /* The part of a cut's entropy that the categories must explain. */
 #define LEAST_EXPLAINED 0.3
+#define NEARLY_ALL 0.9
 
 static size_t bin_of(uint64_t distance)
 {
@@ -73,21 +75,11 @@ static double entropy(double part, double whole)
     return part > 0 && rest > 0 ? part * log(whole / part) + rest * log(whole / rest) : 0;
 }
 
-/* Whether the bin has any of a category that lies mostly within the cut, so that the stretch begins in it. */
-static bool is_straddled(const struct hit_contrast *contrast, size_t side, size_t bin, const double *near,
-                         const double *all)
+/* The last bin within the best cut; CONTRAST_BINS if no cut explains enough. */
+static size_t best_bin(const struct hit_contrast *contrast, size_t side, const double *all, double total)
 {
-    for (size_t category = 0; bin < CONTRAST_BINS && category < CONTRAST_CATEGORIES; category++)
-        if (contrast->weights[side][bin][category] && 2 * near[category] > all[category])
-            return true;
-    return false;
-}
-
-uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side)
-{
-    double all[CONTRAST_CATEGORIES] = {0}, near[CONTRAST_CATEGORIES] = {0};
-    double total = add_all(contrast, all), inside = 0, best = 0;
-    uint64_t cut = 0;
+    double near[CONTRAST_CATEGORIES] = {0}, inside = 0, best = 0;
+    size_t last = CONTRAST_BINS;
     for (size_t bin = 0; bin < CONTRAST_BINS; bin++) {
         double added = add_bin(contrast, side, bin, near);
         if (added <= 0)
@@ -98,8 +90,35 @@ uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side sid
             information -= entropy(near[category], all[category]);
         if (information > MAX(best, LEAST_EXPLAINED * entropy(inside, total))) {
             best = information;
-            cut = end_of(bin + is_straddled(contrast, side, bin + 1, near, all));
+            last = bin;
         }
     }
-    return cut;
+    return last;
+}
+
+/* The best cut may fall short: in the bin where the stretch begins, or between two of its phases. So it moves
+ * on over the next few bins while they are largely of categories that are not seen further off. */
+static size_t extend(const struct hit_contrast *contrast, size_t side, size_t last, const double *all,
+                     double total)
+{
+    double near[CONTRAST_CATEGORIES] = {0}, inside = 0;
+    size_t horizon = MIN(last + EXTENSION, CONTRAST_BINS - 1);
+    for (size_t bin = 0; bin <= horizon; bin++)
+        inside += add_bin(contrast, side, bin, near);
+    for (size_t bin = last + 1; inside <= NEARLY_ALL * total && bin <= horizon; bin++) {
+        double own[CONTRAST_CATEGORIES] = {0}, weight = add_bin(contrast, side, bin, own), confined = 0;
+        for (size_t category = 0; category < CONTRAST_CATEGORIES; category++)
+            confined += near[category] >= NEARLY_ALL * all[category] ? own[category] : 0;
+        last = confined > 0 ? bin : last;
+        if (confined < weight / 4)
+            break;
+    }
+    return last;
+}
+
+uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side)
+{
+    double all[CONTRAST_CATEGORIES] = {0}, total = add_all(contrast, all);
+    size_t last = best_bin(contrast, side, all, total);
+    return last < CONTRAST_BINS ? end_of(extend(contrast, side, last, all, total)) : 0;
 }

@@ -142,7 +142,7 @@ static bool attach_process(const struct breakpoints *breakpoints, struct breakpo
                            struct error *error)
 {
     const struct id_list *only = &breakpoints->request->tids;
-    const struct request process = {.pids.ids = {&breakpoint->site.pid, 1}};
+    const struct request process = {.pids.ids = {.at = &breakpoint->site.pid, .count = 1}};
     struct perf_event_attr attr = breakpoint_attr(breakpoint->site.address);
     attr.inherit = !only->ids.count;
     attr.disabled = breakpoints->disabled;

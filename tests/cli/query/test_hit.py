@@ -44,6 +44,15 @@ class Hit(Case):
                          [("reader", "30", "0.0000", "200.00")])
         self.assertEqual(self.report("--view", "hit")[0]["samples"], str(sum(lengths)))
 
+    def test_a_stretch_of_two_phases_is_longer_than_the_ordinary_time(self):
+        with Scene(self.capture, self.program) as scene:
+            self.run_in(scene, ONE, "counter", 150)
+            self.run_in(scene, ONE, "reader", 40)
+            self.run_in(scene, ONE, "slots", 200)  # any other place
+            self.snapshot(scene, ONE)
+        self.assertEqual(self.counts("hit=1").get("reader"), 40)
+        self.assertGreater(self.counts("baseline=1")["counter"], 100)
+
     def test_a_hit_soon_after_another_finds_its_samples_in_that_snapshot(self):
         with Scene(self.capture, self.program) as scene:
             for function, count in ("counter", 200), ("reader", 20):
