@@ -124,27 +124,44 @@ static bool tally_block(void *context, struct scan *scan, struct error *error)
     return true;
 }
 
-/* Widens the window to take in what is unusual in one event. An event that the thread has had only lately is
- * unusual as a whole, and then this returns true. */
-static bool widen(struct window *window, const struct hit_contrast *contrast, uint64_t snapshot_reach)
+/* How far before a hit the samples begin. */
+struct history {
+    uint64_t own;    /* in its snapshot */
+    uint64_t joined; /* with the snapshot before, if that hit was recent */
+};
+
+/* Widens the window to take in what is unusual in one kind of time. A kind that the thread has had only
+ * lately is unusual as a whole, and then this returns true. */
+static bool widen(struct window *window, const struct hit_contrast *contrast, struct history history)
 {
-    bool is_new = hit_contrast_reach(contrast, BEFORE_HIT) < snapshot_reach / NEW_THREAD_FRACTION;
-    for (enum hit_side side = BEFORE_HIT; side < HIT_SIDES; side++) {
-        uint64_t reach = (is_new ? hit_contrast_reach : hit_contrast_cut)(contrast, side);
-        window->reach[side] = MAX(window->reach[side], reach);
-    }
+    uint64_t cuts[HIT_SIDES] = {hit_contrast_cut(contrast, BEFORE_HIT),
+                                hit_contrast_cut(contrast, AFTER_HIT)};
+    bool is_new = hit_contrast_reach(contrast, BEFORE_HIT) <
+                  (cuts[BEFORE_HIT] || cuts[AFTER_HIT] ? history.own : history.joined) / NEW_THREAD_FRACTION;
+    for (enum hit_side side = BEFORE_HIT; side < HIT_SIDES; side++)
+        window->reach[side] =
+            MAX(window->reach[side], is_new ? hit_contrast_reach(contrast, side) : cuts[side]);
     return is_new;
 }
 
-static void settle(struct windows *windows, struct window *window, const struct pass *pass)
+static uint64_t reach_into(const struct pass *pass, uint64_t snapshot, uint64_t time)
+{
+    return snapshot < pass->windows->snapshots ? time - MIN(~pass->earliest[snapshot], time) : 0;
+}
+
+static void settle(struct windows *windows, struct window *window, const struct pass *pass,
+                   const struct trigger_hit *hits)
 {
     const struct tally *tally = &pass->tallies[window->number - pass->first];
-    uint64_t earliest = ~pass->earliest[window->hit.snapshot],
-             snapshot_reach = window->hit.time - MIN(earliest, window->hit.time);
-    windows->by_others[window->hit.snapshot] = widen(window, &tally->on_cpu, snapshot_reach);
+    const struct trigger_hit *hit = &window->hit, *before = window->number ? &hits[window->number - 1] : hit;
+    struct history history = {.own = reach_into(pass, hit->snapshot, hit->time)};
+    history.joined =
+        MAX(history.own,
+            hit->time - before->time <= LOOK_BACK ? reach_into(pass, before->snapshot, hit->time) : 0);
+    windows->by_others[hit->snapshot] = widen(window, &tally->on_cpu, history);
     for (size_t i = 0; i < LENGTH(tally->off_cpu); i++)
         if (hit_contrast_weight(&tally->off_cpu[i]) >= LEAST_OFF_CPU)
-            widen(window, &tally->off_cpu[i], snapshot_reach);
+            widen(window, &tally->off_cpu[i], history);
     if (!window->reach[BEFORE_HIT] && !window->reach[AFTER_HIT]) {
         window->reach[BEFORE_HIT] = hit_contrast_reach(&tally->on_cpu, BEFORE_HIT) / FALLBACK_FRACTION;
         window->reach[AFTER_HIT] = window->hit.delay;
@@ -168,7 +185,7 @@ static bool run_pass(struct session *session, struct windows *windows, struct pa
                        progress, error);
     VEC_EACH (window, windows->all)
         if (ok && window->number - pass->first < pass->count)
-            settle(windows, window, pass);
+            settle(windows, window, pass, session->store->catalog.hits.at);
     free(pass->tallies);
     filter_free(&filter);
     return ok;

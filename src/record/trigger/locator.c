@@ -77,12 +77,12 @@ static bool list_files(struct locator *locator, const struct request *request, s
 
 static bool explain_absence(struct locator *locator, const struct target_files *files, struct error *error)
 {
-    const char *first = NULL;
+    const char *first = "";
     for (size_t i = 0; i < files->paths.count; i++) {
         const char *path = files->paths.at[i];
         if (!has_name(locator, files->names.at[i]))
             continue;
-        first = first ? first : path;
+        first = *first ? first : path;
         if (entry_points_is_inlined(path, locator->symbol))
             return FAIL(error,
                         "the trigger %s is only inlined in %s, so it has no address to stop at; mark it "

@@ -66,6 +66,13 @@ class Hit(Case):
                          [("440", "100", "100"), ("0", "100", "101"), ("0", "", "")])
         self.assertEqual(pick(self.report("--view", "hit", "--filter", "snapshot=2")[:1], "symbol", "samples"), [("reader", "20")])
 
+    def test_all_since_a_recent_hit_of_the_same_thread(self):
+        with Scene(self.capture, self.program) as scene:
+            for function, count in ("counter", 400), ("reader", 20):
+                self.run_in(scene, ONE, function, count)
+                self.snapshot(scene, ONE)
+        self.assertEqual(self.counts("hit=2"), {"reader": 20})
+
     def test_a_new_thread_is_compared_with_the_others(self):
         with Scene(self.capture, self.program) as scene:
             self.run_in(scene, OTHER, "counter", 400)
