@@ -5,6 +5,7 @@
 #include "store/diff/names.h"
 #include "store/diff/obstacles.h"
 #include "store/query/event_units.h"
+#include "store/query/off_cpu.h"
 #include "store/table/notes.h"
 
 #include <math.h>
@@ -194,6 +195,9 @@ void totals_settle(struct event_totals *totals, struct execution *execution)
         name_total(totals, place);
         settle(totals->runs, totals->by_event[place], execution);
     }
+    const struct run *after = runs_first(totals->runs, AFTER);
+    if (off_cpu_is_excluded(&after->filter) && store_has(runs_first(totals->runs, BEFORE)->session->store, FIELD_STATE))
+        notes_say(execution->table, "Time off the CPU is left out; the filter event=off-cpu compares it.");
     gate_judge(totals, execution->table);
 }
 
