@@ -1,5 +1,7 @@
 #include "store/diff/gate.h"
 
+#include "decode/base/text.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -14,8 +16,10 @@ static bool lacks_samples(const struct runs *runs, const struct event_total *tot
 {
     for (const struct run *run = runs->at; !total->is_exact && run < runs->at + runs->count; run++) {
         if (run->session->store->samples < LEAST_SAMPLES) {
-            buffer_format(reason, "too few samples: a capture has %" PRIu64 ", and each needs %d",
-                          run->session->store->samples, LEAST_SAMPLES);
+            buffer_text(reason, "too few samples: ");
+            text_escape(reason, run_name(run));
+            buffer_format(reason, " has %" PRIu64 ", and each capture needs %d", run->session->store->samples,
+                          LEAST_SAMPLES);
             return true;
         }
     }
@@ -79,7 +83,7 @@ void gate_judge(struct event_totals *totals, struct table *table)
         total->has_failed = verdict == GATE_FAILED;
         if (verdict > summary->verdict)
             summary->reason.count = 0;
-        if (verdict >= summary->verdict) {
+        if (verdict >= summary->verdict && !strstr(buffer_string(&summary->reason), buffer_string(&reason))) {
             summary->verdict = verdict;
             buffer_join(&summary->reason, "; ", buffer_string(&reason));
         }

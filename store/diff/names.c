@@ -92,19 +92,22 @@ static bool match_texts(struct matched_names *names, const struct runs *runs, si
     return true;
 }
 
-/* Call paths are too long to be copied, so the column reads them from both stores. */
+/* Call paths are too long to be copied, so the column reads them from the stores. Each run's are merged into
+ * those of the runs before it. */
 static bool match_stacks(struct matched_names *names, const struct runs *runs, struct execution *execution,
                          struct error *error)
 {
     struct table *table = execution->table;
-    if (runs->count > SIDES)
-        return FAIL(error, "call paths can be compared only with one capture a side");
-    for (size_t side = 0; side < SIDES; side++)
-        if (!column_prepare(runs->at[side].session, COLUMN_STACK, execution->progress, error))
+    for (size_t run = 0; run < runs->count; run++) {
+        if (!column_prepare(runs->at[run].session, COLUMN_STACK, execution->progress, error))
             return false;
-    names->stacks = table->stacks =
-        stack_texts_merge(column_heading(runs->at[BEFORE].session, COLUMN_STACK).stacks,
-                          column_heading(runs->at[AFTER].session, COLUMN_STACK).stacks);
+        const struct stack_texts *own = column_heading(runs->at[run].session, COLUMN_STACK).stacks;
+        if (table->stacks)
+            VEC_PUSH(table->diff.merged_stacks, table->stacks);
+        if (run)
+            table->stacks = stack_texts_merge(names->stacks[run - 1], own);
+        names->stacks[run] = run ? table->stacks : own;
+    }
     size_t column = table_find_sample_column(table, COLUMN_STACK);
     if (column < table->count) {
         table->columns[column].heading.stacks = table->stacks;
@@ -120,7 +123,7 @@ bool names_match_keys(struct matched_names *names, const struct runs *runs, stru
     bool ok = true;
     for (size_t k = 0; ok && k < grouping->key_count; k++) {
         if (grouping->keys[k] == COLUMN_STACK)
-            ok = match_stacks(names, runs, execution, error);
+            ok = names->stacks[0] || match_stacks(names, runs, execution, error);
         else if (column_at(grouping->keys[k])->heading.type == CELL_TEXT)
             ok = match_texts(names, runs, k, execution, error);
     }
@@ -130,9 +133,11 @@ bool names_match_keys(struct matched_names *names, const struct runs *runs, stru
 uint64_t names_cell(const struct matched_names *names, const struct grouping *grouping, size_t k, size_t run,
                     uint64_t cell)
 {
-    if (grouping->keys[k] == COLUMN_STACK)
-        return stack_texts_merged_number(names->stacks, run, cell);
-    return names->numbers[k][run] ? names->numbers[k][run][cell] : cell;
+    if (grouping->keys[k] != COLUMN_STACK)
+        return names->numbers[k][run] ? names->numbers[k][run][cell] : cell;
+    for (size_t merged = MAX(run, 1); merged < LENGTH(names->stacks) && names->stacks[merged]; merged++)
+        cell = stack_texts_merged_number(names->stacks[merged], merged == run, cell);
+    return cell;
 }
 
 void names_free(struct matched_names *names)

@@ -7,7 +7,8 @@
 /* Zeroed, it is empty. */
 struct matched_names {
     uint32_t *numbers[GROUP_KEYS_LIMIT][SIDES * DIFF_RUNS_LIMIT]; /* of each text among those of all runs */
-    const struct stack_texts *stacks;                             /* which number call paths instead */
+    const struct stack_texts
+        *stacks[SIDES * DIFF_RUNS_LIMIT]; /* the call paths of each run and all before it */
 };
 
 /* Adds every run's texts of a column to `texts`, under the names that they are matched by. The caller frees

@@ -21,8 +21,8 @@ double noise_student(double freedom)
 {
     static const struct {
         double freedom, quantile;
-    } table[] = {{1, 12.7062}, {1.2, 8.6488}, {1.5, 6.0167}, {2, 4.3027},  {3, 3.1824},       {4, 2.7764},
-                 {6, 2.4469},  {10, 2.2281},  {20, 2.0860}, {INFINITY, 1.9600}};
+    } table[] = {{1, 12.7062}, {1.2, 8.6488}, {1.5, 6.0167}, {2, 4.3027},  {3, 3.1824},
+                 {4, 2.7764},  {6, 2.4469},   {10, 2.2281},  {20, 2.0860}, {INFINITY, 1.9600}};
     size_t i = 1;
     while (table[i].freedom < freedom)
         i++;

@@ -151,7 +151,7 @@ static char *examine_run(struct recording recording, bool needs_period, struct t
 {
     const struct run *run = recording.run;
     if (!recording.event)
-        return alloc_format("%s has no samples", run_name(run));
+        return alloc_format("%s has no samples to compare", run_name(run));
     if (needs_period && !event_weight_scale(run->session, recording.event))
         return alloc_format("the sampling period is not known in %s", run_name(run));
     if (is_flight_recording(recording))

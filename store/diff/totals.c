@@ -196,7 +196,8 @@ void totals_settle(struct event_totals *totals, struct execution *execution)
         settle(totals->runs, totals->by_event[place], execution);
     }
     const struct run *after = runs_first(totals->runs, AFTER);
-    if (off_cpu_is_excluded(&after->filter) && store_has(runs_first(totals->runs, BEFORE)->session->store, FIELD_STATE))
+    if (off_cpu_is_excluded(&after->filter) &&
+        store_has(runs_first(totals->runs, BEFORE)->session->store, FIELD_STATE))
         notes_say(execution->table, "Time off the CPU is left out; the filter event=off-cpu compares it.");
     gate_judge(totals, execution->table);
 }

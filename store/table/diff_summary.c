@@ -1,5 +1,6 @@
 #include "store/table/diff_summary.h"
 
+#include "store/query/stack_texts.h"
 #include "store/table/summary.h"
 
 #include <math.h>
@@ -84,6 +85,9 @@ void diff_summary_free(struct diff_summary *summary)
     }
     VEC_EACH (culprit, summary->culprits)
         free(culprit->name);
+    VEC_EACH (stacks, summary->merged_stacks)
+        stack_texts_destroy(*stacks);
+    VEC_FREE(summary->merged_stacks);
     VEC_FREE(summary->totals);
     VEC_FREE(summary->culprits);
     buffer_free(&summary->headline);

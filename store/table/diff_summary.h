@@ -68,6 +68,8 @@ struct diff_summary {
     enum gate_verdict verdict;
     struct buffer reason;              /* for the verdict, in a sentence; safe to print */
     VEC(struct diff_culprit) culprits; /* of a gate that failed: the largest first */
+    /* What the table's call paths were merged from, with more than two runs. */
+    VEC(struct stack_texts *) merged_stacks;
 };
 
 /* "worse", "noise" and so on; NULL for DIFF_UNKNOWN. */

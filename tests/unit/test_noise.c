@@ -1,4 +1,5 @@
-/* The tests for noise, against the values of SciPy 1.18. Three standard errors are a two-sided p of 0.0027. */
+/* The tests for noise, against the values of SciPy 1.18. Three standard errors are a two-sided p of 0.0027.
+ */
 #include "tests/unit/check.h"
 
 #include "store/diff/noise.h"

@@ -4,7 +4,7 @@ from struct import pack
 
 from cli.diff.captures import BASE, TASK, DiffCase
 from support import etm
-from support.ordinary import EXCLUDE_KERNEL, PRECISE, Event
+from support.ordinary import EXCLUDE_KERNEL, PRECISE, SOFTWARE, Event, SampleWriter
 from support.tracecase import END, ONE, TraceCase
 from support.tracedata import CoreSightWriter
 
@@ -50,6 +50,18 @@ class Cost(DiffCase):
         self.run_program("diff", "a", "b", "-o", "out.csv")
         self.assertIn("\nf,10,10,", (self.folder / "out.csv").read_text())
         self.assertIn("is a recording", self.refusal("diff", "a", "b", "-o", "a"))
+
+    def test_time_off_the_cpu_is_exact_and_judged_only_by_itself(self):
+        for name, waited in ("a", 10**6), ("b", 2 * 10**6):
+            with SampleWriter(self.folder / name, [Event("cpu-clock"), Event("offcpu-time", SOFTWARE, 10)]) as out:
+                for at in range(200):
+                    out.sample(TASK, at, period=1000)
+                out.sample(TASK, 300, event=1, period=waited)
+        self.assertEqual(self.totals("event,outcome"), [("cpu-clock", "noise")])
+        self.assertIn("event=off-cpu compares it", self.notes)
+        self.assertEqual(self.totals("cost_unit,after_cost,low,high", "a", "b", "--filter", "event=off-cpu"), [("ns", "2000000", "100.0000", "100.0000")])
+        self.gate(3, "a", "b", "--filter", "event=off-cpu")
+        self.gate(0, "a", "b", "--filter", "event=off-cpu,cpu-clock")
 
 
 class Obstacles(DiffCase):

@@ -1,8 +1,10 @@
 """Findings, sharing, fields and allocations across a rebuild, and the manual's walk-throughs. The captures are synthetic."""
 
+import random
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 from cli.diff.captures import DiffCase
@@ -11,6 +13,7 @@ from support.binaries import Binary
 from support.case import PROGRAM
 from support.manual import TOP, blocks, section, table
 from support.scene import BASE, DRAM, ONE, PEER_CORE, TWO, Scene
+from support.stacks import CALLCHAIN, StackCase, chain, jit_map
 
 DEMO = Path(PROGRAM).parent / "demo"
 HEAP = 0x5500_0000_0000
@@ -123,3 +126,18 @@ class Rebuilds(DiffCase):
 
             self.write_scene(name, sites, fill)
         self.assertEqual(self.diff("alloc_site,change,cost_change", "a", "b", "--view", "allocations"), [("make", "faster", "-90.0000")])
+
+
+class Stacks(StackCase):
+    diff = DiffCase.diff
+
+    def test_paths_are_matched_over_several_runs(self):
+        names, rng = dict(zip(self.name_code(list("abcd")), "abcd")), random.Random(1)
+        sides = Counter(), Counter()
+        for run in range(5):
+            chains = [rng.choices(list(names), k=rng.randint(1, 3)) for _ in range(30)]
+            self.write(CALLCHAIN, [jit_map(), *(chain(*addresses) for addresses in chains)], name=f"run{run}")
+            sides[run > 1].update(";".join(names[address] for address in reversed(addresses)) for addresses in chains)
+        rows = self.diff("stack,before_samples,after_samples", "run0", "run1", "--vs", "run2", "run3", "run4", "--view", "stacks",
+                         "--symfs", ".", "--sort", "stack")
+        self.assertEqual(rows, [(path, str(sides[0][path]), str(sides[1][path])) for path in sorted(sides[0] | sides[1])])
