@@ -13,4 +13,4 @@ $(DEMO_FIXED)/faults: $(DEMO_FIXED)/faults.c $(BUILD)/demo/faults
 $(BUILD)/demo/synthetic-fixed.data: $(DEMO_FIXED)/faults tests/demo/make_capture.py $(wildcard tests/support/*.py)
 	$(RUN_PYTHON) tests/demo/make_capture.py $< $@ 2
 
-demo test: | $(BUILD)/demo/synthetic-fixed.data
+demo test test-aarch64 test-threads: | $(BUILD)/demo/synthetic-fixed.data
