@@ -165,6 +165,19 @@ static void draw_terms(const struct explorer *explorer, struct span *span, const
     }
 }
 
+/* The function of callers and callees must stay in sight, so it comes last. */
+static void draw_function_last(const struct explorer *explorer, struct span *span, const struct filter *filter)
+{
+    struct filter ordered = {0};
+    filter_append(&ordered, filter);
+    filter_remove(&ordered, COLUMN_SYMBOL);
+    VEC_EACH (term, filter->terms)
+        if (term->column == COLUMN_SYMBOL)
+            filter_append_term(&ordered, term);
+    draw_terms(explorer, span, &ordered);
+    filter_free(&ordered);
+}
+
 static int newest_term_width(const struct span *span, const struct filter *filter)
 {
     struct buffer text = {0};
@@ -258,7 +271,7 @@ static void draw_filter(const struct explorer *explorer, int y)
                   : groups_mix_events(explorer->session, &state->filter)
                       ? "Several events: V switches, F4 filters"
                       : "All processes: p picks one, F4 filters");
-    draw_terms(explorer, &span, &state->filter);
+    (state->view->names_any_frame ? draw_function_last : draw_terms)(explorer, &span, &state->filter);
 }
 
 int header_draw(struct explorer *explorer)

@@ -57,9 +57,12 @@ static size_t token_length(const char *name, const char *at)
     bool begins_word = at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
     if (!begins_word || !text_starts_with(at, "operator"))
         return text_starts_with(at, "->") ? 2 : 1;
+    static const char *const signs[] = {"()", "[]", "<=>", "<<", ">>", "->", "<", ">"};
     size_t word = strlen("operator");
-    bool pair = text_starts_with(at + word, "()") || text_starts_with(at + word, "[]");
-    return word + (pair ? 2 : strspn(at + word, "<>=-"));
+    for (size_t i = 0; i < LENGTH(signs); i++)
+        if (text_starts_with(at + word, signs[i]))
+            return word + strlen(signs[i]);
+    return word;
 }
 
 static bool opens(char character)

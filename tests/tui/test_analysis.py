@@ -154,7 +154,7 @@ class Analysis(Case):
         terminal.press("x", "F9", "Enter")
         terminal.expect("Diff: after")
         terminal.press("Enter")
-        terminal.expect(r"Diff tid=4120 → tid=4120,4121\n.*total weight .* rose by 17.1%.\n.*\n +14.6% +\+14.6 .* new +count_hits")
+        terminal.expect(r"Diff tid=4120 → tid=4120,4121\n total latency .*worse[\s\S]*\n +14.6% +\+14.6 .* new +count_hits")
         terminal.press("Down")
         terminal.expect("weight_change")
         terminal.press("Up", "Enter")

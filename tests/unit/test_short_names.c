@@ -28,6 +28,7 @@ TEST(an_operator_keeps_its_brackets)
     check_short("std::basic_ostream<char, std::char_traits<char> >::operator<<", 30, "basic_ostream<~>::operator<<");
     check_short("std::operator<< <std::char_traits<char> >", 20, "std::operator<< <~>");
     check_short("app::Handle<app::Node>::operator->", 22, "Handle<~>::operator->");
+    check_short("app::operator-<int*, app::Node>", 20, "app::operator-<~>");
     check_short("app::Table<app::Node>::operator[]", 12, "operator[]");
     check_short("app::Name::operator std::string", 28, "Name::operator std::string");
     check_short("app::Compare<app::Node>::operator()", 5, "Compare::operator()");

@@ -61,6 +61,11 @@ static void open_flame_graph(struct explorer *explorer)
     char *focus = name ? alloc_string(name) : NULL;
     struct filter filter = {0};
     navigation_filter_for(&explorer->navigation, &flame_view, &filter);
+    if (name)
+        row_function_choose_event(&explorer->pager, &filter);
+    const char *event = name ? table_text(explorer->pager.page.table, pager_row(&explorer->pager), "event") : NULL;
+    if (event && !filter_find(&filter, COLUMN_EVENT) && groups_mix_events(explorer->session, &filter))
+        filter_add_name(&filter, COLUMN_EVENT, event, false);
     open_view(explorer, &flame_view, &filter);
     explorer->navigation.current.flame.focus = focus;
 }

@@ -3,6 +3,7 @@
 #include "store/types/field_cells.h"
 #include "store/views/drill.h"
 #include "store/views/views.h"
+#include "ui/model/row_function.h"
 #include "ui/term/preferences.h"
 
 static bool saves_layout(const struct view *view)
@@ -218,6 +219,8 @@ bool navigation_open_row(struct navigation *navigation, const struct view *view)
         drill_select(navigation->pager->page.table, row, &filter);
     else
         query = drill_next(navigation->pager->page.table, row, &filter);
+    if (query.view && query.view->names_any_frame)
+        row_function_choose_event(navigation->pager, &filter);
     if (query.view) {
         navigation_push(navigation);
         navigation_go(navigation, &query);

@@ -43,8 +43,15 @@ static bool read_window(struct page_fetch *fetch, size_t step, const struct wind
 unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t column, const char *at_least,
                          struct buffer *out)
 {
+    const char *name = table->columns[column].heading.name;
+    bool is_cost = text_same(name, "before_cost") || text_same(name, "after_cost");
+    const char *unit = is_cost ? table_text(table, row, "cost_unit") : NULL;
+    if (unit && table_has(table, row, column)) {
+        diff_write_cost((double)table_cell(table, row, column), unit, out);
+        return 0;
+    }
     const char *path =
-        strcmp(table->columns[column].heading.name, "file") ? NULL : table_text(table, row, "file");
+        strcmp(name, "file") ? NULL : table_text(table, row, "file");
     if (!path)
         return table_show(table, row, column, at_least, out);
     text_escape(out, text_basename(path)); /* the pane and exports have it whole */

@@ -1,5 +1,7 @@
 #include "ui/model/row_function.h"
 
+#include "decode/base/text.h"
+#include "store/query/event_units.h"
 #include "store/views/drill.h"
 #include "store/views/views.h"
 
@@ -17,6 +19,29 @@ const char *row_function_name(const struct pager *pager)
     return symbol ? symbol : table_text(pager->page.table, row, "function");
 }
 
+void row_function_choose_event(const struct pager *pager, struct filter *filter)
+{
+    const struct table *table = pager->page.table;
+    const uint64_t *row = pager_row(pager);
+    size_t best = TABLE_COLUMNS;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->columns[i].is_of_event && !table->columns[i].lacking && table_has(table, row, i) &&
+            (best == TABLE_COLUMNS || table_cell(table, row, i) > table_cell(table, row, best)))
+            best = i;
+    if (table->sort < table->count && table->columns[table->sort].is_of_event && table_cell(table, row, table->sort))
+        best = table->sort;
+    if (best == TABLE_COLUMNS || event_of_filter(filter))
+        return;
+    struct heading events = column_heading(table->session, COLUMN_EVENT);
+    struct buffer title = {0};
+    for (size_t i = 0; i < events.text_count; i++, title.count = 0) {
+        text_escape(&title, events.texts[i]);
+        if (text_same(buffer_string(&title), table->columns[best].heading.title))
+            filter_add_name(filter, COLUMN_EVENT, events.texts[i], false);
+    }
+    buffer_free(&title);
+}
+
 struct filter row_function_filter(const struct pager *pager, const struct view *view)
 {
     const struct table *table = pager->page.table;
@@ -27,6 +52,7 @@ struct filter row_function_filter(const struct pager *pager, const struct view *
     if (row_function_lists_functions(from))
         drill_select(table, row, &filter);
     if (view->names_any_frame) {
+        row_function_choose_event(pager, &filter);
         filter_remove(&filter, COLUMN_FUNCTION);
         if (from != &profile_view && from != &hit_view) {
             filter_remove(&filter, COLUMN_SYMBOL);

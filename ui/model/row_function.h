@@ -9,3 +9,6 @@ bool row_function_lists_functions(const struct view *view);
 const char *row_function_name(const struct pager *pager);
 /* The state's filter, narrowed for annotate, callers or callees to show that function. It must have a name. */
 struct filter row_function_filter(const struct pager *pager, const struct view *view);
+/* Where events stand side by side, adds a term for the one that is sorted by, or else for that in which the
+ * row has its largest share. There must be a row. */
+void row_function_choose_event(const struct pager *pager, struct filter *filter);

@@ -2,6 +2,7 @@
 #include "ui/panes/detail.h"
 
 #include "decode/base/text.h"
+#include "store/table/summary.h"
 #include "store/views/views.h"
 #include "ui/panes/abbreviate.h"
 #include "ui/panes/cacheline.h"
@@ -119,8 +120,13 @@ static void draw_values(const struct pager *pager, const uint64_t *row, const ch
     struct span span = span_at(pager->terminal, y, 1, COLS - 2);
     struct buffer value = {0};
     for (char *name; (name = text_list_next(&list)); free(name)) {
+        size_t column = table_find(table, name);
         value.count = 0;
-        if (!show_column(table, row, table_find(table, name), &value))
+        if (column < table->count && text_ends_with(name, "_cost"))
+            pager_show_cell(table, row, column, "", &value);
+        else
+            show_column(table, row, column, &value);
+        if (!value.count)
             continue;
         if ((int)(strlen(name) + 1 + text_width(buffer_string(&value))) > span_room(&span) && span.x > 1)
             span = span_at(pager->terminal, span.y + 1, 1, span.y + 1 < y + height ? COLS - 2 : 0);
@@ -151,8 +157,11 @@ static void draw_source(const struct pager *pager, const uint64_t *row, int y)
         span_format(&span, STYLE_NAME, "%s  ", buffer_string(&text));
     }
     text.count = 0;
-    if (inlined && show_column(table, row, table_find(table, "inlined"), &text))
+    if (inlined && show_column(table, row, table_find(table, "inlined"), &text)) {
+        struct span room = span_at(pager->terminal, y, 0, COLS / 2);
+        abbreviate_function(&room, &text);
         span_format(&span, STYLE_QUIET, "(%s)  ", buffer_string(&text));
+    }
     text.count = 0;
     show_column(table, row, table_find(table, "source_line"), &text);
     span_text(&span, STYLE_TEXT, buffer_string(&text));
@@ -227,6 +236,22 @@ static const char *why_no_samples(const struct table *table, const uint64_t *row
                : "No sampled access begins in this member.";
 }
 
+/* Appends nothing unless the row is a snapshot that a trigger took. */
+static void describe_hit(const struct table *table, const uint64_t *row, struct buffer *out)
+{
+    size_t tid = table_find(table, "hit_tid");
+    if (tid >= table->count || !table_has(table, row, tid))
+        return;
+    const char *name = summary_thread_name(table->session, (int64_t)table_cell(table, row, tid));
+    buffer_text(out, ": thread ");
+    show_column(table, row, tid, out);
+    buffer_text(out, " (");
+    text_escape(out, name ? name : UNKNOWN_NAME);
+    buffer_text(out, ") called the trigger at ");
+    show_column(table, row, table_find(table, "hit_ns"), out);
+    buffer_text(out, ". Enter shows how the time around that differs from the thread's ordinary time.");
+}
+
 void detail_draw(const struct detail *detail, const struct pager *pager, int y, int height)
 {
     const struct table *table = pager->page.table;
@@ -250,12 +275,13 @@ void detail_draw(const struct detail *detail, const struct pager *pager, int y, 
         draw_values(pager, row, OF_A_SAMPLE, y, height);
     } else if (text == TABLE_COLUMNS) {
         const char *later = table->view->later_columns;
-        char *list = alloc_format("%s%s%s", table->view->columns, later ? "," : "", later ? later : "");
+        char *list = alloc_format("%s%s%s%s", table->view == &diff_view ? "before_cost,after_cost,cost_change," : "", table->view->columns, later ? "," : "", later ? later : "");
         draw_values(pager, row, list, y, height);
         free(list);
     } else {
         struct buffer paragraph = {0};
         show_column(table, row, text, &paragraph);
+        describe_hit(table, row, &paragraph);
         draw_paragraph(pager, buffer_string(&paragraph), y, height);
         buffer_free(&paragraph);
     }
