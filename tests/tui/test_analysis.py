@@ -43,7 +43,12 @@ SCREENS = {
     "predicates": "no predicated SVE operations",
     "cpus": r"CPU▲ +SHARE +SAMPLES +MEAN +MODEL +PMU",
     "stacks": "no call stacks",
+    "functions": r"INCLUSIVE▼ +SHARE.*FUNCTION.*\n.*chase_pointers",
+    "callers": "no call stacks",
+    "callees": "no call stacks",
+    "flame": r"callees below · width: samples\n.all\n.*chase_poi[\s\S]*Loads .* memory",
     "snapshots": "no snapshots yet",
+    "hit": "no hit of a trigger",
     "health": r"ITEM +COUNT +DETAIL.*\n +samples +82,500",
 }
 
@@ -154,7 +159,7 @@ class Analysis(Case):
         terminal.press("x", "F9", "Enter")
         terminal.expect("Diff: after")
         terminal.press("Enter")
-        terminal.expect(r"Diff tid=4120 → tid=4120,4121\n total latency .*worse[\s\S]*\n +14.6% +\+14.6 .* new +count_hits")
+        terminal.expect(r"Diff tid=4120 → tid=4120,4121\n latency .*worse[\s\S]*\n +14.6% +\+14.6 .* new +count_hits")
         terminal.press("Down")
         terminal.expect("weight_change")
         terminal.press("Up", "Enter")
@@ -164,6 +169,6 @@ class Analysis(Case):
         with SampleWriter(self.capture, (Event("cycles"), Event("misses", config=3))) as out:
             for at in range(1, 6):
                 out.sample(ONE, at, event=at % 2)
-        terminal = self.start(ready=r"Several events: V switches[\s\S]*EVENT")
+        terminal = self.start(ready=r"Several events: V switches[\s\S]*misses +cycles +SYMBOL")
         terminal.type("Emis\r")
         terminal.expect("event=misses +3 samples")

@@ -50,7 +50,7 @@ class Browsing(Case):
         terminal = self.start("new.data", "--before", "tid=1", "--after", "tid=2", "--browse")
         terminal.expect(r"tid=1 → tid=2\n.*100.0 ms -> 300.0 ms")
         terminal.type("fpid=1\r4")
-        terminal.expect(r"pid=1 › tid=1 → pid=1 › tid=2\n.*100.0 ms -> 300.0 ms[\s\S]*thread-1")
+        terminal.expect(r"pid=1 .* › tid=1 → pid=1 .* › tid=2\n.*100.0 ms -> 300.0 ms[\s\S]*thread-1")
 
     def test_without_the_option_a_terminal_gets_text(self):
         self.start("old.data", "new.data").expect(r"lookup[\s\S]*status=0")

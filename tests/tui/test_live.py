@@ -49,6 +49,29 @@ class Live(Case):
         self.assertEqual((self.folder / "perf.data.log").read_text(), "noise\nmore noise\n")
         self.assertEqual(pick(self.report("--view", "snapshots", "--rebuild"), "snapshot", "name"), [("1", "warm-up")])
 
+    def test_the_flame_graph_grows_and_keeps_its_zoom(self):
+        self.need_perf_events()
+        terminal = self.start("browse", "--live", "-g", "-e", "cpu-clock:u", "--view", "flame", SPIN, 600)
+        terminal.expect("hot_loop")
+        terminal.type("/hot_loop\r\r")
+
+        def samples():
+            return re.search(r"s, ([\d,]+) samples?\n Code", terminal.expect(r"zoomed[\s\S]*▶hot_loop"))[1]
+
+        first = samples()
+        self.assertTrue(wait_until(lambda: samples() != first))
+        terminal.press("q")
+        terminal.expect("modes restored")
+
+    def test_a_triggers_hits_are_counted(self):
+        self.need_perf_events()
+        terminal = self.start("browse", "--live", "-S", "--trigger", "hot_loop", "-e", "cpu-clock:u", SPIN, 600)
+        terminal.expect(r"REC .* [1-9][\d,]* hits?, [\d,]+ skipped")
+        terminal.press("S")
+        terminal.expect("called the trigger at")
+        terminal.press("q")
+        terminal.expect("modes restored")
+
     def check_names_survive_kill_9(self, *mode):
         self.need_perf_events()
         terminal = self.start("browse", "--live", *mode, "-e", "cpu-clock:u", SPIN, 600)

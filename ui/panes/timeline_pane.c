@@ -20,11 +20,45 @@ void timeline_pane_free(struct timeline_pane *pane)
     *pane = (struct timeline_pane){.mode = pane->mode};
 }
 
+static bool is_empty(const struct timeline_cell *cell)
+{
+    return !cell->samples && !cell->running_ns && !cell->waiting_ns && !cell->blocked_ns;
+}
+
+/* False if no cell has anything. */
+static bool find_used_buckets(const struct timeline *timeline, size_t *first, size_t *last)
+{
+    *first = SIZE_MAX;
+    *last = 0;
+    for (size_t i = 0; i < timeline->lanes.count * timeline->buckets; i++) {
+        if (!is_empty(&timeline->cells[i])) {
+            *first = MIN(*first, i % timeline->buckets);
+            *last = MAX(*last, i % timeline->buckets);
+        }
+    }
+    return *first <= *last;
+}
+
+/* A snapshot may be a second of a recording that ran for days, so the chart closes in on it. */
 static bool read_timeline(void *data, struct progress *progress, struct error *error)
 {
     struct timeline_pane *pane = data;
-    return timeline_read(pane->session, &pane->filter, pane->lane_column, pane->most_buckets, &pane->reading,
-                         progress, error);
+    struct timeline *timeline = &pane->reading;
+    struct filter filter = {0};
+    filter_append(&filter, &pane->filter);
+    bool closes_in = !filter_find(&filter, COLUMN_TIME) && !filter_find(&filter, COLUMN_WALL_TIME) &&
+                     (filter_find(&filter, COLUMN_SNAPSHOT) || filter_find(&filter, COLUMN_HIT));
+    bool ok;
+    for (size_t first, last;; timeline_free(timeline)) {
+        ok = timeline_read(pane->session, &filter, pane->lane_column, pane->most_buckets, timeline, progress, error);
+        if (!ok || !closes_in || !find_used_buckets(timeline, &first, &last) ||
+            2 * (last - first + 1) >= timeline->buckets || timeline->interval < 1000)
+            break;
+        drill_time(timeline->start + first * timeline->interval, timeline->start + (last + 1) * timeline->interval - 1,
+                   &filter);
+    }
+    filter_free(&filter);
+    return ok;
 }
 
 static char *cache_key_of(const struct view_state *state)
