@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "store/table/summary.h"
+#include "store/views/views.h"
 #include "ui/commands/live_view.h"
 #include "ui/panes/abbreviate.h"
 
@@ -240,6 +241,19 @@ static void draw_recording(const struct explorer *explorer, struct span *span)
     buffer_free(&text);
 }
 
+static const char *caption_without_filter(const struct explorer *explorer)
+{
+    const struct view_state *state = &explorer->navigation.current;
+    bool mixed = groups_mix_events(explorer->session, &state->filter);
+    if (state->compared)
+        return "everything";
+    if (state->view->only && !strstr(state->view->only, "none"))
+        return state->view->only;
+    if (explorer->session->store->catalog.hits.count && state->view == &profile_view)
+        return mixed ? "S lists the trigger's hits; V switches event" : "S lists the trigger's hits";
+    return mixed ? "Several events: V switches, F4 filters" : "All processes: p picks one, F4 filters";
+}
+
 static void draw_filter(const struct explorer *explorer, int y)
 {
     const struct view_state *state = &explorer->navigation.current;
@@ -265,12 +279,7 @@ static void draw_filter(const struct explorer *explorer, int y)
                     span_glyph(&span, "→", "->"));
     }
     if (!state->filter.terms.count)
-        span_text(&span, STYLE_QUIET,
-                  state->compared                                           ? "everything"
-                  : state->view->only && !strstr(state->view->only, "none") ? state->view->only
-                  : groups_mix_events(explorer->session, &state->filter)
-                      ? "Several events: V switches, F4 filters"
-                      : "All processes: p picks one, F4 filters");
+        span_text(&span, STYLE_QUIET, caption_without_filter(explorer));
     (state->view->names_any_frame ? draw_function_last : draw_terms)(explorer, &span, &state->filter);
 }
 

@@ -49,7 +49,7 @@ class States(Case):
         terminal.press("b")
         terminal.expect("did not leave the CPU")
         terminal.press(*["Left"] * 18)
-        terminal.expect(r"blocked 10.0 ms\n Off the CPU for 300.0 ms")
+        terminal.expect(r"─ blocked 10.0 ms\n Off the CPU for 300.0 ms")
         terminal.press("Enter")
         terminal.expect(r"off-cpu time[\s\S]*serve\n.flush\n▶sleep[\s\S]*300.0 ms")
         terminal.press("Escape")
@@ -69,9 +69,9 @@ class States(Case):
     def test_a_row_leads_to_the_callers_of_its_chief_event(self):
         terminal = self.start()
         terminal.type("/sleep\r")
-        terminal.expect(r"─ sleep[\s\S]*Callers, by off-cpu.*\n 100.0% \S+ flush")
+        terminal.expect(r"─ sleep[\s\S]*Callers, by off-cpu.*\n 100.0% \S+ flush\n 100.0% \S+ ← serve")
         terminal.press("Enter")
-        terminal.expect(r"Callers .*event=off-cpu › symbol=sleep[\s\S]*flush.*300,000,000")
+        terminal.expect(r"Callers .*event=off-cpu › symbol=sleep[\s\S]*flush.*300.0 ms")
 
     def test_the_list_of_snapshots_names_the_hit(self):
         terminal = self.start()

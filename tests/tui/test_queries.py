@@ -27,7 +27,7 @@ class Queries(Case):
         terminal.expect("Exported 2 rows")
         self.assertEqual(pick(parse_csv((self.folder / "profile.csv").read_text()), "event"), [("cpu-clock",), ("cycles",)])
         terminal.type("fEvent=CPU-clock\r")
-        terminal.expect(r"WEIGHT \(ns\)")
+        terminal.expect("DURATION")
 
     def test_prompts_take_what_is_pasted_and_f5_saves_what_it_meant(self):
         with SampleWriter(self.capture) as out:

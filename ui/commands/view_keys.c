@@ -1,5 +1,6 @@
 #include "ui/commands/view_keys.h"
 
+#include "store/views/drill.h"
 #include "store/views/views.h"
 #include "ui/model/row_function.h"
 
@@ -54,7 +55,24 @@ static bool open_row(struct explorer *explorer, const struct view *view)
     return true;
 }
 
-/* The graph has all that the filter selects, and opens on the row's function. */
+/* The samples of the row's event, and around a hit those of its stretch, in whatever function. */
+static void select_surroundings(const struct explorer *explorer, struct filter *filter)
+{
+    static const enum column of_row[] = {COLUMN_SYMBOL, COLUMN_DSO, COLUMN_PATH, COLUMN_SYMBOL_START, COLUMN_STATE};
+    const struct table *table = explorer->pager.page.table;
+    const uint64_t *row = pager_row(&explorer->pager);
+    const char *event = table_text(table, row, "event");
+    if (table->view == &hit_view) {
+        drill_select(table, row, filter);
+        for (size_t i = 0; i < LENGTH(of_row); i++)
+            filter_remove(filter, of_row[i]);
+    }
+    row_function_choose_event(&explorer->pager, filter);
+    if (event && !filter_find(filter, COLUMN_EVENT) && groups_mix_events(explorer->session, filter))
+        filter_add_name(filter, COLUMN_EVENT, event, false);
+}
+
+/* The graph opens on the row's function. */
 static void open_flame_graph(struct explorer *explorer)
 {
     const char *name = row_function_name(&explorer->pager);
@@ -62,10 +80,7 @@ static void open_flame_graph(struct explorer *explorer)
     struct filter filter = {0};
     navigation_filter_for(&explorer->navigation, &flame_view, &filter);
     if (name)
-        row_function_choose_event(&explorer->pager, &filter);
-    const char *event = name ? table_text(explorer->pager.page.table, pager_row(&explorer->pager), "event") : NULL;
-    if (event && !filter_find(&filter, COLUMN_EVENT) && groups_mix_events(explorer->session, &filter))
-        filter_add_name(&filter, COLUMN_EVENT, event, false);
+        select_surroundings(explorer, &filter);
     open_view(explorer, &flame_view, &filter);
     explorer->navigation.current.flame.focus = focus;
 }

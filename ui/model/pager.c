@@ -1,6 +1,7 @@
 #include "ui/model/pager.h"
 
 #include "decode/base/text.h"
+#include "store/table/summary.h"
 
 enum {
     PAGE_ROWS = 4096,
@@ -40,6 +41,17 @@ static bool read_window(struct page_fetch *fetch, size_t step, const struct wind
     return page_read(&fetch->page, table, window, progress, error);
 }
 
+static bool weighs_time(const struct table *table, size_t column)
+{
+    return text_same(table->columns[column].heading.name, "weight") && table->weight_unit.count == strlen("ns") &&
+           memcmp(table->weight_unit.at, "ns", strlen("ns")) == 0;
+}
+
+const char *pager_title(const struct table *table, size_t column)
+{
+    return weighs_time(table, column) ? "DURATION" : table->columns[column].heading.title;
+}
+
 unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t column, const char *at_least,
                          struct buffer *out)
 {
@@ -48,6 +60,10 @@ unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t 
     const char *unit = is_cost ? table_text(table, row, "cost_unit") : NULL;
     if (unit && table_has(table, row, column)) {
         diff_write_cost((double)table_cell(table, row, column), unit, out);
+        return 0;
+    }
+    if ((weighs_time(table, column) || text_same(name, "usual_wait_ns")) && table_has(table, row, column)) {
+        summary_of_duration(table_cell(table, row, column), out);
         return 0;
     }
     const char *path =

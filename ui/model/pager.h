@@ -52,3 +52,5 @@ void pager_search(struct pager *pager, bool backwards, bool skip_this_row);
 /* Appends a cell as the screen shows it, which is what `widths` measures: see table_show. */
 unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t column, const char *at_least,
                          struct buffer *out);
+/* The heading that goes with such cells. */
+const char *pager_title(const struct table *table, size_t column);

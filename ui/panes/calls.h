@@ -4,8 +4,13 @@
 #include "store/table/page.h"
 #include "ui/term/terminal.h"
 
+enum {
+    CALLER_LEVELS = 5
+};
+
 struct calls_lists {
-    struct page callers, callees;
+    struct page callers[CALLER_LEVELS]; /* after a level that has just one function, that one's callers */
+    struct page callees;
 };
 
 /* `filter` names the function, as for those views. Free the lists even if this fails. */

@@ -49,7 +49,7 @@ int detail_height(const struct detail *detail, const struct pager *pager)
     if (view->pane == VIEW_PANE_FILTERED_LINE)
         return MAX(MIN(LINES / 2 - 3, 16), 6);
     if (detail_has_nothing_to_chart(pager->page.table) && detail_lists_calls(pager->page.table))
-        return LINES < 22 ? 4 : LINES < 40 ? 6 : 10;
+        return (LINES < 22 ? 4 : LINES < 40 ? 6 : 10) + (view == &hit_view);
     if (detail_has_nothing_to_chart(pager->page.table))
         return 2 + view->lists_code;
     if (view == &findings_view && pager->page.count &&

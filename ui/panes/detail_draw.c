@@ -4,6 +4,7 @@
 #include "decode/base/text.h"
 #include "store/table/summary.h"
 #include "store/views/views.h"
+#include "ui/model/row_function.h"
 #include "ui/panes/abbreviate.h"
 #include "ui/panes/cacheline.h"
 #include "ui/panes/charts.h"
@@ -99,6 +100,10 @@ static void draw_rule(const struct pager *pager, const uint64_t *row, int y)
         span_format(&span, STYLE_NAME, " %s ", buffer_string(&text));
     text.count = 0;
     name_related_views(page->table->view, &text);
+    if (row_function_lists_functions(page->table->view) && store_has(page->table->session->store, FIELD_STACK))
+        buffer_text(&text, span_room(&span) > 30 && !detail_lists_calls(page->table) ? "c callers  G flame graph"
+                           : span_room(&span) > 16                                  ? "G flame graph"
+                                                                                    : "G flame");
     if (text.count && (int)text.count + 3 <= span_room(&span)) {
         buffer_char(&text, ' ');
         span_text_right(&span, STYLE_FRAME, line);
@@ -252,6 +257,26 @@ static void describe_hit(const struct table *table, const uint64_t *row, struct 
     buffer_text(out, ". Enter shows how the time around that differs from the thread's ordinary time.");
 }
 
+/* A call that blocks in ordinary time too stands out by its length, not by its share. Returns the lines taken. */
+static int draw_usual_wait(const struct pager *pager, const uint64_t *row, int y)
+{
+    const struct table *table = pager->page.table;
+    size_t usual = table_find(table, "usual_wait_ns"), weight = table_find(table, "weight"),
+           samples = table_find(table, "samples");
+    if (MAX(usual, MAX(weight, samples)) >= table->count || !table_has(table, row, usual))
+        return 0;
+    struct buffer text = {0};
+    summary_of_duration(table_cell(table, row, weight), &text);
+    buffer_text(&text, " in ");
+    buffer_thousands(&text, table_cell(table, row, samples));
+    buffer_format(&text, " wait%s here; in ordinary time a wait takes ", text_plural(table_cell(table, row, samples)));
+    summary_of_duration(table_cell(table, row, usual), &text);
+    struct span span = span_at(pager->terminal, y, 1, COLS - 2);
+    span_text(&span, STYLE_TEXT, buffer_string(&text));
+    buffer_free(&text);
+    return 1;
+}
+
 void detail_draw(const struct detail *detail, const struct pager *pager, int y, int height)
 {
     const struct table *table = pager->page.table;
@@ -264,6 +289,9 @@ void detail_draw(const struct detail *detail, const struct pager *pager, int y, 
         draw_source(pager, row, y++);
         height--;
     }
+    int taken = draw_usual_wait(pager, row, y);
+    y += taken;
+    height -= taken;
     size_t text = table_find(table, "detail");
     if (text == TABLE_COLUMNS)
         text = MIN(table_find(table, "filter"), table_find(table, "stack"));

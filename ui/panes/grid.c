@@ -91,7 +91,7 @@ static int natural_width(const struct pager *pager, size_t index)
 {
     const struct table *table = pager->page.table;
     const struct table_column *column = &table->columns[index];
-    int title = (int)strlen(column->heading.title) + (index == table->sort);
+    int title = (int)strlen(pager_title(table, index)) + (index == table->sort);
     if (column->heading.type == CELL_MIX)
         return MAX(title, 12);
     return MAX(title, (int)MIN(pager->widths[index], 4096)) + bar_width(table, column);
@@ -170,7 +170,7 @@ static void draw_headings(const struct pager *pager, struct screen_map *map, con
         const struct table_column *column = &table->columns[grid->columns[i]];
         bool sorted = grid->columns[i] == table->sort;
         const char *arrow = table->descending ? span_glyph(&span, "▼", "v") : span_glyph(&span, "▲", "^");
-        char *title = alloc_format("%s%s", column->heading.title, sorted ? arrow : "");
+        char *title = alloc_format("%s%s", pager_title(table, grid->columns[i]), sorted ? arrow : "");
         int start = span.x;
         struct span cell = span_split(&span, grid->widths[i]);
         screen_map_add(map, &span, start, (struct hotspot){.column = column->heading.name});

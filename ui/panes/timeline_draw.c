@@ -180,7 +180,7 @@ static void draw_times(const struct timeline_pane *pane, struct span span)
         if (times[i])
             summary_of_duration(times[i], &time);
         draw_state(&span, &examples[i]);
-        span_format(&span, STYLE_TEXT, " %s %s", names[i], buffer_string(&time));
+        span_format(&span, STYLE_TEXT, " %s%s%s", names[i], times[i] ? " " : "", buffer_string(&time));
         span_split(&span, 3);
     }
     buffer_free(&time);

@@ -70,5 +70,5 @@ static inline bool timeline_pane_shows_states(const struct timeline_pane *pane)
 static inline bool timeline_pane_is_off_cpu(const struct timeline_cell *cell)
 {
     uint64_t off = cell->blocked_ns + cell->waiting_ns;
-    return off && (cell->running_ns < off / 16 || cell->waiting_ns > MAX(cell->running_ns, cell->blocked_ns));
+    return off && (16 * cell->running_ns < off || cell->waiting_ns > MAX(cell->running_ns, cell->blocked_ns));
 }
