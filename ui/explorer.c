@@ -66,7 +66,8 @@ static void update_charts(struct explorer *explorer)
 {
     struct view_state *state = &explorer->navigation.current;
     timeline_pane_update(&explorer->timeline_pane, &explorer->terminal, state, explorer->session);
-    flame_pane_update(&explorer->flame_pane, &explorer->terminal, state, explorer->session, &explorer->message);
+    flame_pane_update(&explorer->flame_pane, &explorer->terminal, state, explorer->session,
+                      &explorer->message);
 }
 
 static void step(struct explorer *explorer)
@@ -97,7 +98,7 @@ static void run(struct explorer *explorer)
             return;
         bool awaited = (explorer->pager.job.busy && !pager_row(&explorer->pager)) ||
                        (explorer->timeline_pane.job.busy && !explorer->timeline_pane.ready) ||
- (explorer->flame_pane.job.busy && !explorer->flame_pane.ready);
+                       (explorer->flame_pane.job.busy && !explorer->flame_pane.ready);
         if (!awaited || stopwatch_now() - waiting_since > REDRAW_DELAY)
             screen_draw(explorer);
         bool busy = explorer->loading.busy || explorer->exporting.job.busy || explorer_is_reading(explorer);

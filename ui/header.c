@@ -102,7 +102,8 @@ static void draw_tabs(struct explorer *explorer)
     for (size_t i = 0; view_at(i) && has_tab(view_at(i)); i++) {
         const struct view *view = view_at(i);
         int start = span.x;
-        enum style style = view == view_state_subject(&explorer->navigation.current) ? STYLE_TAB_SHOWN : STYLE_TAB;
+        enum style style =
+            view == view_state_subject(&explorer->navigation.current) ? STYLE_TAB_SHOWN : STYLE_TAB;
         span_text(&span, wide ? style : STYLE_TAB, " ");
         span_format(&span, style == STYLE_TAB ? STYLE_KEY : style, "%c", view->key);
         span_format(&span, style, wide ? " %s " : "%s", view->title);
@@ -167,7 +168,8 @@ static void draw_terms(const struct explorer *explorer, struct span *span, const
 }
 
 /* The function of callers and callees must stay in sight, so it comes last. */
-static void draw_function_last(const struct explorer *explorer, struct span *span, const struct filter *filter)
+static void draw_function_last(const struct explorer *explorer, struct span *span,
+                               const struct filter *filter)
 {
     struct filter ordered = {0};
     filter_append(&ordered, filter);

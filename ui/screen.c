@@ -178,7 +178,8 @@ static void draw_body(struct explorer *explorer)
         bool unsaved =
             explorer->recording.recording && explorer->recording.flight && !explorer->session->store->samples;
         if (unsaved && explorer->recording.trigger)
-            paragraph_add(&lines, "A snapshot is taken when the trigger is called. F5 takes one now.", COLS - 4);
+            paragraph_add(&lines, "A snapshot is taken when the trigger is called. F5 takes one now.",
+                          COLS - 4);
         else if (unsaved)
             paragraph_add(&lines, "The rings are overwriting themselves. F5 keeps what they hold.", COLS - 4);
         else if (pager->page.table && explorer->navigation.current.filter.terms.count &&

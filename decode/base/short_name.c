@@ -105,7 +105,8 @@ static bool split_scopes(const char *name, scope_list *scopes)
 /* Of Rust's "<T>", "<T as Trait>", "<impl T>" and "<impl Trait for T>", the T. */
 static struct scope self_type(const char *name, struct scope scope)
 {
-    struct scope type = {scope.at + (text_starts_with(scope.at, "<impl ") ? strlen("<impl ") : 1), scope.end - 1};
+    struct scope type = {scope.at + (text_starts_with(scope.at, "<impl ") ? strlen("<impl ") : 1),
+                         scope.end - 1};
     for (const char *at = type.at; at && at < type.end; at = skip(name, at)) {
         if (text_starts_with(at, " as "))
             type.end = at;

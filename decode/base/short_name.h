@@ -1,4 +1,5 @@
-/* Shorter spellings of C, C++ and Rust names, for where the whole name does not fit. Each appends to `out`. */
+/* Shorter spellings of C, C++ and Rust names, for where the whole name does not fit. Each appends to `out`.
+ */
 #pragma once
 
 #include "decode/base/buffer.h"

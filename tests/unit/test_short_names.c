@@ -25,7 +25,8 @@ TEST(a_method_loses_its_arguments_and_then_its_scopes)
 
 TEST(an_operator_keeps_its_brackets)
 {
-    check_short("std::basic_ostream<char, std::char_traits<char> >::operator<<", 30, "basic_ostream<~>::operator<<");
+    check_short("std::basic_ostream<char, std::char_traits<char> >::operator<<", 30,
+                "basic_ostream<~>::operator<<");
     check_short("std::operator<< <std::char_traits<char> >", 20, "std::operator<< <~>");
     check_short("app::Handle<app::Node>::operator->", 22, "Handle<~>::operator->");
     check_short("app::operator-<int*, app::Node>", 20, "app::operator-<~>");
@@ -53,8 +54,15 @@ TEST(a_rust_method_is_named_after_its_type)
 
 TEST(other_names_stay_whole)
 {
-    static const char *const names[] = {"sqlite3VdbeExec", "[unknown]", "JS:*handle /srv/app.js:3:1", "a<b::c", "a>::b",
-                                        "Ljava/util/HashMap;::<init>", "::", "(anonymous namespace)", ""};
+    static const char *const names[] = {"sqlite3VdbeExec",
+                                        "[unknown]",
+                                        "JS:*handle /srv/app.js:3:1",
+                                        "a<b::c",
+                                        "a>::b",
+                                        "Ljava/util/HashMap;::<init>",
+                                        "::",
+                                        "(anonymous namespace)",
+                                        ""};
     for (size_t i = 0; i < LENGTH(names); i++)
         check_short(names[i], 1, names[i]);
 }

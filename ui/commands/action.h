@@ -16,7 +16,7 @@ struct action {
         NEEDS_TIMELINE_PANE,
         NEEDS_FLAME_PANE,
         NEEDS_SCREEN, /* whichever of the three is shown */
-        NEEDS_MOVE, /* the length of the table, or the timeline */
+        NEEDS_MOVE,   /* the length of the table, or the timeline */
         NEEDS_NO_EXPORT,
     } needs;
     void (*run)(struct explorer *explorer);

@@ -40,12 +40,8 @@ static bool accept_after(void *context, struct error *error)
     if (strcmp(choice, ON_SCREEN) != 0)
         drill_snapshot(choice, &after);
     shown = diff_view_of(shown) ? shown : view_at(0);
-    struct query query = {diff_view_of(shown),
-                          state->group_by,
-                          &after,
-                          .settings = state->settings,
-                          .compared = shown,
-                          .before = &before};
+    struct query query = {diff_view_of(shown),         state->group_by,   &after,
+                          .settings = state->settings, .compared = shown, .before = &before};
     navigation_push(&explorer->navigation);
     navigation_go(&explorer->navigation, &query);
     filter_free(&before);

@@ -24,9 +24,8 @@ void live_view_poll(struct explorer *explorer)
     if (strcmp(now->notice.text, before.notice.text) != 0)
         message_set(&explorer->message, now->failed ? STYLE_ERROR : STYLE_NOTICE, "%s", now->notice.text);
     explorer->paused &= now->recording;
-    struct session *newer = explorer->paused || explorer_is_reading(explorer)
-                                ? NULL
-                                : provider->newer(provider->context);
+    struct session *newer =
+        explorer->paused || explorer_is_reading(explorer) ? NULL : provider->newer(provider->context);
     if (newer) {
         session_close(explorer->session);
         explorer->session = newer;

@@ -100,7 +100,8 @@ static void list_columns(struct explorer *explorer)
             continue;
         if (explorer->dialog.kind == DIALOG_MENU && column == read->sort && column < read->count)
             explorer->dialog.selected = explorer->dialog.items.count;
-        add_described(&explorer->dialog, heading->name, of_event ? read->columns[column].heading.title : heading->help,
+        add_described(&explorer->dialog, heading->name,
+                      of_event ? read->columns[column].heading.title : heading->help,
                       is_shown(explorer, now, heading->name));
     }
     table_destroy(now);

@@ -24,8 +24,9 @@ static bool open_frame(struct explorer *explorer, const struct view *view)
 {
     const struct view_state *state = &explorer->navigation.current;
     const struct flame_graph *graph = &explorer->flame_pane.graph;
-    size_t frame =
-        flame_pane_has_frames(&explorer->flame_pane) ? flame_pane_selected(&explorer->flame_pane, &state->flame) : 0;
+    size_t frame = flame_pane_has_frames(&explorer->flame_pane)
+                       ? flame_pane_selected(&explorer->flame_pane, &state->flame)
+                       : 0;
     if (frame && view == &annotate_view)
         frame = holder_of(graph, frame);
     if (!frame)
@@ -58,7 +59,8 @@ static bool open_row(struct explorer *explorer, const struct view *view)
 /* The samples of the row's event, and around a hit those of its stretch, in whatever function. */
 static void select_surroundings(const struct explorer *explorer, struct filter *filter)
 {
-    static const enum column of_row[] = {COLUMN_SYMBOL, COLUMN_DSO, COLUMN_PATH, COLUMN_SYMBOL_START, COLUMN_STATE};
+    static const enum column of_row[] = {COLUMN_SYMBOL, COLUMN_DSO, COLUMN_PATH, COLUMN_SYMBOL_START,
+                                         COLUMN_STATE};
     const struct table *table = explorer->pager.page.table;
     const uint64_t *row = pager_row(&explorer->pager);
     const char *event = table_text(table, row, "event");

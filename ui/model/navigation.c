@@ -27,7 +27,8 @@ static char *remembered_columns(const struct view *view)
 
 void navigation_begin(struct navigation *navigation, struct pager *pager, const struct query *query)
 {
-    *navigation = (struct navigation){.current = view_state_of(query), .pager = pager, .diff = standing_diff_of(query)};
+    *navigation =
+        (struct navigation){.current = view_state_of(query), .pager = pager, .diff = standing_diff_of(query)};
     if (!query->columns)
         navigation->current.columns = remembered_columns(query->view);
 }
@@ -119,7 +120,8 @@ void navigation_go(struct navigation *navigation, const struct query *query)
 }
 
 /* In callers and callees the symbol may be anywhere on the path, which other views call `under`. */
-void navigation_filter_for(const struct navigation *navigation, const struct view *view, struct filter *filter)
+void navigation_filter_for(const struct navigation *navigation, const struct view *view,
+                           struct filter *filter)
 {
     filter_append(filter, &navigation->current.filter);
     if (!navigation->current.view->names_any_frame || view->names_any_frame || view == &annotate_view)

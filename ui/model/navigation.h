@@ -24,7 +24,8 @@ void navigation_go(struct navigation *navigation, const struct query *query);
 /* The filter stays too, and a standing diff. `group_by` goes with groups_view, and is otherwise NULL. */
 void navigation_show(struct navigation *navigation, const struct view *view, const char *group_by);
 /* Appends the filter that selects, in another view, the samples on screen. */
-void navigation_filter_for(const struct navigation *navigation, const struct view *view, struct filter *filter);
+void navigation_filter_for(const struct navigation *navigation, const struct view *view,
+                           struct filter *filter);
 /* Takes over the filter. */
 void navigation_filter(struct navigation *navigation, struct filter filter);
 /* Sorting by the same column again reverses the order. */

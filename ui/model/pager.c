@@ -43,8 +43,8 @@ static bool read_window(struct page_fetch *fetch, size_t step, const struct wind
 
 static bool weighs_time(const struct table *table, size_t column)
 {
-    return text_same(table->columns[column].heading.name, "weight") && table->weight_unit.count == strlen("ns") &&
-           memcmp(table->weight_unit.at, "ns", strlen("ns")) == 0;
+    return text_same(table->columns[column].heading.name, "weight") &&
+           table->weight_unit.count == strlen("ns") && memcmp(table->weight_unit.at, "ns", strlen("ns")) == 0;
 }
 
 const char *pager_title(const struct table *table, size_t column)
@@ -66,8 +66,7 @@ unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t 
         summary_of_duration(table_cell(table, row, column), out);
         return 0;
     }
-    const char *path =
-        strcmp(name, "file") ? NULL : table_text(table, row, "file");
+    const char *path = strcmp(name, "file") ? NULL : table_text(table, row, "file");
     if (!path)
         return table_show(table, row, column, at_least, out);
     text_escape(out, text_basename(path)); /* the pane and exports have it whole */

@@ -28,7 +28,8 @@ void row_function_choose_event(const struct pager *pager, struct filter *filter)
         if (table->columns[i].is_of_event && !table->columns[i].lacking && table_has(table, row, i) &&
             (best == TABLE_COLUMNS || table_cell(table, row, i) > table_cell(table, row, best)))
             best = i;
-    if (table->sort < table->count && table->columns[table->sort].is_of_event && table_cell(table, row, table->sort))
+    if (table->sort < table->count && table->columns[table->sort].is_of_event &&
+        table_cell(table, row, table->sort))
         best = table->sort;
     if (best == TABLE_COLUMNS || event_of_filter(filter))
         return;

@@ -31,7 +31,9 @@ struct standing_diff standing_diff_of(const struct query *query)
     if (!query->compared)
         return (struct standing_diff){0};
     return (struct standing_diff){
-        true, true, {[BEFORE] = without(query->before, query->filter), [AFTER] = without(query->filter, query->before)}};
+        true,
+        true,
+        {[BEFORE] = without(query->before, query->filter), [AFTER] = without(query->filter, query->before)}};
 }
 
 void standing_diff_free(struct standing_diff *diff)

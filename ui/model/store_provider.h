@@ -10,7 +10,7 @@ struct recording_state {
     bool flight; /* only snapshots are kept */
     double seconds, seconds_held;
     uint64_t snapshots;
-    const char *trigger; /* its symbol, or NULL */
+    const char *trigger;         /* its symbol, or NULL */
     uint64_t hits, skipped_hits; /* the first includes the second */
     uint64_t
         losses[3]; /* truncations, collisions and lost records, ahead of the stores that will count them */

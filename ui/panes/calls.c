@@ -17,8 +17,8 @@ static double percent_of(const struct page *page, size_t row)
 }
 
 /* A lone caller is often a wrapper, such as usleep around nanosleep, and says nothing yet. */
-static bool read_callers(struct session *session, struct query query, struct page *levels, struct progress *progress,
-                         struct error *error)
+static bool read_callers(struct session *session, struct query query, struct page *levels,
+                         struct progress *progress, struct error *error)
 {
     struct filter filter = {0};
     bool ok = true;
@@ -88,7 +88,8 @@ static void draw_list(const struct page *levels, size_t count, struct span span,
             draw_call(&levels[level], row, level > 0, span);
 }
 
-void calls_lists_draw(const struct calls_lists *lists, const struct terminal *terminal, int x, int y, int height)
+void calls_lists_draw(const struct calls_lists *lists, const struct terminal *terminal, int x, int y,
+                      int height)
 {
     struct span span = span_at(terminal, y, x, height > 0 ? COLS - x - 1 : 0);
     if (span_room(&span) >= 2 * NARROWEST_LIST) {

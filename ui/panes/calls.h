@@ -18,4 +18,5 @@ bool calls_lists_read(struct session *session, const struct filter *filter, stru
                       struct progress *progress, struct error *error);
 void calls_lists_free(struct calls_lists *lists);
 /* From `x` to the edge of the screen; without room for both, the callers alone. */
-void calls_lists_draw(const struct calls_lists *lists, const struct terminal *terminal, int x, int y, int height);
+void calls_lists_draw(const struct calls_lists *lists, const struct terminal *terminal, int x, int y,
+                      int height);

@@ -17,7 +17,8 @@ static bool has_charts(const struct session *session)
 /* Beside charts they need a wide screen. */
 bool detail_lists_calls(const struct table *table)
 {
-    return table && row_function_lists_functions(table->view) && store_has(table->session->store, FIELD_STACK) &&
+    return table && row_function_lists_functions(table->view) &&
+           store_has(table->session->store, FIELD_STACK) &&
            (COLS >= 120 || !has_charts(table->session) || table->view == &hit_view);
 }
 

@@ -24,7 +24,8 @@ static void name_cell(const struct table *table, const uint64_t *row, size_t col
 {
     struct buffer name = {0};
     span_split(&room, (int)text_width(buffer_string(out)) + 12);
-    if (show_column(table, row, column, &name) && abbreviate_names_function(table->columns[column].heading.name))
+    if (show_column(table, row, column, &name) &&
+        abbreviate_names_function(table->columns[column].heading.name))
         abbreviate_function(&room, &name);
     buffer_text(out, buffer_string(&name));
     buffer_free(&name);
@@ -39,9 +40,9 @@ static void name_row(const struct table *table, const uint64_t *row, struct span
         buffer_text(out, table_text(table, row, "data_field") ? separator : "");
         show_column(table, row, table_find(table, "data_field"), out);
     } else if (!grouping->key_count)
-        name_cell(
-            table, row,
-            MIN(table_find(table, "item"), MIN(table_find(table, "kind"), table_find(table, "symbol"))), room, out);
+        name_cell(table, row,
+                  MIN(table_find(table, "item"), MIN(table_find(table, "kind"), table_find(table, "symbol"))),
+                  room, out);
     for (size_t k = 0; k < grouping->key_count; k++) {
         size_t column = table_find_sample_column(table, grouping->keys[k]);
         if (column >= table->chosen || !table_has(table, row, column) || grouping->keys[k] == COLUMN_STACK)
@@ -100,10 +101,12 @@ static void draw_rule(const struct pager *pager, const uint64_t *row, int y)
         span_format(&span, STYLE_NAME, " %s ", buffer_string(&text));
     text.count = 0;
     name_related_views(page->table->view, &text);
-    if (row_function_lists_functions(page->table->view) && store_has(page->table->session->store, FIELD_STACK))
-        buffer_text(&text, span_room(&span) > 30 && !detail_lists_calls(page->table) ? "c callers  G flame graph"
-                           : span_room(&span) > 16                                  ? "G flame graph"
-                                                                                    : "G flame");
+    if (row_function_lists_functions(page->table->view) &&
+        store_has(page->table->session->store, FIELD_STACK))
+        buffer_text(&text, span_room(&span) > 30 && !detail_lists_calls(page->table)
+                               ? "c callers  G flame graph"
+                           : span_room(&span) > 16 ? "G flame graph"
+                                                   : "G flame");
     if (text.count && (int)text.count + 3 <= span_room(&span)) {
         buffer_char(&text, ' ');
         span_text_right(&span, STYLE_FRAME, line);
@@ -257,7 +260,8 @@ static void describe_hit(const struct table *table, const uint64_t *row, struct 
     buffer_text(out, ". Enter shows how the time around that differs from the thread's ordinary time.");
 }
 
-/* A call that blocks in ordinary time too stands out by its length, not by its share. Returns the lines taken. */
+/* A call that blocks in ordinary time too stands out by its length, not by its share. Returns the lines
+ * taken. */
 static int draw_usual_wait(const struct pager *pager, const uint64_t *row, int y)
 {
     const struct table *table = pager->page.table;
@@ -269,7 +273,8 @@ static int draw_usual_wait(const struct pager *pager, const uint64_t *row, int y
     summary_of_duration(table_cell(table, row, weight), &text);
     buffer_text(&text, " in ");
     buffer_thousands(&text, table_cell(table, row, samples));
-    buffer_format(&text, " wait%s here; in ordinary time a wait takes ", text_plural(table_cell(table, row, samples)));
+    buffer_format(&text, " wait%s here; in ordinary time a wait takes ",
+                  text_plural(table_cell(table, row, samples)));
     summary_of_duration(table_cell(table, row, usual), &text);
     struct span span = span_at(pager->terminal, y, 1, COLS - 2);
     span_text(&span, STYLE_TEXT, buffer_string(&text));
@@ -303,7 +308,9 @@ void detail_draw(const struct detail *detail, const struct pager *pager, int y, 
         draw_values(pager, row, OF_A_SAMPLE, y, height);
     } else if (text == TABLE_COLUMNS) {
         const char *later = table->view->later_columns;
-        char *list = alloc_format("%s%s%s%s", table->view == &diff_view ? "before_cost,after_cost,cost_change," : "", table->view->columns, later ? "," : "", later ? later : "");
+        char *list =
+            alloc_format("%s%s%s%s", table->view == &diff_view ? "before_cost,after_cost,cost_change," : "",
+                         table->view->columns, later ? "," : "", later ? later : "");
         draw_values(pager, row, list, y, height);
         free(list);
     } else {

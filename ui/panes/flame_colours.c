@@ -53,8 +53,8 @@ static enum distance kind_of_code(const struct flame_graph *graph, size_t frame)
 
 enum style flame_colour(const struct flame_graph *graph, size_t frame)
 {
-    return STYLE_FLAME +
-           (has_sources(graph) ? far_source(&graph->frames.at[frame].node->total) : kind_of_code(graph, frame));
+    return STYLE_FLAME + (has_sources(graph) ? far_source(&graph->frames.at[frame].node->total)
+                                             : kind_of_code(graph, frame));
 }
 
 const char *flame_colour_letter(const struct flame_graph *graph, const struct terminal *terminal,

@@ -10,8 +10,9 @@
 static const char *weight_unit(const struct flame_graph *graph)
 {
     const struct path_tree *tree = &graph->tree;
-    return tree->event && tree->all.weight != tree->all.samples ? event_weight_unit(graph->session, tree->event)
-                                                                : NULL;
+    return tree->event && tree->all.weight != tree->all.samples
+               ? event_weight_unit(graph->session, tree->event)
+               : NULL;
 }
 
 void flame_detail_metric(const struct flame_graph *graph, struct buffer *out)
@@ -24,7 +25,8 @@ void flame_detail_metric(const struct flame_graph *graph, struct buffer *out)
     if (weighed)
         buffer_text(out, text_same(unit, "ns") ? " time" : "");
     else
-        buffer_format(out, "%s%s", named ? " " : "", graph->metric == PATH_BY_LATENCY ? "latency" : "samples");
+        buffer_format(out, "%s%s", named ? " " : "",
+                      graph->metric == PATH_BY_LATENCY ? "latency" : "samples");
 }
 
 static void add_percent(const struct flame_graph *graph, uint64_t part, uint64_t whole, struct buffer *out)
@@ -36,8 +38,8 @@ static void add_percent(const struct flame_graph *graph, uint64_t part, uint64_t
 
 void flame_detail_share(const struct flame_graph *graph, const struct path_sums *sums, struct buffer *out)
 {
-    add_percent(graph, path_sums_metric(sums, graph->metric), path_sums_metric(&graph->tree.all, graph->metric),
-                out);
+    add_percent(graph, path_sums_metric(sums, graph->metric),
+                path_sums_metric(&graph->tree.all, graph->metric), out);
 }
 
 static void describe(const struct flame_graph *graph, size_t frame, struct buffer *out)
@@ -98,7 +100,8 @@ void flame_detail_draw(const struct flame_graph *graph, size_t frame, const stru
     span = span_at(terminal, y + 2, 1, COLS - 1);
     flame_colours_draw_legend(graph, frame, &span);
     span = span_at(terminal, y + 3, 1, COLS - 2);
-    span_text(&span, STYLE_QUIET, "Enter zooms, Esc undoes.  c callers  C callees  a annotate  i whole names");
+    span_text(&span, STYLE_QUIET,
+              "Enter zooms, Esc undoes.  c callers  C callees  a annotate  i whole names");
     buffer_free(&text);
 }
 
@@ -124,7 +127,10 @@ void flame_detail_open(const struct flame_graph *graph, size_t frame, struct dia
     add_line(dialog, "share", buffer_string(&text));
     for (size_t above; (above = graph->frames.at[frame].parent); frame = above) {
         bool inlined = graph->frames.at[frame].node->is_inlined;
-        add_line(dialog, graph->inverted ? "calls" : inlined ? "inside" : "called by",
+        add_line(dialog,
+                 graph->inverted ? "calls"
+                 : inlined       ? "inside"
+                                 : "called by",
                  flame_graph_function(graph, above)->label);
     }
     buffer_free(&text);

@@ -29,8 +29,8 @@ static void draw_label(const struct flame_graph *graph, size_t frame, struct spa
 static void draw_frame(const struct flame_graph *graph, size_t frame, struct span span, bool selected)
 {
     enum style colour = flame_colour(graph, frame), style = colour;
-    const char *edge = graph->frames.at[frame].node->is_inlined ? span_glyph(&span, "┆", ":")
-                                                                 : span_glyph(&span, "▏", "|");
+    const char *edge =
+        graph->frames.at[frame].node->is_inlined ? span_glyph(&span, "┆", ":") : span_glyph(&span, "▏", "|");
     if (selected) {
         style = STYLE_FLAME_SELECTED;
         edge = span_glyph(&span, "▶", ">");
@@ -71,8 +71,9 @@ static void draw_heading(const struct flame_pane *pane, const struct terminal *t
     text.count = 0;
     flame_detail_metric(graph, &text);
     const char *dot = span_glyph(&span, " · ", ", ");
-    span_format(&span, STYLE_HEADING, " %s%s below%swidth: %s", graph->tree.coverage.estimated ? "~estimated " : "",
-                graph->inverted ? "callers" : "callees", dot, buffer_string(&text));
+    span_format(&span, STYLE_HEADING, " %s%s below%swidth: %s",
+                graph->tree.coverage.estimated ? "~estimated " : "", graph->inverted ? "callers" : "callees",
+                dot, buffer_string(&text));
     span_format(&span, STYLE_HEADING, "%s%s", graph->base ? dot : "", graph->base ? "zoomed" : "");
     buffer_free(&text);
 }

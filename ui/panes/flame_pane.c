@@ -57,8 +57,8 @@ bool flame_pane_is_settled(const struct flame_pane *pane, const struct view_stat
     return was_asked(pane, state) && (pane->ready || !pane->job.busy);
 }
 
-void flame_pane_find(const struct flame_pane *pane, struct flame_position *position, size_t from, bool backwards,
-                     struct message *message)
+void flame_pane_find(const struct flame_pane *pane, struct flame_position *position, size_t from,
+                     bool backwards, struct message *message)
 {
     const struct flame_graph *graph = &pane->graph;
     size_t match = flame_graph_next_match(graph, from, backwards);
@@ -68,8 +68,8 @@ void flame_pane_find(const struct flame_pane *pane, struct flame_position *posit
         message_set(message, STYLE_WARNING, "The frames that contain \"%s\" are too narrow to show.",
                     position->search);
     else
-        message_set(message, STYLE_WARNING, "No frame%s contains \"%s\".", graph->base ? " within the zoom" : "",
-                    position->search);
+        message_set(message, STYLE_WARNING, "No frame%s contains \"%s\".",
+                    graph->base ? " within the zoom" : "", position->search);
 }
 
 /* The frames that nearly every path begins with say little. */
@@ -77,7 +77,8 @@ static size_t first_fork(const struct flame_graph *graph)
 {
     const struct flame_frame *frames = graph->frames.at;
     size_t frame = 0;
-    while (frames[frame].children && frames[frames[frame].first_child].width >= frames[0].width - frames[0].width / 10)
+    while (frames[frame].children &&
+           frames[frames[frame].first_child].width >= frames[0].width - frames[0].width / 10)
         frame = frames[frame].first_child;
     return frame || !frames[0].children ? frame : frames[0].first_child;
 }
@@ -123,7 +124,8 @@ void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal,
         flame_graph_free(&pane->graph);
     free(pane->cache_key);
     pane->cache_key = cache_key_of(state);
-    pane->request = (struct flame_request){session_hold(newest), .position = flame_position_copy(&state->flame)};
+    pane->request =
+        (struct flame_request){session_hold(newest), .position = flame_position_copy(&state->flame)};
     filter_append(&pane->request.filter, &state->filter);
     job_start(&pane->job, terminal, read_graph, pane);
 }

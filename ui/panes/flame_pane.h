@@ -30,14 +30,15 @@ void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal,
 bool flame_pane_is_settled(const struct flame_pane *pane, const struct view_state *state);
 void flame_pane_free(struct flame_pane *pane);
 /* Selects the next frame that matches the search, or says why there is none. */
-void flame_pane_find(const struct flame_pane *pane, struct flame_position *position, size_t from, bool backwards,
-                     struct message *message);
+void flame_pane_find(const struct flame_pane *pane, struct flame_position *position, size_t from,
+                     bool backwards, struct message *message);
 
 /* Draws the frames, of which there must be some, in the map's table area with a heading above. */
 void flame_pane_draw(struct flame_pane *pane, const struct terminal *terminal, const struct screen_map *map,
                      struct flame_position *position);
 /* The frame that was drawn at a click; SIZE_MAX if none was. */
-size_t flame_pane_frame_at(const struct flame_pane *pane, const struct screen_map *map, struct keypress press);
+size_t flame_pane_frame_at(const struct flame_pane *pane, const struct screen_map *map,
+                           struct keypress press);
 
 static inline bool flame_pane_has_frames(const struct flame_pane *pane)
 {

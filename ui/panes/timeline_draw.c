@@ -247,7 +247,8 @@ static void draw_pane(const struct timeline_pane *pane, const struct terminal *t
     span_text(&span, STYLE_QUIET, buffer_string(&text));
     span = span_at(terminal, y + 3, 1, COLS - 2);
     if (pane->timeline.more_lanes)
-        span_format(&span, STYLE_QUIET, "%zu more lanes are left out: filter to see them.", pane->timeline.more_lanes);
+        span_format(&span, STYLE_QUIET, "%zu more lanes are left out: filter to see them.",
+                    pane->timeline.more_lanes);
     else
         span_text(&span, STYLE_QUIET, name_keys(pane));
     buffer_free(&text);

@@ -50,12 +50,13 @@ static bool read_timeline(void *data, struct progress *progress, struct error *e
                      (filter_find(&filter, COLUMN_SNAPSHOT) || filter_find(&filter, COLUMN_HIT));
     bool ok;
     for (size_t first, last;; timeline_free(timeline)) {
-        ok = timeline_read(pane->session, &filter, pane->lane_column, pane->most_buckets, timeline, progress, error);
+        ok = timeline_read(pane->session, &filter, pane->lane_column, pane->most_buckets, timeline, progress,
+                           error);
         if (!ok || !closes_in || !find_used_buckets(timeline, &first, &last) ||
             2 * (last - first + 1) >= timeline->buckets || timeline->interval < 1000)
             break;
-        drill_time(timeline->start + first * timeline->interval, timeline->start + (last + 1) * timeline->interval - 1,
-                   &filter);
+        drill_time(timeline->start + first * timeline->interval,
+                   timeline->start + (last + 1) * timeline->interval - 1, &filter);
     }
     filter_free(&filter);
     return ok;

@@ -18,9 +18,11 @@ static const struct {
 };
 
 static const char *const style_names[STYLE_COUNT] = {
-    "text",   "quiet",    "name", "title",   "tab",       "tab_shown", "filter", "heading",
-    "sorted", "selected", "bar",  "key",     "key_label", "frame",     "notice", "warning",
-    "error", "flame_selected", "flame_match", "flame_l1", "flame_l2", "flame_unknown", "flame_cache", "flame_memory", "l1",       "l2",   "unknown", "cache",     "memory",
+    "text",        "quiet",    "name",     "title",         "tab",         "tab_shown",
+    "filter",      "heading",  "sorted",   "selected",      "bar",         "key",
+    "key_label",   "frame",    "notice",   "warning",       "error",       "flame_selected",
+    "flame_match", "flame_l1", "flame_l2", "flame_unknown", "flame_cache", "flame_memory",
+    "l1",          "l2",       "unknown",  "cache",         "memory",
 };
 
 static size_t find(const char *const *names, size_t count, const char *name)
