@@ -144,7 +144,10 @@ void lookup_shared_dwarf(struct lookup *lookup)
 {
     struct image *image = lookup->image;
     struct build_id id;
-    split_units_locate(image, lookup->object->path, lookup->symfs);
+    const char *path = lookup->object->path;
+    bool may_follow = lookup->search->reach == REACH_ANYWHERE ||
+                      (*lookup->symfs && path[0] == '/' && !strstr(path, "/../"));
+    split_units_locate(image, may_follow ? path : "/", lookup->symfs);
     const char *link = image->debug ? elf_file_shared_dwarf(image->debug, &id) : NULL;
     if (!link)
         return;

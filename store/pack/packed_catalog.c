@@ -51,6 +51,7 @@ static void renumber_code(struct packing *packing, struct catalog *catalog)
         location->object = selection->objects.of[location->object];
         location->symbol = selection->symbols.of[location->symbol];
     }
+    catalog->locations.at[selection->stray_location].offset = 0;
     VEC_EACH (frame, catalog->frames) {
         frame->caller = selection->frames.of[frame->caller];
         frame->location = selection->locations.of[frame->location];

@@ -233,6 +233,30 @@ static void mark_referred(struct selection *selection, const struct catalog *cat
         selection->origins.of[row] = 1; /* the cpus view lists those without samples too */
 }
 
+static bool is_stray(const struct selection *selection, const struct catalog *catalog, size_t location)
+{
+    return selection->locations.of[location] && !catalog->locations.at[location].object &&
+           !selection->reaches[location];
+}
+
+/* A walk by frame pointers through code without them takes data for return addresses, be it text or keys.
+ * Such callers lie outside every map and have no name, so they all become one location, without an address.
+ */
+static void number_locations(struct selection *selection, const struct catalog *catalog)
+{
+    uint32_t next = 1;
+    selection->locations.of[0] = 0;
+    for (size_t row = 1; row < catalog->locations.count; row++) {
+        uint32_t *number = &selection->locations.of[row];
+        if (is_stray(selection, catalog, row))
+            *number = selection->stray_location =
+                selection->stray_location ? selection->stray_location : next++;
+        else if (*number)
+            *number = next++;
+    }
+    selection->locations.count = next;
+}
+
 static void allocate(struct row_numbers *numbers, size_t rows)
 {
     *numbers = (struct row_numbers){alloc_zeroed(rows, sizeof *numbers->of), rows};
@@ -253,11 +277,12 @@ static void release(struct row_numbers *numbers)
     free(numbers->of);
 }
 
+/* All but the locations. */
 static void each_table(struct selection *selection, void (*visit)(struct row_numbers *numbers))
 {
-    struct row_numbers *tables[] = {&selection->origins,   &selection->tasks,   &selection->maps,
-                                    &selection->spaces,    &selection->objects, &selection->symbols,
-                                    &selection->locations, &selection->frames,  &selection->alloc_sites};
+    struct row_numbers *tables[] = {&selection->origins, &selection->tasks,      &selection->maps,
+                                    &selection->spaces,  &selection->objects,    &selection->symbols,
+                                    &selection->frames,  &selection->alloc_sites};
     for (size_t i = 0; i < LENGTH(tables); i++)
         visit(tables[i]);
 }
@@ -299,12 +324,14 @@ bool selection_make(struct selection *selection, struct session *session, const 
     free(marking);
     mark_referred(selection, &session->store->catalog);
     each_table(selection, number_rows);
+    number_locations(selection, &session->store->catalog);
     return ok;
 }
 
 void selection_free(struct selection *selection)
 {
     each_table(selection, release);
+    release(&selection->locations);
     free(selection->snapshots);
     free(selection->reaches);
     free(selection->is_placed);

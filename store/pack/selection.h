@@ -24,6 +24,7 @@ struct selection {
     const struct filter *filter;
     uint64_t samples, rows; /* the second with intervals and the entries of branch stacks */
     struct row_numbers origins, tasks, maps, spaces, objects, symbols, locations, frames, alloc_sites;
+    uint32_t stray_location;  /* in the pack: that of all callers outside every map, or 0 */
     bool *snapshots;          /* by number */
     uint32_t *reaches;        /* by location: one more than its longest span; 0 if it is only a caller's */
     bool *is_placed;          /* by object: data lay in its image */
