@@ -8,18 +8,13 @@ enum {
     NEAR_ROWS = 8 /* more than a file has maps */
 };
 
-/* A kernel's map does not go by its file, so the bias is that of any place in it that was sampled. */
-static bool find_kernel_bias(const struct catalog *catalog, const struct map *map, const struct image *image,
-                             uint64_t *bias)
+/* A kernel's map does not go by its file. All of the kernel was moved alike, so any place in it will do. */
+static bool find_kernel_bias(const struct map *map, const struct image *image, uint64_t *bias)
 {
     uint64_t address;
-    VEC_EACH (location, catalog->locations) {
-        if (location->object == map->object && image_address_of(image, location->offset, &address)) {
-            *bias = map->start - map->file_offset + location->offset - address;
-            return true;
-        }
-    }
-    return false;
+    bool found = image_address_of(image, map->file_offset, &address);
+    *bias = map->start - address;
+    return found;
 }
 
 static bool maps_part_of(const struct map *map, const GElf_Phdr *segment)
@@ -70,7 +65,7 @@ static void place(struct images *images, const struct catalog *catalog, uint32_t
     const struct map *map = &catalog->maps.at[row];
     bool is_kernel = catalog->objects.at[map->object].kind == OBJECT_KERNEL;
     struct loaded_image loaded = {row, .code_end = map->start + map->length};
-    bool holds_code = is_kernel && find_kernel_bias(catalog, map, image, &loaded.bias);
+    bool holds_code = is_kernel && find_kernel_bias(map, image, &loaded.bias);
     GElf_Phdr segment;
     for (int i = 0; !is_kernel && gelf_getphdr(image_elf(image), i, &segment); i++) {
         if ((segment.p_flags & PF_X) && maps_part_of(map, &segment)) {

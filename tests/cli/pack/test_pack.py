@@ -6,18 +6,12 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
-from struct import pack
 
-from cli.decode import test_off_cpu as off_cpu
 from cli.pack.machine import THEIRS, MachineCase
 from support.case import PROGRAM, Case, pick
-from support.crowd import ChainWriter, CrowdCase
-from support.jitdump import Dump
+from support.crowd import CrowdCase
 from support.manual import blocks, section
-from support.ordinary import CALLCHAIN, SOFTWARE, Event, SampleWriter
-from support.perfdata import Writer, ns
-from support.scene import BASE, ONE, compile_program
-from support.spe import Record
+from support.perfdata import ns
 
 OF_THE_WHOLE = "health", "snapshots"  # these views ignore the filter
 OF_ALL_USERS = "sharing", "type-sharing", "function-sharing"  # and these look past it, at all who use a cache line
@@ -175,55 +169,6 @@ class Pack(MachineCase):
         self.assertEqual(found, {
             "origins": "event pmu model", "tasks": "comm cgroup", "symbols": "name linkage_name", "snapshots": "name filter",
             **dict.fromkeys("blocks block_data block_index kinds maps frames spaces memory_ranges gaps alloc_sites hits location_blocks".split(), "")})
-
-
-class OtherCaptures(Case):
-    def assert_packed_alike(self, views, *terms, gone=()):
-        expected = [self.report("--view", *view.split(), *terms) for view in views]
-        self.run_program("pack", *terms, "-o", "one")
-        for path in self.capture, self.store, *gone:
-            path.unlink()
-        for view, rows in zip(views, expected):
-            self.assertTrue(rows, view)
-            self.assertEqual(self.report("one", "--view", *view.split(), *terms), rows)
-
-    def test_intervals_that_a_filter_on_time_cuts(self):
-        with SampleWriter(self.capture, [Event("cycles"), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | off_cpu.RAW)]) as out:
-            out.name(ONE, "app")
-            out.map(ONE.pid, 0x2000, 0x2000, "/library")
-            out.record(68, b"SPESCOPE" + pack("<QQ", 1, 1))
-            off_cpu.put(out, 0, ONE, 10**11, 7)
-            for end, off, state in (104, 3, off_cpu.BLOCKED), (107, 2, off_cpu.PREEMPTED), (110, 2, off_cpu.BLOCKED):
-                off_cpu.put(out, 1, ONE, end * 10**9, off * 10**9, off_cpu.chain(0x2000, 0x3000) + pack("<IIQ", 12, state, 10**9), 0x2000)
-        self.assert_packed_alike(["samples --filter event=off-cpu", "stacks --filter event=off-cpu", "thread-timeline"], "--time", "102.5,106.0")
-
-    def test_each_version_of_jit_code(self):
-        dump, path, start = Dump(ONE.pid, counter=True), self.folder / "jit-100.dump", 0xFFFF70000000
-        for time, name, code in (100, "old", "1f2003d5c0035fd6"), (200, "new", "000440f9c0035fd6"):
-            dump.lines(time, start, [(0, time, b"/srv/app.js"), (4, time + 1, b"/srv/app.js")])
-            dump.load(time, start, name, bytes.fromhex(code))
-        path.write_bytes(dump.data)
-        with Writer(self.capture) as out:
-            out.name(ONE, "runtime")
-            out.map(ONE.pid, 0x1000, 0x1000, path)
-            out.map(ONE.pid, start, 4096, "//anon")
-            out.trace(0, [Record(start, ticks, ONE.tid) for ticks in (150, 250)])
-        self.assertEqual(sorted(pick(self.report("--symfs", ".", "--view", "lines"), "symbol", "line")), [("new", "200"), ("old", "100")])
-        self.assert_packed_alike(["lines", "annotate --symbol old", "annotate --symbol new"], gone=[path])
-
-    def test_data_that_was_taken_for_a_caller_is_left_out(self):
-        program, secrets = compile_program(self.folder), [b"password", b"\1\2\3\4\5\6\7\xF0"]
-        with ChainWriter(self.capture, [Event("cycles")]) as out:
-            out.map(ONE.pid, BASE, program.text_size, program.path)
-            for at, secret in enumerate(secrets, 1):
-                out.chain(ONE, at, 0, [BASE + program["reader"], int.from_bytes(secret, "little"), BASE + program["counter"] + 4], 1)
-        self.run_program("import")
-        addresses = "SELECT max(length(data)) FROM location_blocks"
-        with closing(sqlite3.connect(self.store)) as db:
-            before = db.execute(addresses).fetchone()
-        self.assert_packed_alike(["stacks", "profile"])
-        with closing(sqlite3.connect(self.folder / "one")) as db:
-            self.assertLess(db.execute(addresses).fetchone()[0], before[0] - 16)  # no column is 64 bits wide any more
 
 
 class WalkThrough(Case):

@@ -79,8 +79,8 @@ class Strangers(MachineCase):
 
     def test_a_named_folder_cannot_be_left(self):
         (self.folder / "named").mkdir()
-        crafted = self.craft(self.store, self.lure() + "UPDATE objects SET path = '/../bait/ours' WHERE id")
-        self.assertNotIn("bait", self.calls("report", crafted, "--symfs", "named", *EVERYTHING))
+        crafted = self.craft(self.store, self.lure() + f"UPDATE objects SET path = '/../bait/ours', processes = replace(processes, '{self.folder}', '/..') WHERE id")
+        self.assertEqual(re.findall(".*bait.*", self.calls("report", crafted, "--symfs", "named", *EVERYTHING)), [])
 
     def test_a_user_without_a_home_has_the_options_of_this_run(self):
         self.env.pop("HOME", None)
