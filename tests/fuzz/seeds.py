@@ -54,6 +54,8 @@ def catalog_changes() -> Seeds:
     rng = random.Random(3)
     for choice in range(32):
         yield bytes([choice]) + b"".join(pack("<3Bq", rng.randrange(256), 1, 0, rng.randrange(4)) for _ in range(choice % 3))
+    for choice in range(40):  # of a pack, with a byte of one of its parts changed
+        yield bytes([choice]) + pack("<3BH6B", choice, 0, 4, rng.randrange(200), 0, rng.randrange(4), 0, 0, 0, 0) * (choice % 2) + b"p"
 
 
 def filters() -> Seeds:
