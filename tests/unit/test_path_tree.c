@@ -38,8 +38,8 @@ static void add_sample(struct batch *batch, size_t n, struct call_tree *stacks, 
         paths[n][depth - 1 - i] = (char)('a' + function);
         locations[i] = (uint32_t)(1 + 2 * function + random_below(seed, 2));
     }
-    batch->present[row] = 1U << FIELD_ORIGIN | 1U << FIELD_WEIGHT | 1U << FIELD_TOTAL_LAT | 1U << FIELD_LOCATION |
-                          (depth > 1 ? 1U << FIELD_STACK : 0);
+    batch->present[row] = 1U << FIELD_ORIGIN | 1U << FIELD_WEIGHT | 1U << FIELD_TOTAL_LAT |
+                          1U << FIELD_LOCATION | (depth > 1 ? 1U << FIELD_STACK : 0);
     batch->values[FIELD_ORIGIN][row] = 1;
     batch->values[FIELD_WEIGHT][row] = n % 7 + 1;
     batch->values[FIELD_TOTAL_LAT][row] = n % 100;
@@ -93,7 +93,8 @@ static struct expected sums_below(const char *prefix, const struct path_tree_que
     struct expected expected = {0};
     for (size_t n = 0; n < SAMPLES; n++) {
         size_t depth = strlen(paths[n]), same = 0;
-        while (prefix[same] && same < depth && prefix[same] == paths[n][query->inverted ? depth - 1 - same : same])
+        while (prefix[same] && same < depth &&
+               prefix[same] == paths[n][query->inverted ? depth - 1 - same : same])
             same++;
         if (prefix[same])
             continue;
@@ -114,7 +115,8 @@ static void check_subtree(const struct path_tree *tree, const struct path_tree_q
                           char *prefix)
 {
     const struct path_node *node = &tree->nodes.at[number];
-    uint64_t least = (uint64_t)(query->least_share * (double)path_sums_metric(&tree->nodes.at[0].total, query->metric));
+    uint64_t least =
+        (uint64_t)(query->least_share * (double)path_sums_metric(&tree->nodes.at[0].total, query->metric));
     prefix[node->depth] = '\0';
     struct expected expected = sums_below(prefix, query);
     CHECK(memcmp(&node->total, &expected.total, sizeof expected.total) == 0);
