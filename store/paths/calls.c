@@ -44,7 +44,7 @@ struct calls_pass {
 
 static uint64_t first_of(const struct calls_pass *pass, uint32_t set)
 {
-    return pass->sets.words.at[set - FIRST_LISTED_SET];
+    return *hash_index_key(&pass->sets, set - FIRST_LISTED_SET);
 }
 
 static uint32_t add_neighbour(struct calls_pass *pass, uint32_t set, uint32_t function, bool is_inlined)
@@ -227,6 +227,8 @@ bool calls_read(struct session *session, const struct calls_query *query, struct
                               .grouping = {.key_count = 1, .needs = query->needs},
                               .accumulator = accumulator_create(session, query->needs)};
     *totals = (struct calls_totals){0};
+    VEC_RESERVE(pass.neighbours, 1);
+    VEC_RESERVE(pass.sets.words, 1);
     find_roles(&pass);
     for (size_t path = 1; path < frame_table_path_count(table); path++)
         pass.paths[path] = word_of_path(&pass, path);

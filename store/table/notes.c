@@ -48,6 +48,9 @@ void notes_add(struct table *table)
     struct session *session = table->session;
     if (table->view->add_notes)
         table->view->add_notes(table);
+    if (table->view->names_any_frame ||
+        (table->sort < table->count && table->sort == table_find(table, "inclusive_percent")))
+        note_short_stacks(table);
     if (table->view->lists_samples || !table->grouping.key_count)
         return;
     if (table_find_sample_column(table, COLUMN_STACK) < table->count)

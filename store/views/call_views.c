@@ -8,6 +8,7 @@
 #include "store/table/path_notes.h"
 #include "store/table/row_builder.h"
 #include "store/views/definition.h"
+#include "store/views/profile_rows.h"
 
 enum {
     SLOT_SYMBOL,
@@ -47,16 +48,33 @@ static struct frame_match match_function(const struct table *table)
     return match;
 }
 
+/* Only the events in which the function appears can be meant. */
+static bool list_events(struct execution *execution, const struct filter *samples, struct path_events *events,
+                        struct error *error)
+{
+    struct filter filter = {0};
+    filter_append(&filter, samples);
+    VEC_EACH (term, execution->table->filter.terms) {
+        if (names_function(term) && term->column == COLUMN_SYMBOL) {
+            filter_append_term(&filter, term);
+            VEC_LAST(filter.terms).column = COLUMN_UNDER;
+        }
+    }
+    bool ok = path_scan_events(execution->table->session, &filter, events, execution->progress, error);
+    filter_free(&filter);
+    return ok;
+}
+
 static bool choose_event(struct execution *execution, struct filter *filter, struct error *error)
 {
     struct table *table = execution->table;
     struct path_events events = {0};
-    bool ok = !groups_mix_events(table->session, filter) ||
-              path_scan_events(table->session, filter, &events, execution->progress, error);
+    bool ok = !groups_mix_events(table->session, filter) || list_events(execution, filter, &events, error);
     if (events.names.count) {
         filter_add_name(filter, COLUMN_EVENT, events.names.at[0], false);
         filter_remove(&table->filter, COLUMN_EVENT);
         filter_add_name(&table->filter, COLUMN_EVENT, events.names.at[0], false);
+        table->filter.off_cpu = OFF_CPU_UNSAID;
         table->weight_unit.count = 0;
         buffer_text(&table->weight_unit, event_weight_unit(table->session, events.names.at[0]));
     }
@@ -200,6 +218,11 @@ static void select_call(const struct table *table, const uint64_t *row, struct f
 static void enter(const struct table *from, const uint64_t *row, struct query *query, struct filter *filter)
 {
     (void)query;
+    const char *event = profile_rows_top_event(from, row);
+    if (event) {
+        filter_remove(filter, COLUMN_EVENT);
+        filter_add_name(filter, COLUMN_EVENT, event, false);
+    }
     const char *name = table_text(from, row, from->view->names_any_frame ? "symbol" : "function");
     if (!name)
         return;

@@ -296,11 +296,22 @@ static void title_column(struct table *table, size_t column, const char *event)
         return;
     struct buffer title = {0};
     text_escape(&title, event);
+    string_pool_add(&table->texts[column], event); /* for profile_rows_top_event */
     uint32_t number = string_pool_add(&table->texts[column], buffer_string(&title));
     table->columns[column].heading.title = string_pool_text(&table->texts[column], number);
     table->columns[column].is_of_event = true;
     table->columns[column].lacking = false;
     buffer_free(&title);
+}
+
+const char *profile_rows_top_event(const struct table *table, const uint64_t *row)
+{
+    size_t top = TABLE_COLUMNS;
+    for (size_t column = 0; column < table->count; column++)
+        if (table->columns[column].is_of_event &&
+            (top == TABLE_COLUMNS || table_cell(table, row, column) > table_cell(table, row, top)))
+            top = column;
+    return top < TABLE_COLUMNS ? string_pool_text(&table->texts[top], 0) : NULL;
 }
 
 static bool add_side_by_side(struct profile *profile, const struct path_events *events, struct error *error)

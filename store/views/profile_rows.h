@@ -20,6 +20,8 @@ extern const struct heading profile_rows_headings[SHARES + 2], profile_rows_incl
 /* For a view's `attach` and `produce`. */
 void profile_rows_attach(struct table *table);
 bool profile_rows_produce(struct execution *execution, struct error *error);
+/* Of events side by side, the one of which the row has the greatest share; otherwise NULL. */
+const char *profile_rows_top_event(const struct table *table, const uint64_t *row);
 /* As group_rows_add, with cells for the view's own headings. own[0] has a bit for each that is present, and
  * they follow. */
 bool group_rows_add_with(struct execution *execution, const uint64_t *key, const struct measured *group,

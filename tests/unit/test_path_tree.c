@@ -31,7 +31,7 @@ static void add_code(struct catalog *catalog)
 /* A path of one function has no stack. */
 static void add_sample(struct batch *batch, size_t n, struct call_tree *stacks, uint64_t *seed)
 {
-    uint32_t locations[DEPTH];
+    uint32_t locations[DEPTH] = {0};
     size_t depth = 1 + random_below(seed, DEPTH), row = batch->count++;
     for (size_t i = 0; i < depth; i++) {
         uint64_t function = random_below(seed, 1 + random_below(seed, FUNCTIONS));

@@ -125,6 +125,7 @@ class CallPaths(StackCase):
         self.assertCountEqual(pick(self.report(), "symbol", "event", "weight"),
                               [("parse", "cycles", "60"), ("copy", "cycles", "40"), ("copy", "faults", "1"), ("idle", "faults", "9")])
         self.assertEqual(pick(self.report("--view", "callers", "--symbol", "copy"), "symbol", "weight"), [("main", "40")])
+        self.assertEqual(pick(self.report("--view", "callers", "--symbol", "idle"), "symbol", "weight"), [("main", "9")])
 
     def test_a_real_recording_agrees_with_perf(self):
         self.need_perf_events()
