@@ -81,9 +81,14 @@ uint64_t flight_bytes(const struct flight *flight)
 {
     uint64_t bytes = backlog_bytes(&flight->tasks) + flight->tasks.fresh.count +
                      backlog_bytes(&flight->passing) + flight->passing.fresh.count +
-                     backlog_bytes(&flight->stacks) + flight->stacks.fresh.count;
-    for (size_t i = 0; i < flight->events->rings.count; i++)
-        bytes += flight->rings[i].started ? flight->events->rings.at[i].aux_bytes : 0;
+                     backlog_bytes(&flight->stacks) + flight->stacks.fresh.count +
+                     off_cpu_bytes(flight->off_cpu);
+    for (size_t i = 0; i < flight->events->rings.count; i++) {
+        const struct event_ring *ring = &flight->events->rings.at[i];
+        bytes += flight->rings[i].started ? ring->aux_bytes : 0;
+        if (ring->control) /* the records that have yet to be drained */
+            bytes += __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->control->data_tail;
+    }
     return bytes;
 }
 

@@ -201,6 +201,11 @@ uint64_t off_cpu_trim(struct off_cpu *off_cpu, uint64_t horizon)
     return MIN(horizon, off_cpu->floor);
 }
 
+size_t off_cpu_bytes(const struct off_cpu *off_cpu)
+{
+    return off_cpu ? off_cpu->kept.count - off_cpu->front + off_cpu->bytes.count : 0;
+}
+
 void off_cpu_write(struct off_cpu *off_cpu, uint64_t floor, struct buffer *out)
 {
     if (!off_cpu)

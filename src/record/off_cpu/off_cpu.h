@@ -23,5 +23,7 @@ void off_cpu_end_round(struct off_cpu *off_cpu, struct buffer *out);
 /* For a flight recorder whose other samples reach back to `horizon`: lets old samples go, and returns the
  * time from which tasks and maps must still be known. */
 uint64_t off_cpu_trim(struct off_cpu *off_cpu, uint64_t horizon);
+/* About how many bytes off_cpu_write would append. */
+size_t off_cpu_bytes(const struct off_cpu *off_cpu);
 /* Appends the samples that were kept, without what lies before `floor`, and forgets them. */
 void off_cpu_write(struct off_cpu *off_cpu, uint64_t floor, struct buffer *out);

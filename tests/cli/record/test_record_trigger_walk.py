@@ -9,6 +9,13 @@ from support.terminal import Terminal
 
 
 class SlowRequest(TriggerCase):
+    def test_the_limit_on_size_counts_time_off_the_cpu(self):
+        service = self.build("service", "service.c")
+        self.record("report_slow", "--off-cpu", service, 1)
+        limit = self.capture.stat().st_size * 3 // 2
+        self.record("report_slow", "--off-cpu", "--max-size", limit, service, 3)
+        self.assertTrue(len(self.hits()) == 1 or self.capture.stat().st_size < limit + 50_000, self.log)
+
     def test_one_command_and_a_few_keys(self):
         service = self.build("service", "service.c", "-fno-omit-frame-pointer")
         command = next(line for line in blocks(section("triggers.md", "One slow request"), "text")[0].split("\n") if "record" in line)
