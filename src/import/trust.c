@@ -1,6 +1,7 @@
 #include "import/trust.h"
 
 #include "decode/symbols/reach.h"
+#include "store/file/schema.h"
 
 PRINTF(2, 3) static void add_note(struct error *note, const char *format, ...)
 {
@@ -65,6 +66,18 @@ static void assign(char **path, const char *value)
 {
     free(*path);
     *path = alloc_optional(value);
+}
+
+void trust_recall_options(struct store *store)
+{
+    struct metadata stored = {0};
+    if (store && !store->pack && !store->metadata.seal && store->metadata.unheeded &&
+        schema_load_metadata(store_connection(store), &stored, &(struct error){""}) && !stored.kallsyms) {
+        assign(&store->metadata.symfs, stored.symfs);
+        assign(&store->metadata.vmlinux, stored.vmlinux);
+        assign(&store->metadata.unheeded, NULL);
+    }
+    metadata_free(&stored);
 }
 
 /* The options are set here too for a user who has nowhere to keep a key, and whose new store has no seal. */

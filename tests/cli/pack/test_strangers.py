@@ -77,6 +77,17 @@ class Strangers(MachineCase):
         self.assertEqual(self.report(copy, "--view", "lines", "--symfs", "/"), expected)
         self.assertEqual(self.report("perf.data", "--view", "lines"), expected)
 
+    def test_beside_its_capture_an_older_store_keeps_its_folders_and_no_store_gains_a_list(self):
+        self.craft(self.store, "UPDATE about SET seal = NULL", "older")
+        output, note = self.run_program("report", "--store", "older", "--rebuild")
+        self.assertEqual(("JS:*render" in output, note), (True, ""))
+        for seal in "seal", "NULL":
+            self.craft(self.store, f"UPDATE about SET seal = {seal}, kallsyms = '{self.bait}/kallsyms'", "other")
+            output, note = self.run_program("report", "--store", "other")
+            self.assertIn("JS:*render", output)
+            self.assertIn(f"--kallsyms {self.bait}/kallsyms", note)
+            self.assertNotIn("bait", self.calls("report", "--store", "other", *EVERYTHING))
+
     def test_a_named_folder_cannot_be_left(self):
         (self.folder / "named").mkdir()
         crafted = self.craft(self.store, self.lure() + f"UPDATE objects SET path = '/../bait/ours', processes = replace(processes, '{self.folder}', '/..') WHERE id")
