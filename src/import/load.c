@@ -70,6 +70,7 @@ static void try_reuse(struct loading *loading, const char *path)
 {
     struct error ignored;
     struct store *store = store_open(path, loading->options->jobs, &ignored);
+    trust_recall_options(store);
     if (store && text_same(store->metadata.content, loading->wanted.content))
         symbols_inherit(&loading->options->symbols, &store->metadata, &loading->wanted);
     if (store && !store->pack && !loading->options->rebuild &&
@@ -154,6 +155,7 @@ static bool take_earlier_names(const struct loading *loading, const char *path, 
 {
     const struct metadata *wanted = &loading->wanted;
     struct store *store = store_open(path, 1, &(struct error){""});
+    trust_recall_options(store);
     bool same_options = store && text_same(store->metadata.symfs, wanted->symfs) &&
                         text_same(store->metadata.vmlinux, wanted->vmlinux) &&
                         text_same(store->metadata.kallsyms, wanted->kallsyms);
