@@ -1,21 +1,18 @@
 #include "store/paths/coverage.h"
 
-#include "decode/base/text.h"
-
 uint32_t path_coverage_fields(void)
 {
-    return 1U << FIELD_STACK | 1U << FIELD_ORIGIN;
+    return 1U << FIELD_STACK | column_fields(COLUMN_STACK_ESTIMATED);
 }
 
 void path_coverage_add(struct path_coverage *coverage, struct scan *scan)
 {
     const uint64_t *stacks = scan_field(scan, FIELD_STACK).values;
-    const uint64_t *origins = scan_field(scan, FIELD_ORIGIN).values;
+    struct vector estimated = scan_column(scan, COLUMN_STACK_ESTIMATED, &scan->scratch);
     struct path_coverage own = {.samples = scan->count};
     for (size_t i = 0; i < scan->count; i++) {
         own.without_stack += !stacks[i];
-        const char *pmu = scan->session->store->catalog.origins.at[origins[i]].pmu;
-        own.estimated += stacks[i] && pmu && text_starts_with(pmu, "arm_spe");
+        own.estimated += estimated.present[i] && estimated.values[i];
     }
     path_coverage_merge(coverage, &own);
 }
