@@ -37,7 +37,7 @@ class Judged(NamedTuple):
 
 def samples_of(capture: Path) -> tuple[Rows, Rows]:
     """Those of SPE, and the stacks."""
-    command = [PROGRAM, "report", str(capture), "--view", "samples", "--format", "csv", "--columns", "event,time_ns,tid,symbol,events,stack"]
+    command = [PROGRAM, "report", str(capture), "--view", "samples", "--format", "csv", "--columns", "event,time_ns,tid,symbol,events,stack,stack_estimated"]
     rows = parse_csv(subprocess.run(command, text=True, stdout=subprocess.PIPE, check=True).stdout)
     return [row for row in rows if row["event"] != "cycles"], [row for row in rows if row["event"] == "cycles"]
 
@@ -63,7 +63,7 @@ def judge(folder: Path, command: Sequence[str | Path], period: int = PERIOD, sta
     write_capture(replace(run, samples=[], stacks=run.samples), folder / "truth.data")
     (samples, stacks), (_, truth) = samples_of(folder / "perf.data"), samples_of(folder / "truth.data")
     assert [row["time_ns"] for row in samples] == [row["time_ns"] for row in truth]
-    return [Judged(row["symbol"], "l1d-miss" in row["events"], true["stack"], row["stack"], nearest)
+    return [Judged(row["symbol"], "l1d-miss" in row["events"], true["stack"], row["stack"] if row["stack_estimated"] else "", nearest)
             for row, true, nearest in zip(samples, truth, nearest_paths(samples, stacks))]
 
 

@@ -51,6 +51,13 @@ class RealTraces(Case):
                 self.assertEqual(sum(int(row["weight"] or 0) for row in cpus), instructions)
                 self.assertLessEqual({(int(row["cpu"]), int(row["trace_id"], 0)) for row in cpus}, set(ids.items()))
 
+    @unittest.skipUnless(PROGRAMS, "PROGRAMS does not name a folder")
+    def test_coresight_stacks(self):
+        """The C library, which calls main, is not at hand."""
+        rows = self.view("stacks", CAPTURES / "coresight" / "perf_etm.data", "--symfs", PROGRAMS)
+        self.assertEqual({row["stack"]: int(row["weight"]) for row in rows},
+                         {"_start": 2, "_start_main": 18, "_start_main;__libc_init@plt": 4, "[unknown];main": 10, "[unknown];main;Loop": 910})
+
     def intel_pt(self):
         if platform.machine() != "x86_64":
             self.skipTest("Debian has libipt only for x86")
