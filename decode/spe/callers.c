@@ -173,7 +173,7 @@ static size_t draw(const struct estimate *estimate, const struct neighbourhood *
 
 static void draw_callers(struct estimate *estimate, struct caller_question *questions)
 {
-    struct neighbourhood around;
+    struct neighbourhood around = {0};
     survey(estimate, estimate->matches.at[0].nearest, &around);
     VEC_EACH (match, estimate->matches) {
         struct caller_question *question = &questions[match->question];

@@ -1,8 +1,9 @@
-/* Two callers of one function, taking turns. Nearly every line that `cold` has it read is a miss, and none that
- * `warm` does. The arguments are the calls that `cold` makes in a turn, on average, and in all. */
+/* Two callers of one function, taking turns. Nearly every line that `cold` has it read is a miss, and none
+ * that `warm` does. The arguments are the calls that `cold` makes in a turn, on average, and in all. */
 #include <stdint.h>
 #include <stdlib.h>
 
+#pragma GCC diagnostic ignored "-Wattributes" /* it is built with gcc, and linted with clang */
 #define APART __attribute__((noipa))
 
 enum {

@@ -194,7 +194,7 @@ def run_program(command: Sequence[str | Path], *, period: int = 64, seed: int = 
         ours = run.code_of(preloaded) if preloaded and run.blocks else range(0)
         run.samples = [Sample._make(row) for row in SAMPLE.iter_unpack(Path(folder, "samples").read_bytes()) if row[1] not in ours]
         if stack_cycles:
-            run.calls += CALL.iter_unpack(Path(folder, "calls").read_bytes())
+            run.calls += [(before, address) for before, address in CALL.iter_unpack(Path(folder, "calls").read_bytes())]
             run.stack_cycles, run.stacks = stack_cycles, [sample for sample in run.samples if sample.operation == STACK]
             run.samples = [sample for sample in run.samples if sample.operation != STACK]
     return run

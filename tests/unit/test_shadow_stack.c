@@ -19,7 +19,8 @@ static struct code_place place_of(uint64_t address)
 }
 
 /* From a range that ends before `after`, and with no branch if `ending` is 0. */
-static void move(struct shadow_stack *stack, uint64_t after, unsigned ending, uint64_t to, enum discontinuity between)
+static void move(struct shadow_stack *stack, uint64_t after, unsigned ending, uint64_t to,
+                 enum discontinuity between)
 {
     shadow_stack_move(stack, &(struct departure){after, ending ? to : 0, 0, place_of(after), ending, between},
                       &(struct arrival){to, place_of(to), (uint8_t)to ? 0 : BEGINS_FUNCTION, between});

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#pragma GCC diagnostic ignored "-Wattributes" /* it is built with gcc, and linted with clang */
 #define APART __attribute__((noipa))
 
 static volatile unsigned long sink;
