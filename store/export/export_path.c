@@ -3,7 +3,7 @@
 #include "decode/base/bytes.h"
 #include "decode/base/text.h"
 #include "decode/os/file.h"
-#include "store/export/row_cursor.h"
+#include "store/export/export_format.h"
 #include "store/file/db.h"
 #include "store/views/views.h"
 
@@ -101,6 +101,15 @@ static bool is_text(const struct head *head)
     return true;
 }
 
+static bool is_binary_export(const struct head *head)
+{
+    const struct export_format *format;
+    for (size_t i = 0; (format = export_format_at(i)); i++)
+        if (format->magic && memcmp(head->bytes, format->magic, format->magic_size) == 0)
+            return true;
+    return false;
+}
+
 /* NULL if the file may be replaced. */
 static const char *describe_protected(const char *capture, const char *path)
 {
@@ -115,7 +124,7 @@ static const char *describe_protected(const char *capture, const char *path)
         return is_unchanged_export(&head, path) ? NULL : "is a database that may hold other data";
     if (text_starts_with(head.bytes, "\177ELF") || text_starts_with(head.bytes, "#!"))
         return "is a program";
-    return is_text(&head) ? NULL : "is a recording or another binary file";
+    return is_text(&head) || is_binary_export(&head) ? NULL : "is a recording or another binary file";
 }
 
 bool export_check_path(const struct session *session, const char *capture, const char *path,
