@@ -144,7 +144,7 @@ static const struct command commands[] = {
     {"record", "TARGET", "write a perf.data; SIGUSR2 takes a snapshot", FOR_RECORDING | FOR_OUTPUT, record_run},
     {"report", "[FILE]", "print a view",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING, queries_report},
-    {"export", "[FILE] -o OUT", "write every row of a view to a file",
+    {"export", "[FILE] -o OUT", "write every row of a view, a report, or a profile for another tool",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT, queries_export},
     {"diff", "BEFORE AFTER", "compare two captures, two parts of one, or several runs (--vs)",
      FOR_RAW | FOR_READING | FOR_FILTERING | FOR_VIEWING | FOR_PRINTING | FOR_OUTPUT | FOR_COMPARING, diff_run},

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "store/export/document.h"
 #include "store/export/export_path.h"
 #include "store/sql/sql_query.h"
 #include "store/table/summary.h"
@@ -39,8 +40,8 @@ static bool choose_output(struct options *options, const struct export_format *u
     }
     if (!options->format->binary || to_file || !isatty(STDOUT_FILENO))
         return true;
-    console_say("the %s format needs a file: use export or sql with -o FILE%s", options->format->name,
-                options->format->ending);
+    console_say("the %s format needs a file: use export%s with -o FILE%s", options->format->name,
+                options->format->write ? "" : " or sql", options->format->ending);
     return false;
 }
 
@@ -67,7 +68,7 @@ bool queries_write_table(const struct options *options, struct table *table, str
     struct row_cursor cursor = row_cursor_of_table(table, &totals);
     if (!write_rows(options, table->session, &cursor, error))
         return false;
-    if (!totals.rows && !options->format->begin) /* so there is not even a heading */
+    if (!totals.rows && !options->format->begin && !options->format->write) /* not even a heading */
         console_say("note: %s", summary_why_empty(table));
     if (table->note.count && !options->format->for_people)
         console_say("note: %s", buffer_string(&table->note));
@@ -77,6 +78,11 @@ bool queries_write_table(const struct options *options, struct table *table, str
 static int run_query(struct options *options)
 {
     struct error error;
+    const struct export_format *format = options->format;
+    if (!document_check_query(format, &options->query, options->has_view, options->has_limit, &error))
+        return console_fail(EXIT_USAGE, &error);
+    if (format->write && format->default_view)
+        options->query.view = format->default_view;
     struct table *table = table_create(&options->query, &error);
     if (!table || !export_check_format(table, options->format, &error)) {
         table_destroy(table);

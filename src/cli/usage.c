@@ -51,12 +51,14 @@ static void list_views_and_columns(struct buffer *out)
     buffer_free(&names);
 }
 
-static void list_formats(struct buffer *out)
+static void list_formats(unsigned groups, struct buffer *out)
 {
     buffer_text(out, "\nFormats, and the endings that choose them in -o:\n");
     const struct export_format *format;
     for (size_t i = 0; (format = export_format_at(i)); i++)
-        buffer_format(out, "  %-19s%s (%s)\n", format->name, format->help, format->ending);
+        if (!format->write || groups == ~0U ||
+            (groups & FOR_COMPARING ? format->writes_diff : !(groups & FOR_ASKING)))
+            buffer_format(out, "  %-19s%s (%s)\n", format->name, format->help, format->ending);
 }
 
 static void list_themes(struct buffer *out)
@@ -99,7 +101,7 @@ void usage_help(const struct command *command, struct buffer *out)
     list_group("Checking", groups & FOR_CHECKING, out);
     list_options("Other", 0, out);
     if (groups & FOR_PRINTING)
-        list_formats(out);
+        list_formats(groups, out);
     if (groups & FOR_SCREEN)
         list_themes(out);
     if (groups & FOR_VIEWING)

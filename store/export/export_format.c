@@ -32,11 +32,12 @@ const struct export_format *export_format_named(const char *name)
 
 const struct export_format *export_format_of_path(const char *path)
 {
-    const char *ending = strrchr(text_basename(path), '.');
-    for (size_t i = 0; ending && i < LENGTH(formats); i++)
-        if (strcasecmp(formats[i]->ending, ending) == 0)
-            return formats[i];
-    return ending ? NULL : &format_csv;
+    const char *first = strchr(text_basename(path), '.');
+    for (const char *ending = first; ending; ending = strchr(ending + 1, '.'))
+        for (size_t i = 0; i < LENGTH(formats); i++)
+            if (strcasecmp(formats[i]->ending, ending) == 0)
+                return formats[i];
+    return first ? NULL : &format_csv;
 }
 
 static char *list_formats(bool endings)

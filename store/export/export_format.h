@@ -5,6 +5,8 @@
 #include "decode/os/output.h"
 #include "store/export/row_cursor.h"
 
+struct document;
+
 /* What a format's functions work with. */
 struct formatter {
     const struct export_format *format;
@@ -35,6 +37,14 @@ struct export_format {
     bool (*end)(struct formatter *formatter, struct error *error);
     /* Frees what the state holds. `begin` may not have run. */
     void (*release)(void *state);
+
+    /* In place of those four, for a format that is not made of one view's rows: see document.h. Its filter
+     * treats time off the CPU as `default_view` does. */
+    bool (*write)(struct document *document, struct error *error);
+    bool writes_diff; /* `write` also takes a diff */
+    /* How every file of a binary format begins, by which an export knows that it may replace one. */
+    const char *magic;
+    size_t magic_size;
 };
 
 /* Counts from 0, the default for a report; NULL past the last. */

@@ -231,8 +231,8 @@ void table_attach(struct table *table, struct session *session)
         table->before.session =
             session_hold(table->settings.diff ? table->settings.diff->runs[BEFORE][0] : session);
         filter_append(&table->as_typed[BEFORE], &table->before.filter);
-        filter_append(&table->as_typed[AFTER], &table->filter);
     }
+    filter_append(&table->as_typed[AFTER], &table->filter);
     snapshots_expand(session, &table->filter);
     if (table->compared)
         snapshots_expand(table->before.session, &table->before.filter);
@@ -323,11 +323,16 @@ static void settle_order(struct table *table)
     }
 }
 
+bool table_resolve_filter(struct table *table, struct progress *progress, struct error *error)
+{
+    return table->view->ignores_filter || resolve_names(table, false, progress, error);
+}
+
 bool table_read(struct table *table, const struct window *window, struct sink sink, struct totals *totals,
                 struct progress *progress, struct error *error)
 {
     *totals = (struct totals){0};
-    if (!table->view->ignores_filter && !resolve_names(table, false, progress, error))
+    if (!table_resolve_filter(table, progress, error))
         return false;
     for (size_t i = 0; i < table->count; i++)
         if (!prepare(table, &table->columns[i], progress, error))

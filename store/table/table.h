@@ -95,7 +95,7 @@ struct table {
         struct filter filter;
         uint64_t samples;
     } before;
-    struct filter as_typed[SIDES]; /* of a diff, for its further runs to resolve */
+    struct filter as_typed[SIDES]; /* for a diff's further runs, or other tables, to resolve */
     struct diff_summary diff;
 };
 
@@ -130,6 +130,8 @@ void table_destroy(struct table *table);
 void table_attach(struct table *table, struct session *session);
 /* Of a diff: whether its sides have several events between them. */
 bool table_sides_mix_events(const struct table *table);
+/* In place of table_read, for those who scan under the table's filter themselves. */
+bool table_resolve_filter(struct table *table, struct progress *progress, struct error *error);
 /* Call once. `totals`, the note and the columns' texts are ready before the first row reaches the sink. */
 bool table_read(struct table *table, const struct window *window, struct sink sink, struct totals *totals,
                 struct progress *progress, struct error *error);
