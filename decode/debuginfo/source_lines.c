@@ -211,3 +211,9 @@ void source_lines_list_calls(struct lines_index *index, uint64_t address, struct
         if (calls->all.at[i].line.file)
             calls->all.at[i].line.file = full_path(index, &unit->die, calls->all.at[i].line.file);
 }
+
+struct inlining *source_lines_inlining(struct lines_index *index, uint64_t address)
+{
+    struct unit_range *range = range_at(index, address);
+    return range ? inlining_of(index, &index->units.at[range->unit]) : NULL;
+}

@@ -36,3 +36,5 @@ bool source_lines_describe_inlining(struct lines_index *index, uint64_t address,
 /* Fills an empty list with the functions that were inlined at the address, innermost first, and then one
  * without names for the function that they were inlined into. */
 void source_lines_list_calls(struct lines_index *index, uint64_t address, struct source_calls *calls);
+/* Of the unit that holds the address; it stays the index's. NULL if the image's DWARF has no such unit. */
+struct inlining *source_lines_inlining(struct lines_index *index, uint64_t address);

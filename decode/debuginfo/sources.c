@@ -106,7 +106,7 @@ const char *sources_line(struct sources *sources, struct source_origin origin, u
     struct source_file *file = &sources->files.at[number];
     if (file->state >= SOURCE_BELIEVED && !file->starts.count)
         *file = read_source(sources->folder, origin);
-    if (line - 1 >= file->starts.count)
+    if (!file->text.at || line - 1 >= file->starts.count)
         return NULL;
     const char *text = file->text.at + file->starts.at[line - 1];
     return text + strspn(text, " ");
