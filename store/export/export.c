@@ -1,6 +1,7 @@
 #include "store/export/export.h"
 
 #include "decode/base/text.h"
+#include "store/export/document.h"
 #include "store/export/parallel_format.h"
 
 enum {
@@ -27,6 +28,11 @@ size_t export_find_column(const struct row_cursor *cursor, const char *choices)
 bool export_check_columns(const struct row_cursor *cursor, const struct export_format *format,
                           struct error *error)
 {
+    if (format->write && !cursor->table)
+        return FAIL(error, "the %s format cannot hold the result of a query; use export", format->name);
+    if (format->write)
+        return !cursor->table->compared || format->writes_diff ||
+               FAIL(error, "the %s format cannot hold a diff; export each side", format->name);
     const char *list = format->needs;
     bool ok = true;
     for (char *name; ok && list && (name = text_list_next(&list)); free(name))
@@ -84,6 +90,10 @@ static bool take_partitions(void *context, const struct partitions *partitions, 
 bool export_rows(const struct row_cursor *cursor, const struct export_format *format, uint64_t limit,
                  struct output *output, struct progress *progress, struct error *error)
 {
+    if (format->write) {
+        *cursor->totals = (struct totals){0};
+        return document_write(format, cursor->source, limit, output, progress, error);
+    }
     struct export_state state = {
         .formatter = {format, cursor, output, progress, .state = alloc_zeroed(1, format->state_size)}};
     struct formatter *formatter = &state.formatter;
