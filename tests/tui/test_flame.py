@@ -6,6 +6,7 @@ from support.binaries import Binary
 from support.case import PROGRAM, Case, parse_csv, pick
 from support.ordinary import CALLCHAIN, USER_MARK, Event, SampleWriter, data_src
 from support.perfdata import Task
+from support.spe import Record
 from support.terminal import Terminal
 
 BASE = 0xAAAA00000000
@@ -126,6 +127,31 @@ class Graph(FlameCase):
         terminal.type("e\x15paths.csv\r")
         terminal.expect("to paths.csv")
         self.assertIn((f"main;lookup;{WHOLE}", "20"), pick(parse_csv((self.folder / "paths.csv").read_text()), "stack", "samples"))
+
+    def test_a_zoom_brings_in_what_was_too_narrow(self):
+        self.write([(("main", "parse"), 1, 60000, L1), (("main", "lookup", "copy"), 1, 30, L1), (("main", "lookup", MANGLED), 1, 2, L1)])
+        terminal = self.start("--view", "flame")
+        terminal.press("m", "Down", "Right", "Enter")
+        screen = terminal.expect(r"latency · zoomed[\s\S]*▶lookup")
+        self.assertEqual((widths(screen, "copy"), widths(screen, "evi…")), ([75], [5]))
+        terminal.press("Up")
+        self.assertEqual(widths(terminal.expect("▶main"), "parse"), [80])
+        self.quit(terminal)
+
+    def test_estimated_stacks_are_marked(self):
+        library = Binary.of_functions(self.folder / "library.so", FUNCTIONS)
+        main, copy = BASE + library["main"] + 4, BASE + library["copy"] + 4
+        with SampleWriter(self.capture, [Event("cycles", fields=CALLCHAIN)], spe=True) as out:
+            out.name(Task(1, 1), "app")
+            out.map(1, BASE, 1 << 20, library.path, build_id=library.build_id)
+            out.sample(Task(1, 1), 1000, copy, words=[3, USER_MARK, copy, main])
+            out.trace(0, [Record(pc=copy, tid=1, ticks=1000 + at) for at in range(20)])
+        terminal = self.start("--view", "flame", ready=r"are estimates[\s\S]*~estimated callees below[\s\S]*~100.0% of all")
+        terminal.tmux("resize-window", "-x", 140, "-y", 30)
+        terminal.press("1")
+        terminal.expect(r"Callers \(~estimated\)")
+        terminal.press("G", "V")
+        self.assertNotIn("estimat", terminal.expect(r"event=cycles[\s\S]*callees below"))
 
     def test_a_deep_path_scrolls(self):
         self.write([(("main", *["parse"] * 60, "copy"), 5, 4, L1), (("main", "lookup"), 4, 4, L1)])

@@ -5,6 +5,10 @@
 /* Far below a cell's width, so that searches and the arrows reach frames that a zoom would show. */
 #define LEAST_SHARE 1e-4
 
+enum {
+    MOST_ENLARGED = 20 /* beyond this, what the tree has left out could be seen to be missing */
+};
+
 static const char *path_of(const struct frame_table *table, uint32_t function)
 {
     const char *path = table->catalog->objects.at[table->functions.at[function].object].path;
@@ -56,11 +60,22 @@ static void add_frame(struct flame_graph *graph, uint32_t node, size_t parent)
         VEC_PUSH(graph->frames, frame);
 }
 
-static void lay_out(struct flame_graph *graph)
+/* `top` is the node at the base, or the root if the tree has no other path. */
+static void lay_out(struct flame_graph *graph, uint32_t top)
 {
+    graph->frames.count = 0;
     if (graph->tree.nodes.count)
-        add_frame(graph, 0, 0);
-    for (size_t parent = 0; parent < graph->frames.count; parent++) {
+        add_frame(graph, top, 0);
+    if (!graph->frames.count)
+        return;
+    size_t depth = graph->tree.nodes.at[top].depth;
+    uint64_t width = graph->frames.at[0].width;
+    VEC_RESERVE(graph->frames, depth);
+    graph->frames.count += depth;
+    for (uint32_t node = top, at = (uint32_t)depth + 1; at--; node = graph->tree.nodes.at[node].parent)
+        graph->frames.at[at] =
+            (struct flame_frame){&graph->tree.nodes.at[node], at - (at > 0), at + 1, 1, 0, width};
+    for (size_t parent = depth; parent < graph->frames.count; parent++) {
         size_t first = graph->frames.count;
         for (uint32_t node = graph->frames.at[parent].node->first_child; node;
              node = graph->tree.nodes.at[node].next_sibling)
@@ -96,16 +111,40 @@ bool flame_graph_read(struct flame_graph *graph, struct session *session, const 
                                     .sought = graph->sought};
     bool ok = path_tree_build(session, &query, &graph->tree, progress, error);
     if (ok)
-        lay_out(graph);
+        lay_out(graph, 0);
     if (ok && graph->base && graph->frames.count <= graph->base) {
         graph->frames.count = graph->base = query.zoom_depth = 0;
         path_tree_free(&graph->tree);
         ok = path_tree_build(session, &query, &graph->tree, progress, error);
         if (ok)
-            lay_out(graph);
+            lay_out(graph, 0);
     }
+    graph->tree_base = graph->base;
     free(zoom);
     return ok;
+}
+
+/* With a search it cannot, since only the tree knows the share of the matches. */
+bool flame_graph_zoom(struct flame_graph *graph, const struct flame_position *position)
+{
+    const struct path_node *nodes = graph->tree.nodes.at;
+    size_t base = flame_position_base(position);
+    if (!graph->frames.count || graph->sought || base < graph->tree_base)
+        return false;
+    uint32_t top = 0;
+    for (size_t depth = 0; depth < base; depth++) {
+        top = nodes[top].first_child;
+        while (top && !has_name(graph->tree.frames, nodes[top].function, &position->path.at[depth]))
+            top = nodes[top].next_sibling;
+        if (!top)
+            return false;
+    }
+    if (path_sums_metric(&nodes[top].total, graph->metric) <=
+        path_sums_metric(&nodes[0].total, graph->metric) / MOST_ENLARGED)
+        return false;
+    graph->base = base;
+    lay_out(graph, top);
+    return true;
 }
 
 void flame_graph_free(struct flame_graph *graph)

@@ -9,14 +9,14 @@ struct flame_frame {
     uint64_t start, width;                  /* in the metric, from the left edge */
 };
 
-/* Zeroed, it is empty. Frame 0 is the root. Down to `base` each depth has one frame, with the base's sums. */
+/* Zeroed, it is empty. Frame 0 is the root. Down to `base` each depth has one frame, as wide as the base. */
 struct flame_graph {
     struct session *session; /* held */
     struct path_tree tree;
     bool inverted;
     enum path_metric metric;
-    size_t base;
-    bool *sought; /* by function; NULL without a search */
+    size_t base, tree_base; /* the depths that are zoomed in on, here and in the tree */
+    bool *sought;           /* by function; NULL without a search */
     VEC(struct flame_frame) frames;
 };
 
@@ -24,6 +24,8 @@ struct flame_graph {
  * if this fails. */
 bool flame_graph_read(struct flame_graph *graph, struct session *session, const struct filter *filter,
                       const struct flame_position *position, struct progress *progress, struct error *error);
+/* Follows the position's zoom without reading anything. False if the tree has too little for that. */
+bool flame_graph_zoom(struct flame_graph *graph, const struct flame_position *position);
 void flame_graph_free(struct flame_graph *graph);
 
 /* The frame at `depth` of the position's path, or the deepest above it that the graph has. */

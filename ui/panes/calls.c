@@ -37,7 +37,7 @@ static bool read_callers(struct session *session, struct query query, struct pag
 bool calls_lists_read(struct session *session, const struct filter *filter, struct calls_lists *lists,
                       struct progress *progress, struct error *error)
 {
-    struct query query = {&callers_view, .filter = filter, .columns = "percent,symbol,dso"};
+    struct query query = {&callers_view, .filter = filter, .columns = "percent,symbol,dso,weight"};
     if (!read_callers(session, query, lists->callers, progress, error))
         return false;
     query.view = &callees_view;
@@ -51,13 +51,23 @@ void calls_lists_free(struct calls_lists *lists)
     page_free(&lists->callees);
 }
 
+/* SPE's records have no stacks of their own. */
+static bool is_estimated(const struct table *table)
+{
+    return table->weight_unit.count == strlen("records") &&
+           memcmp(table->weight_unit.at, "records", strlen("records")) == 0;
+}
+
 static void draw_title(const struct page *page, struct span span)
 {
     const struct table *table = page->table;
     const char *event = event_of_filter(&table->filter);
     struct buffer text = {0};
     span_format(&span, STYLE_KEY, "%c ", table->view->key);
-    buffer_format(&text, "%s%s", table->view->title, page->count ? "" : ": none");
+    buffer_format(&text, "%s%s", table->view->title,
+                  !page->count          ? ": none"
+                  : is_estimated(table) ? " (~estimated)"
+                                        : "");
     if (event && page->count) {
         buffer_text(&text, ", by ");
         text_escape(&text, event);

@@ -1,5 +1,6 @@
 #include "ui/panes/flame_pane.h"
 
+#include "decode/base/text.h"
 #include "store/views/views.h"
 
 bool flame_pane_is_shown(const struct view *view)
@@ -32,21 +33,22 @@ static bool read_graph(void *data, struct progress *progress, struct error *erro
                             &pane->request.position, progress, error);
 }
 
-static char *cache_key_of(const struct view_state *state)
+/* Without the zoom it is the beginning of the whole key. */
+static char *cache_key_of(const struct view_state *state, bool with_zoom)
 {
     const struct flame_position *position = &state->flame;
     struct buffer key = {0};
     filter_write(&state->filter, &key);
-    buffer_format(&key, "\n%d %d %s", position->inverted, (int)position->metric,
+    buffer_format(&key, "\n%d %d %s\n", position->inverted, (int)position->metric,
                   position->search ? position->search : "");
-    for (size_t i = 0; i < flame_position_base(position); i++)
-        buffer_format(&key, "\n%s\n%s", position->path.at[i].label, position->path.at[i].path);
+    for (size_t i = 0; with_zoom && i < flame_position_base(position); i++)
+        buffer_format(&key, "%s\n%s\n", position->path.at[i].label, position->path.at[i].path);
     return buffer_take(&key);
 }
 
 static bool was_asked(const struct flame_pane *pane, const struct view_state *state)
 {
-    char *key = cache_key_of(state);
+    char *key = cache_key_of(state, true);
     bool same = pane->cache_key && strcmp(pane->cache_key, key) == 0;
     free(key);
     return same;
@@ -100,6 +102,20 @@ static void place_selection(struct flame_pane *pane, struct flame_position *posi
     pane->finding = false;
 }
 
+/* Most zooms need nothing but what has been read. */
+static void follow_zoom(struct flame_pane *pane, const struct view_state *state)
+{
+    char *key = cache_key_of(state, false);
+    if (pane->ready && text_starts_with(pane->cache_key, key) &&
+        flame_graph_zoom(&pane->graph, &state->flame)) {
+        if (pane->job.busy) /* it is reading a newer store, for the zoom that was */
+            stop_reading(pane);
+        free(pane->cache_key);
+        pane->cache_key = cache_key_of(state, true);
+    }
+    free(key);
+}
+
 void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal, struct view_state *state,
                        struct session *newest, struct message *message)
 {
@@ -115,6 +131,8 @@ void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal,
         if (flame_pane_has_frames(pane))
             place_selection(pane, &state->flame, message);
     }
+    if (!was_asked(pane, state))
+        follow_zoom(pane, state);
     bool same = was_asked(pane, state);
     if (same && (pane->job.busy || pane->request.session == newest))
         return;
@@ -123,7 +141,7 @@ void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal,
     if (!pane->ready)
         flame_graph_free(&pane->graph);
     free(pane->cache_key);
-    pane->cache_key = cache_key_of(state);
+    pane->cache_key = cache_key_of(state, true);
     pane->request =
         (struct flame_request){session_hold(newest), .position = flame_position_copy(&state->flame)};
     filter_append(&pane->request.filter, &state->filter);
