@@ -1,6 +1,6 @@
 #include "decode/perf/event_types.h"
 
-#include "decode/perf/format.h"
+#include "decode/perf/abi/format.h"
 
 static void add_event_type(struct event_types *types, uint64_t type, uint64_t config, const char *name,
                            size_t length)

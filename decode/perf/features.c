@@ -1,7 +1,7 @@
 #include "decode/perf/features.h"
 
 #include "decode/base/text.h"
-#include "decode/perf/format.h"
+#include "decode/perf/abi/format.h"
 #include "decode/perf/recorder_records.h"
 
 enum {

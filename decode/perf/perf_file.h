@@ -3,8 +3,8 @@
 #pragma once
 
 #include "decode/base/error.h"
+#include "decode/perf/abi/format.h"
 #include "decode/perf/features.h"
-#include "decode/perf/format.h"
 
 struct perf_section {
     uint64_t offset, size;

@@ -1,7 +1,7 @@
 /* Ordinary samples, as rows of a batch. */
 #include "decode/samples/sample_rows.h"
 
-#include "decode/perf/data_source.h"
+#include "decode/perf/abi/data_source.h"
 #include "decode/perf/off_cpu_record.h"
 
 /* Numbering an operation class takes a lock, so the answers are kept. A slot that is not in use has the row

@@ -1,7 +1,7 @@
 #include "decode/spe/trace.h"
 
 #include "decode/os/file.h"
-#include "decode/perf/format.h"
+#include "decode/perf/abi/format.h"
 
 /* Reads bytes `from` to `to` of the current chunk as a stream of their own. */
 static bool read_stretch(struct spe_trace *trace, int fd, uint64_t from, uint64_t to, spe_trace_sink *sink,

@@ -1,9 +1,9 @@
 #include "store/diff/names.h"
 
 #include "decode/base/text.h"
+#include "store/frames/stack_texts.h"
 #include "store/query/event_units.h"
 #include "store/query/filter_names.h"
-#include "store/query/stack_texts.h"
 #include "store/table/row_builder.h"
 
 enum {

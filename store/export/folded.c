@@ -1,7 +1,7 @@
 /* Folded stacks, as flame graph tools read them: a call path, a space and its weight. */
 #include "decode/base/text.h"
 #include "store/export/export.h"
-#include "store/query/stack_texts.h"
+#include "store/frames/stack_texts.h"
 #include "store/views/views.h"
 
 #define NUMBERS "weight|total_lat|samples"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decode/os/progress.h"
-#include "store/query/frame_table.h"
+#include "store/frames/frame_table.h"
 #include "store/query/session.h"
 
 /* NULL only when cancelled. */

@@ -1,8 +1,8 @@
 /* Inclusive weights: those of the samples that have some code anywhere on their paths. */
 #pragma once
 
+#include "store/frames/frame_table.h"
 #include "store/paths/coverage.h"
-#include "store/query/frame_table.h"
 
 /* Says which of `count` groups each frame is in. */
 struct frame_groups {

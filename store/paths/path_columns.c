@@ -1,7 +1,7 @@
 /* The columns that are made from a sample's whole call path. */
+#include "store/frames/stack_texts.h"
 #include "store/paths/frame_match.h"
 #include "store/query/dictionary.h"
-#include "store/query/stack_texts.h"
 #include "store/scan/scan.h"
 
 /* A sample that has no stack gets the path of its location, unless that could only repeat its symbol. One

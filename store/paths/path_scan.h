@@ -1,7 +1,7 @@
 /* What the queries of call paths share in reading samples. */
 #pragma once
 
-#include "store/query/frame_table.h"
+#include "store/frames/frame_table.h"
 #include "store/scan/scan.h"
 
 #define PATH_FIELDS (1U << FIELD_STACK | 1U << FIELD_LOCATION)

@@ -2,7 +2,7 @@
 
 #include "decode/base/date.h"
 #include "decode/base/text.h"
-#include "store/query/stack_texts.h"
+#include "store/frames/stack_texts.h"
 
 #include <inttypes.h>
 

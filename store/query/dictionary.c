@@ -1,6 +1,6 @@
 #include "store/query/dictionary.h"
 
-#include "store/query/stack_texts.h"
+#include "store/frames/stack_texts.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "store/table/diff_summary.h"
 
-#include "store/query/stack_texts.h"
+#include "store/frames/stack_texts.h"
 #include "store/table/summary.h"
 
 #include <math.h>

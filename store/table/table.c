@@ -2,11 +2,11 @@
 
 #include "decode/base/text.h"
 #include "store/aggregate/spill.h"
+#include "store/frames/stack_texts.h"
 #include "store/query/event_units.h"
 #include "store/query/filter_names.h"
 #include "store/query/off_cpu.h"
 #include "store/query/snapshots.h"
-#include "store/query/stack_texts.h"
 #include "store/query/times.h"
 #include "store/scan/scan.h"
 #include "store/table/notes.h"

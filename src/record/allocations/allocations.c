@@ -1,7 +1,7 @@
 #include "record/allocations/allocations.h"
 
 #include "decode/os/stopwatch.h"
-#include "decode/perf/format.h"
+#include "decode/perf/abi/format.h"
 #include "preload/pool.h"
 #include "record/allocations/counter.h"
 #include "record/allocations/preloading.h"

@@ -1,7 +1,7 @@
 /* What the parts of the planner share. */
 #pragma once
 
-#include "decode/perf/generic_events.h"
+#include "decode/perf/abi/generic_events.h"
 #include "record/events/plan.h"
 
 /* An event as perf spells it: NAME, NAME:MODIFIERS or NAME/TERMS/MODIFIERS. */

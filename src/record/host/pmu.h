@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/base/error.h"
-#include "decode/perf/format.h"
+#include "decode/perf/abi/format.h"
 #include "record/host/request.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"

@@ -1,4 +1,4 @@
-#include "decode/perf/generic_events.h"
+#include "decode/perf/abi/generic_events.h"
 
 #include "decode/base/alloc.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "decode/base/buffer.h"
-#include "store/query/frame_table.h"
+#include "store/frames/frame_table.h"
 
 /* Borrows the table. `of_locations` adds the paths of samples that have no stack. */
 struct stack_texts *stack_texts_create(const struct frame_table *table, bool of_locations);

@@ -1,4 +1,4 @@
-#include "store/query/stack_texts.h"
+#include "store/frames/stack_texts.h"
 
 #include "decode/base/string_pool.h"
 

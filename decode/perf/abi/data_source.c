@@ -1,4 +1,4 @@
-#include "decode/perf/data_source.h"
+#include "decode/perf/abi/data_source.h"
 
 #include "decode/model/sample.h"
 

@@ -1,4 +1,4 @@
-#include "store/query/frame_table.h"
+#include "store/frames/frame_table.h"
 
 static const struct location *location_of(const struct catalog *catalog, size_t frame)
 {
