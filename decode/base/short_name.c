@@ -108,7 +108,7 @@ static struct scope self_type(const char *name, struct scope scope)
     struct scope type = {scope.at + (text_starts_with(scope.at, "<impl ") ? strlen("<impl ") : 1),
                          scope.end - 1};
     for (const char *at = type.at; at && at < type.end; at = skip(name, at)) {
-        if (text_starts_with(at, " as "))
+        if (text_starts_with(at, " as ") || text_starts_with(at, " + "))
             type.end = at;
         else if (text_starts_with(at, " for "))
             type.at = at + strlen(" for ");

@@ -47,6 +47,7 @@ TEST(a_rust_method_is_named_after_its_type)
 {
     check_short("<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 30, "Vec<T,A>::drop");
     check_short("core::fmt::num::imp::<impl core::fmt::Display for u32>::fmt", 10, "u32::fmt");
+    check_short("<dyn app::Job + core::marker::Send>::run", 20, "Job::run");
     check_short("core::slice::<impl [T]>::sort_by", 20, "slice::[T]::sort_by");
     check_short("<app::Queue<fn(u8) -> u8>>::push", 20, "Queue<~>::push");
     check_short("core::ptr::drop_in_place::<app::Queue>", 22, "ptr::drop_in_place<~>");

@@ -31,6 +31,14 @@ static bool start(void *context, struct error *error)
     struct filter filter = {0};
     if (flame_pane_is_shown(query.view))
         export_as_drawn(explorer, &query, &filter);
+    const struct export_format *format = export_format_of_path(explorer->exporting.path);
+    if (format->write && !query.compared) {
+        query = (struct query){.view = format->default_view ? format->default_view : view_at(0),
+                               .filter = &filter,
+                               .settings = query.settings};
+        if (!filter.terms.count)
+            navigation_filter_for(&explorer->navigation, query.view, &filter);
+    }
     /* A recording is exported as it is on the screen; a file, whole, even if the screen still shows a part.
      */
     const struct table *shown = explorer->provider->newer ? explorer->pager.page.table : NULL;
@@ -83,7 +91,7 @@ void exporting_begin(struct explorer *explorer)
     const struct view *view = explorer->navigation.current.view;
     char *name = alloc_format("%s.%s", view->name, flame_pane_is_shown(view) ? "folded" : "csv");
     char *endings = export_format_endings();
-    char *hint = alloc_format("Writes every row, as %s. (Ctrl-U clears)", endings);
+    char *hint = alloc_format("Ctrl-U clears. End it in %s.", endings);
     dialog_open(&explorer->dialog, DIALOG_PROMPT, "Export to:", hint, name, accept_name);
     free(hint);
     free(endings);
@@ -98,7 +106,10 @@ void exporting_collect(struct explorer *explorer)
     struct buffer rows = {0};
     buffer_thousands(&rows, exporting->totals.rows);
     explorer->quitting &= exporting->job.ok; /* or nobody would see why it failed */
-    if (exporting->job.ok)
+    if (exporting->job.ok && export_format_of_path(exporting->path)->write)
+        message_set(&explorer->message, STYLE_NOTICE, "Exported to %s. %s", exporting->path,
+                    buffer_string(&exporting->table->note));
+    else if (exporting->job.ok)
         message_set(&explorer->message, STYLE_NOTICE, "Exported %s row%s to %s", buffer_string(&rows),
                     text_plural(exporting->totals.rows), exporting->path);
     else
