@@ -117,7 +117,9 @@ class TracedStacks:
         self.assertRegex(handled, r"^signalled;\w*(raise|gsignal);.*kill[^;]*;handler;probe$")
 
     def test_exception(self):
-        found = self.probes(self.build("thrown.cc", "-fno-reorder-blocks-and-partition"))
+        """Linked so that it finds unwind tables by their index, and need not sort them."""
+        indexed = "-Wl,--eh-frame-hdr,--wrap=__register_frame_info,--wrap=__deregister_frame_info"
+        found = self.probes(self.build("thrown.cc", "-fno-reorder-blocks-and-partition", indexed))
         self.assertEqual(found, ["guarded;probe", "probe", "probe"])
 
 
