@@ -167,12 +167,18 @@ static bool find_below(struct inlining *inlining, Dwarf_Die *parent, uint64_t ad
     return false;
 }
 
+static struct function_range *function_at(struct inlining *inlining, uint64_t address)
+{
+    size_t after = UPPER_BOUND(inlining->functions.at, inlining->functions.count, start, address);
+    struct function_range *range = after ? &inlining->functions.at[after - 1] : NULL;
+    return range && address < range->end ? range : NULL;
+}
+
 static struct inlined_calls find_calls(struct inlining *inlining, uint64_t address)
 {
     struct inlined_calls calls = {0};
-    size_t after = UPPER_BOUND(inlining->functions.at, inlining->functions.count, start, address);
-    struct function_range *range = after ? &inlining->functions.at[after - 1] : NULL;
-    if (range && address < range->end)
+    struct function_range *range = function_at(inlining, address);
+    if (range)
         find_below(inlining, &range->die, address, 0, &calls);
     return calls;
 }
@@ -212,4 +218,19 @@ void inlining_list(struct inlining *inlining, uint64_t address, struct source_ca
                  (struct source_call){.line = place_of(inlining, call, DW_AT_call_file, DW_AT_call_line)});
     }
     VEC_FREE(found.all);
+}
+
+bool inlining_find_entries(struct inlining *inlining, uint64_t address, struct code_entries *entries)
+{
+    struct function_range *range = function_at(inlining, address);
+    *entries =
+        (struct code_entries){inlining->contents.die, .row = dwarf_getsrc_die(&inlining->unit, address)};
+    if (!range || !entries->row)
+        return false;
+    struct inlined_calls found = find_calls(inlining, address);
+    VEC_EACH (call, found.all)
+        VEC_PUSH(entries->functions, *call);
+    VEC_PUSH(entries->functions, range->die);
+    VEC_FREE(found.all);
+    return true;
 }

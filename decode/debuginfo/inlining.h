@@ -15,3 +15,13 @@ void inlining_describe(struct inlining *inlining, uint64_t address, struct buffe
 /* Names the last of `calls` after each function that the address is inlined from, and adds its caller. Files
  * are as the unit names them. Names last as long as `inlining`. */
 void inlining_list(struct inlining *inlining, uint64_t address, struct source_calls *calls);
+
+/* All that DWARF has on an address. */
+struct code_entries {
+    Dwarf_Die unit;
+    Dwarf_Line *row;
+    VEC(Dwarf_Die) functions; /* the inlined calls, innermost first, and then the function that holds them */
+};
+
+/* False if the address has no row or no function. The caller frees `functions` either way. */
+bool inlining_find_entries(struct inlining *inlining, uint64_t address, struct code_entries *entries);
