@@ -9,6 +9,8 @@
     X(format_csv)                                                                                            \
     X(format_json)                                                                                           \
     X(format_folded)                                                                                         \
+    X(format_bolt)                                                                                           \
+    X(format_llvm)                                                                                           \
     X(format_sqlite)
 
 #define DECLARE(format) extern const struct export_format format;
