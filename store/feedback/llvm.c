@@ -97,7 +97,7 @@ static void add_instruction(struct llvm *llvm, struct walk *walk, uint64_t addre
 /* Lines that never ran are listed too: that is how the compiler learns that they are cold. */
 static bool write_function(struct llvm *llvm, struct error *error)
 {
-    if (!llvm->function)
+    if (!llvm->counts.count)
         return true;
     struct document *document = llvm->profiled.document;
     struct walk walk = {llvm->counts.at, .end = llvm->counts.at + llvm->counts.count};
@@ -123,7 +123,9 @@ static bool take_count(void *context, const struct execution_count *count, struc
     if (count->function != llvm->function && !write_function(llvm, error))
         return false;
     llvm->function = count->function;
-    VEC_PUSH(llvm->counts, *count);
+    if (count->type !=
+        COUNTED_BRANCH) /* a jump through a table has many, and ranges say all that is needed */
+        VEC_PUSH(llvm->counts, *count);
     return true;
 }
 
