@@ -1,5 +1,7 @@
 #include "store/export/document.h"
 
+#include "store/table/summary.h"
+
 enum {
     FLUSH_BYTES = 256 * 1024
 };
@@ -15,7 +17,8 @@ bool document_check_query(const struct export_format *format, const struct query
                                                             : NULL;
     return !format->write || !option ||
            FAIL(error,
-                "the %s format is not made of one view's rows, so it takes no %s; a filter chooses its samples",
+                "the %s format is not made of one view's rows, so it takes no %s; a filter chooses its "
+                "samples",
                 format->name, option);
 }
 
@@ -46,4 +49,12 @@ bool document_write(const struct export_format *format, struct table *table, uin
               format->write(&document, error) && write_text(&document, error);
     buffer_free(&document.text);
     return ok;
+}
+
+bool document_fail_empty(const struct document *document, struct error *error)
+{
+    struct buffer *note = &document->table->note;
+    const char *why = summary_why_none(document->session, document->filter);
+    return FAIL(error, "nothing to export. %s%s%s", why ? why : "No sample matches the filter.",
+                note->count ? " " : "", buffer_string(note));
 }

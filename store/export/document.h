@@ -24,3 +24,5 @@ bool document_write(const struct export_format *format, struct table *table, uin
                     struct output *output, struct progress *progress, struct error *error);
 /* Writes `text` out and empties it, if it has grown large. */
 bool document_flush(struct document *document, struct error *error);
+/* For a format that has found no samples: says why, and returns false. */
+bool document_fail_empty(const struct document *document, struct error *error);
