@@ -71,6 +71,14 @@ static bool check_options(const struct options *options, struct error *error)
            FAIL(error, "--browse opens the explorer, so it takes no option for output and no --fail-above");
 }
 
+static bool check_query(const struct options *options, struct error *error)
+{
+    struct table *trial = table_create(&options->query, error);
+    bool ok = trial && (!options->format || export_check_format(trial, options->format, error));
+    table_destroy(trial);
+    return ok;
+}
+
 static bool build_query(struct options *options, struct error *error)
 {
     struct query *query = &options->query;
@@ -84,10 +92,7 @@ static bool build_query(struct options *options, struct error *error)
     query->before = &options->before;
     query->extra =
         options->diff.gated ? CHEAP_COLUMNS : query->extra; /* a culprit is named by all its keys */
-    struct table *trial = table_create(query, error);
-    bool ok = trial && (!options->format || export_check_format(trial, options->format, error));
-    table_destroy(trial);
-    return ok;
+    return check_query(options, error);
 }
 
 /* A pattern that matches all of a folder also finds the store beside each capture. */
@@ -206,6 +211,8 @@ int diff_run(struct options *options)
         return console_fail(EXIT_USAGE, &error);
     if (!diff->browse && !queries_choose_report(options))
         return EXIT_USAGE;
+    if (!check_query(options, &error)) /* the ending of -o may have chosen the format */
+        return console_fail(EXIT_USAGE, &error);
     if (diff->browse && !isatty(STDOUT_FILENO)) {
         console_say("--browse needs a terminal; without it diff prints text, CSV or JSON");
         return EXIT_FAILED;
