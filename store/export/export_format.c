@@ -11,7 +11,9 @@
     X(format_folded)                                                                                         \
     X(format_bolt)                                                                                           \
     X(format_llvm)                                                                                           \
-    X(format_sqlite)
+    X(format_sqlite)                                                                                         \
+    X(format_pprof)                                                                                          \
+    X(format_perfetto)
 
 #define DECLARE(format) extern const struct export_format format;
 #define ADDRESS_OF(format) &(format),
