@@ -12,6 +12,8 @@ enum {
     FULL_ROWS = 100,
     WARNINGS_LIMIT = 40,
     HOT_FUNCTIONS = 5,
+    FUNCTIONS_TRIED = 12,
+    ALWAYS_SHOWN = 2, /* after these, functions without lines make way for the user's own */
     HOT_TYPES = 4,
     TYPES_TRIED = 12, /* some are not structs */
     LAYOUT_ROWS = 200,
@@ -36,8 +38,8 @@ static void add_warning(void *context, const char *label, const char *advice, co
     struct warned *warned = context;
     report_texts *warnings = &warned->report->warnings;
     if (warnings->count < WARNINGS_LIMIT)
-        report_say(warnings, "%s%s%s: %s", warned->capture ? warned->capture : "", warned->capture ? ": " : "",
-                   label, detail);
+        report_say(warnings, "%s%s%s: %s", warned->capture ? warned->capture : "",
+                   warned->capture ? ": " : "", label, detail);
     else if (warnings->count == WARNINGS_LIMIT)
         report_say(warnings, "There are more warnings: see the health view.");
 }
@@ -117,7 +119,8 @@ static bool read_view(struct gathering *gathering, const struct view *view, cons
                       uint64_t rows, struct page *page)
 {
     struct document *document = gathering->document;
-    struct query query = {view, .filter = filter, .extra = CHEAP_COLUMNS, .settings = document->table->settings};
+    struct query query = {view, .filter = filter, .extra = CHEAP_COLUMNS,
+                          .settings = document->table->settings};
     query.settings.side_by_side = true;
     query.settings.diff = NULL;
     return page_query(page, document->session, &query, &(struct window){.limit = rows}, document->progress,
@@ -140,7 +143,7 @@ static bool add_findings(struct gathering *gathering)
     struct page page;
     bool ok = read_view(gathering, &findings_view, gathering->document->typed, gathering->rows, &page);
     if (ok)
-        add_page(gathering->report, "Findings", REPORT_FINDINGS, &page, NULL);
+        add_page(gathering->report, "Findings", REPORT_FINDINGS, &page, "kind,detail,lat_percent");
     page_free(&page);
     return ok;
 }
@@ -180,14 +183,17 @@ static bool add_sources(struct gathering *gathering, const struct page *profile)
 {
     bool *taken = alloc_zeroed(profile->count + 1, sizeof *taken), ok = true;
     const uint64_t *row;
-    for (size_t tried = 0; ok && tried < HOT_FUNCTIONS && (row = take_hottest(profile, taken));) {
+    size_t last = gathering->report->sections.count + HOT_FUNCTIONS;
+    for (size_t tried = 0; ok && tried < FUNCTIONS_TRIED && gathering->report->sections.count < last &&
+                           (row = take_hottest(profile, taken));) {
         const char *name = table_text(profile->table, row, "symbol");
         if (!name || strcmp(name, UNKNOWN_NAME) == 0)
             continue;
         struct filter filter = {0};
         filter_append(&filter, gathering->document->typed);
         drill_select(profile->table, row, &filter);
-        ok = hot_source_add(gathering->report, gathering->document, &filter, name, gathering->error);
+        ok = hot_source_add(gathering->report, gathering->document, &filter, name, tried >= ALWAYS_SHOWN,
+                            gathering->error);
         filter_free(&filter);
         tried++;
     }
@@ -259,7 +265,10 @@ static bool gather_capture(struct gathering *gathering)
     ok = ok && warn_of_unresolved(gathering, profile.totals.samples) && add_findings(gathering);
     if (ok) {
         char *columns = profile_columns(gathering->extent);
-        add_page(gathering->report, "Functions", REPORT_TABLE, &profile, columns);
+        struct report_section *section =
+            add_page(gathering->report, "Functions", REPORT_TABLE, &profile, columns);
+        if (table_find(profile.table, "inclusive_percent") < profile.table->chosen)
+            flames_note_short_stacks(&section->notes, profile.table->session);
         free(columns);
     }
     ok = ok && (gathering->extent == REPORT_SUMMARY || add_details(gathering, &profile));
@@ -292,16 +301,18 @@ static bool add_diff_details(struct gathering *gathering)
     struct table *table = document->table;
     struct page profile = {0};
     report->flames_after = report->sections.count;
-    bool ok = flames_add(report, table->session, &table->filter, "After", document->progress, gathering->error) &&
-              flames_add(report, table->before.session, &table->before.filter, "Before", document->progress,
-                         gathering->error) &&
-              (!has_addresses(gathering) ||
-               (add_diff_of(gathering, &fields_view) && add_diff_of(gathering, &sharing_view)));
+    bool ok =
+        flames_add(report, table->session, &table->filter, "After", document->progress, gathering->error) &&
+        flames_add(report, table->before.session, &table->before.filter, "Before", document->progress,
+                   gathering->error) &&
+        (!has_addresses(gathering) ||
+         (add_diff_of(gathering, &fields_view) && add_diff_of(gathering, &sharing_view)));
     size_t first = report->sections.count;
     ok = ok && read_view(gathering, &profile_view, document->typed, gathering->rows, &profile) &&
          add_sources(gathering, &profile) && (!has_addresses(gathering) || add_layouts(gathering));
     for (size_t i = first; i < report->sections.count; i++)
-        report->sections.at[i].title = report->sections.at[i].parts.count ? "Struct layouts, after" : "Hot source, after";
+        report->sections.at[i].title =
+            report->sections.at[i].parts.count ? "Struct layouts, after" : "Hot source, after";
     page_free(&profile);
     return ok;
 }
@@ -310,7 +321,8 @@ static void add_cost(struct report_section *section, double cost, const char *un
 {
     struct buffer text = {0};
     diff_write_cost(cost, unit, &text);
-    VEC_PUSH(section->cells, (struct report_cell){buffer_take(&text), cell_from_real(cost), .has_word = true});
+    VEC_PUSH(section->cells,
+             (struct report_cell){buffer_take(&text), cell_from_real(cost), .has_word = true});
 }
 
 static void add_culprits(struct report *report)
@@ -327,7 +339,8 @@ static void add_culprits(struct report *report)
         add_cost(section, culprit->costs[AFTER], culprit->unit);
         VEC_PUSH(section->cells,
                  (struct report_cell){alloc_format("%s%+.1f%%", culprit->is_proven ? "" : "~", culprit->part),
-                                      cell_from_change(culprit->part), true, culprit->is_proven ? 0 : CAVEAT_THIN});
+                                      cell_from_change(culprit->part), true,
+                                      .caveats = culprit->is_proven ? 0 : CAVEAT_THIN});
         are_proven &= culprit->is_proven;
         section->rows++;
     }
@@ -343,7 +356,8 @@ static void add_summary(struct report *report, const struct table *table)
             report_say(&report->warnings, "%s cannot be compared: %s", summary->totals.at[i].event,
                        summary->totals.at[i].obstacle);
     if (summary->totals.count > REPORT_EVENTS_LIMIT)
-        report_say(&report->diff_notes, "%zu more events are not shown.", summary->totals.count - REPORT_EVENTS_LIMIT);
+        report_say(&report->diff_notes, "%zu more events are not shown.",
+                   summary->totals.count - REPORT_EVENTS_LIMIT);
     if (summary->totals.count && table->before.session != table->session)
         report_say(&report->diff_notes, "%s", diff_noise_caveat(summary));
     if (table->view == &totals_diff_view && table->note.count)
@@ -358,14 +372,15 @@ static bool gather_diff(struct gathering *gathering)
     struct table *table = gathering->document->table;
     bool is_usual = table->compared == &profile_view && table->view == &diff_view;
     struct page page;
-    bool ok = page_read(&page, table, &(struct window){.limit = gathering->rows}, gathering->document->progress,
-                        gathering->error);
+    bool ok = page_read(&page, table, &(struct window){.limit = gathering->rows},
+                        gathering->document->progress, gathering->error);
     if (ok) {
         add_summary(gathering->report, table);
         contents_describe(gathering->report, table, page.totals.samples);
     }
     if (ok && table->view != &totals_diff_view)
-        add_page(gathering->report, is_usual ? "Functions" : table->compared->title, REPORT_TABLE, &page, NULL);
+        add_page(gathering->report, is_usual ? "Functions" : table->compared->title, REPORT_TABLE, &page,
+                 NULL);
     page.table = NULL;
     page_free(&page);
     return ok && (!is_usual || (add_diff_of(gathering, &findings_view) &&

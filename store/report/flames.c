@@ -45,9 +45,15 @@ static uint64_t widest_dropped(const struct path_tree *tree, enum path_metric me
     return width;
 }
 
+/* Code outside every map has an object without a name. */
+static const char *object_name(const struct object *object)
+{
+    return object && catalog_object_name(object) ? catalog_object_name(object) : "";
+}
+
 static const char *kind_of_code(const struct object *object, const struct path_function *function)
 {
-    const char *name = catalog_object_name(object), *ending = strstr(name, ".so");
+    const char *name = object_name(object), *ending = strstr(name, ".so");
     bool is_library = (ending && (!ending[3] || ending[3] == '.')) || strcmp(name, "[vdso]") == 0;
     return catalog_object_is_kernel(object) ? "kernel"
            : !function->is_named            ? "unknown"
@@ -60,8 +66,7 @@ static void add_frame(struct buffer *out, const struct path_tree *tree, const st
 {
     const struct path_function *function = node->depth ? &tree->frames->functions.at[node->function] : NULL;
     const struct object *object = function ? &tree->frames->catalog->objects.at[function->object] : NULL;
-    char *file = report_name(object ? catalog_object_name(object) : ""),
-         *name = report_name(function ? function->label : "all");
+    char *file = report_name(object_name(object)), *name = report_name(function ? function->label : "all");
     buffer_format(out, "%" PRIu32 "\t%" PRIu64 "\t%" PRIu64 "\t%s", node->depth,
                   path_sums_metric(&node->total, metric), node->total.samples,
                   function ? kind_of_code(object, function) : "unknown");
@@ -95,21 +100,21 @@ static void add_frames(struct report_flame *flame, const struct path_tree *tree,
         flame->by_source |= distance != DISTANCE_UNKNOWN && tree->all.loads[distance];
 }
 
-/* Those of the flame view: stacks that were cut short, for example. */
-static void add_view_notes(struct report_flame *flame, struct session *session)
+void flames_note_short_stacks(report_texts *notes, struct session *session)
 {
     struct table *table = table_create(&(struct query){.view = &flame_view}, &(struct error){""});
     table_attach(table, session);
     notes_add(table);
     if (table->note.count)
-        report_say(&flame->notes, "%s", buffer_string(&table->note));
+        report_say(notes, "%s", buffer_string(&table->note));
     table_destroy(table);
 }
 
 static void add_flame(const struct graphing *graphing, const struct path_tree *tree, enum path_metric metric,
                       bool has_latency)
 {
-    const char *unit = metric == PATH_BY_LATENCY ? "cycles" : event_weight_unit(graphing->session, tree->event);
+    const char *unit =
+        metric == PATH_BY_LATENCY ? "cycles" : event_weight_unit(graphing->session, tree->event);
     struct buffer text = {0};
     buffer_text(&text, graphing->side ? graphing->side : "");
     if (graphing->has_several_events || !has_latency)
@@ -122,10 +127,12 @@ static void add_flame(const struct graphing *graphing, const struct path_tree *t
     path_coverage_describe(&tree->coverage, &text);
     if (text.count)
         report_say(&flame.notes, "%s", buffer_string(&text));
-    add_view_notes(&flame, graphing->session);
+    flames_note_short_stacks(&flame.notes, graphing->session);
     if (flame.is_pruned)
-        report_say(&flame.notes, "The narrowest frames, and any deeper than %d, are left out. Their callers' "
-                                 "widths include them.", DEPTH_LIMIT);
+        report_say(&flame.notes,
+                   "The narrowest frames, and any deeper than %d, are left out. Their callers' "
+                   "widths include them.",
+                   DEPTH_LIMIT);
     if (graphing->side && graphing->report->diff->runs[BEFORE] + graphing->report->diff->runs[AFTER] > SIDES)
         report_say(&flame.notes, "This is the first run of its side.");
     buffer_free(&text);

@@ -22,7 +22,7 @@ struct hot_function {
     struct hash_index keys;
     VEC(struct hot_line) lines;
     uint64_t weight, latency;
-    bool is_saturated;
+    bool has_lines, is_saturated;
 };
 
 static uint64_t cell_named(const struct table *table, const uint64_t *row, const char *name)
@@ -53,6 +53,7 @@ static bool add_instruction(void *context, const uint64_t *row, struct error *er
     line->samples += cell_named(table, row, "samples");
     line->weight += weight;
     line->latency += latency;
+    function->has_lines |= path != NULL;
     function->weight += weight;
     function->latency += latency;
     function->is_saturated |= (row[table->key_words] & ROW_SATURATED) != 0;
@@ -73,12 +74,13 @@ static int by_heat(const void *left, const void *right)
                                     : by_place(left, right);
 }
 
-/* All of a short function; of a long one, the hottest lines. */
+/* All of a short function whose text is at hand; otherwise the hottest lines. */
 static void choose_lines(struct hot_function *function)
 {
-    if (function->lines.count > LINES_SHOWN) {
-        VEC_SORT(function->lines, by_heat);
-        function->lines.count = LINES_SHOWN;
+    VEC_SORT(function->lines, by_heat);
+    const struct hot_line *hottest = function->lines.at;
+    if (function->lines.count > LINES_SHOWN || (hottest->path && !hottest->source)) {
+        function->lines.count = MIN(function->lines.count, LINES_SHOWN);
         while (!VEC_LAST(function->lines).weight && !VEC_LAST(function->lines).latency)
             function->lines.count--;
     }
@@ -107,10 +109,10 @@ static void add_lines(struct report_section *section, const struct hot_function 
 {
     /* A traced range is a sample of each of its instructions, so there samples do not add up. */
     bool has_samples = !store_has(function->table->session->store, FIELD_SPAN), has_source = false;
-    bool has_lines = false, has_code = false;
+    bool has_lines = function->has_lines, has_code = false;
     VEC_EACH (line, function->lines) {
         has_source |= line->source != NULL;
-        has_lines |= line->path != NULL;
+
         has_code |= line->instruction != NULL;
     }
     if (function->latency)
@@ -150,7 +152,8 @@ static void add_section(struct report *report, const char *name, struct hot_func
     choose_lines(function);
     add_lines(section, function);
     if (section->rows < all)
-        report_say(&section->notes, "The hottest %zu of its %zu lines.", section->rows, all);
+        report_say(&section->notes, "The hottest %zu of its %zu %s.", section->rows, all,
+                   function->has_lines ? "lines" : "instructions");
     if (note->count)
         report_say(&section->notes, "%.*s", (int)note->count, note->at);
     if (function->is_saturated)
@@ -158,7 +161,7 @@ static void add_section(struct report *report, const char *name, struct hot_func
 }
 
 bool hot_source_add(struct report *report, struct document *document, const struct filter *filter,
-                    const char *name, struct error *error)
+                    const char *name, bool needs_lines, struct error *error)
 {
     struct query query = {&annotate_view, .filter = filter, .settings = document->table->settings,
                           .columns = "address,instruction,file,line,source_line,samples,weight,total_lat"};
@@ -171,7 +174,7 @@ bool hot_source_add(struct report *report, struct document *document, const stru
     struct totals totals;
     bool ok = table_read(table, &(struct window){0}, (struct sink){add_instruction, &function, NULL}, &totals,
                          document->progress, error);
-    if (ok && function.weight)
+    if (ok && function.weight && (function.has_lines || !needs_lines))
         add_section(report, name, &function);
     hash_index_free(&function.keys);
     VEC_FREE(function.lines);

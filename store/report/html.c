@@ -8,7 +8,8 @@
 #include "page.inc"
 
 enum {
-    WORD_BYTES = 12, /* the style sheet colours some words, such as "slower" */
+    NARROW_BYTES = 30,
+    WORD_BYTES = 12,  /* the style sheet colours some words, such as "slower" */
     FOLDED_ROWS = 15, /* a longer table begins with only these in sight */
 };
 
@@ -41,8 +42,11 @@ static void add_mix(uint64_t mix, struct buffer *out)
     static const struct {
         enum distance distance;
         const char *name;
-    } parts[] = {{DISTANCE_L1, "l1"}, {DISTANCE_L2, "l2"}, {DISTANCE_CACHE, "cache"},
-                 {DISTANCE_MEMORY, "memory"}, {DISTANCE_UNKNOWN, "unknown"}};
+    } parts[] = {{DISTANCE_L1, "l1"},
+                 {DISTANCE_L2, "l2"},
+                 {DISTANCE_CACHE, "cache"},
+                 {DISTANCE_MEMORY, "memory"},
+                 {DISTANCE_UNKNOWN, "unknown"}};
     buffer_text(out, "<span class=\"mix\">");
     for (size_t i = 0; i < LENGTH(parts); i++) {
         unsigned share = cell_share(mix, parts[i].distance);
@@ -53,8 +57,8 @@ static void add_mix(uint64_t mix, struct buffer *out)
 }
 
 static const char *const style_classes[] = {
-    [REPORT_NAME] = "name",           [REPORT_PROSE] = "prose",   [REPORT_NUMBER] = "number",
-    [REPORT_PERCENT] = "number bar",  [REPORT_CHANGE] = "number", [REPORT_MIX] = "sources"};
+    [REPORT_NAME] = "name",          [REPORT_PROSE] = "prose",   [REPORT_NUMBER] = "number",
+    [REPORT_PERCENT] = "number bar", [REPORT_CHANGE] = "number", [REPORT_MIX] = "sources"};
 
 static void add_cell(const struct report_cell *cell, enum report_style style, struct buffer *out)
 {
@@ -62,9 +66,13 @@ static void add_cell(const struct report_cell *cell, enum report_style style, st
         buffer_text(out, "<td></td>");
         return;
     }
-    buffer_format(out, "<td class=\"%s%s\"", style_classes[style], cell->caveats & CAVEAT_THIN ? " thin" : "");
+    buffer_format(out, "<td class=\"%s%s%s\"", style_classes[style],
+                  strlen(cell->text) > NARROW_BYTES ? " wide" : "",
+                  cell->caveats & CAVEAT_THIN ? " thin" : "");
     if (cell->has_word)
         buffer_format(out, " data-key=\"%" PRIx64 "\"", cell->word);
+    if (cell->whole)
+        add_between(out, " title=\"", cell->whole, "\"");
     if (style == REPORT_PERCENT)
         buffer_format(out, " style=\"--share:%.0f%%\"", MIN(cell_real(cell->word), 100.0));
     if (style == REPORT_PROSE && strlen(cell->text) <= WORD_BYTES)
@@ -109,11 +117,11 @@ static void add_findings(const struct report_section *section, struct buffer *ou
 {
     buffer_text(out, "<ol class=\"findings\">\n");
     for (size_t row = 0; row < section->rows; row++) {
-        const struct report_cell *cells = report_row(section, row);
-        add_between(out, "<li><div><b>", cells[0].text ? cells[0].text : "", "</b>");
-        add_between(out, cells[0].text ? "<small>of latency</small></div><p><strong>" : "</div><p><strong>",
-                    cells[1].text, "</strong> ");
-        add_between(out, "", cells[2].text, "</p></li>\n");
+        struct report_finding finding = report_finding(section, row);
+        add_between(out, "<li><div><b>", finding.share ? finding.share : "", "</b>");
+        add_between(out, finding.share ? "<small>of latency</small></div><p><strong>" : "</div><p><strong>",
+                    finding.kind, "</strong> ");
+        add_between(out, "", finding.detail, "</p></li>\n");
     }
     buffer_text(out, "</ol>\n");
 }
@@ -173,8 +181,8 @@ static void add_headline(const struct report *report, struct buffer *out)
 {
     const struct diff_summary *summary = report->diff;
     if (summary->verdict) {
-        buffer_format(out, "<p class=\"verdict %s\"><strong>%s:</strong> ", gate_verdict_name(summary->verdict),
-                      rendering_verdict(summary));
+        buffer_format(out, "<p class=\"verdict %s\"><strong>%s:</strong> ",
+                      gate_verdict_name(summary->verdict), rendering_verdict(summary));
         add_bytes(out, summary->reason.at, summary->reason.count);
         buffer_text(out, "</p>\n");
     }

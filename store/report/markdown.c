@@ -109,12 +109,12 @@ static void add_findings(const struct report_section *section, struct buffer *ou
 {
     buffer_char(out, '\n');
     for (size_t row = 0; row < section->rows; row++) {
-        const struct report_cell *cells = report_row(section, row);
-        buffer_format(out, "%zu. **%s**", row + 1, cells[1].text);
-        if (cells[0].text)
-            buffer_format(out, ", %s of latency", cells[0].text);
+        struct report_finding finding = report_finding(section, row);
+        buffer_format(out, "%zu. **%s**", row + 1, finding.kind);
+        if (finding.share)
+            buffer_format(out, ", %s of latency", finding.share);
         buffer_text(out, ". ");
-        markdown_prose(out, cells[2].text, false);
+        markdown_prose(out, finding.detail, false);
         buffer_char(out, '\n');
     }
 }

@@ -63,7 +63,8 @@ static bool is_ordinary(const char *word)
 static void add_word(struct buffer *out, const char *start, size_t length, bool is_first, bool in_table)
 {
     size_t opening = *start == '(' && length > 1, end = length;
-    while (end > opening + 1 && strchr(",.;:)", start[end - 1]) && !(start[end - 1] == ')' && start[end - 2] == '('))
+    while (end > opening + 1 && strchr(",.;:)", start[end - 1]) &&
+           !(start[end - 1] == ')' && start[end - 2] == '('))
         end--;
     char *word = alloc_substring(start + opening, end - opening);
     buffer_add(out, start, opening);

@@ -185,12 +185,12 @@ class FlameGraph {
 
     drawFrame(frame, left, share) {
         const element = append(this.canvas, "div", `frame ${this.bySource ? farSource(frame) : frame.code}`,
-                               share > 0.01 ? frame.name : "");
+                               share > 0.02 ? frame.name : "");
         const describe = () => { this.detail.textContent = element.title = this.describe(frame); };
         element.classList.toggle("found", this.matches(frame));
         element.classList.toggle("caller", frame.depth < this.zoom.depth);
         element.style.cssText = `left:${100 * left}%;width:${100 * share}%;top:${ROW_PIXELS * frame.depth}px`;
-        element.tabIndex = share > 0.01 ? 0 : -1;
+        element.tabIndex = share > 0.02 ? 0 : -1;
         element.addEventListener("mouseenter", describe);
         element.addEventListener("focus", describe);
         element.addEventListener("click", () => this.zoomTo(frame));

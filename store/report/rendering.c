@@ -80,8 +80,10 @@ static void give_amount(const char *name, const struct diff_amount *amount, head
     else if (!isnan(amount->low) && isnan(amount->high))
         buffer_format(&range, "%+.1f%% or more", amount->low);
     char *clipped = report_clip(name, REPORT_NAME_BYTES);
-    sink(&(struct headline_row){clipped, {buffer_string(&sides[BEFORE]), buffer_string(&sides[AFTER])},
-                                buffer_string(&change), buffer_string(&range),
+    sink(&(struct headline_row){clipped,
+                                {buffer_string(&sides[BEFORE]), buffer_string(&sides[AFTER])},
+                                buffer_string(&change),
+                                buffer_string(&range),
                                 amount->outcome ? diff_outcome_name(amount->outcome) : "not comparable"},
          out);
     free(clipped);

@@ -53,8 +53,10 @@ static void free_section(struct report_section *section)
 {
     VEC_EACH (column, section->columns)
         free(column->name);
-    VEC_EACH (cell, section->cells)
+    VEC_EACH (cell, section->cells) {
         free(cell->text);
+        free(cell->whole);
+    }
     free(section->subject);
     VEC_FREE(section->columns);
     VEC_FREE(section->cells);

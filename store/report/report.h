@@ -31,13 +31,14 @@ struct report_cell {
     uint64_t word; /* as a table has it, which gives the order */
     bool has_word;
     unsigned caveats;
+    char *whole; /* of a function's name that was shortened; otherwise NULL */
 };
 
 struct report_section {
     const char *title;
     enum report_kind {
         REPORT_TABLE,
-        REPORT_FINDINGS, /* its columns are lat_percent, kind and detail */
+        REPORT_FINDINGS, /* its columns are kind, detail and, if any row has one, lat_percent */
         REPORT_LISTING,  /* the order of its rows means something */
     } kind;
     char *subject; /* the function or type that it is about, or NULL */
@@ -52,8 +53,8 @@ struct report_flame {
     char *title, *unit;
     bool by_source; /* its samples say where their data came from */
     bool is_pruned;
-    /* A line for each frame in preorder, with tabs between its depth, width, samples, kind of code, loads from
-     * each distance, object and name. */
+    /* A line for each frame in preorder, with tabs between its depth, width, samples, kind of code, loads
+     * from each distance, object and name. */
     struct buffer frames;
     report_texts notes;
 };
@@ -89,6 +90,18 @@ void report_free(struct report *report);
 static inline const struct report_cell *report_row(const struct report_section *section, size_t row)
 {
     return section->cells.at + row * section->columns.count;
+}
+
+struct report_finding {
+    const char *kind, *detail;
+    const char *share; /* of all latency; may be NULL */
+};
+
+static inline struct report_finding report_finding(const struct report_section *section, size_t row)
+{
+    const struct report_cell *cells = report_row(section, row);
+    return (struct report_finding){cells[0].text, cells[1].text,
+                                   section->columns.count > 2 ? cells[2].text : NULL};
 }
 
 static inline bool report_is_numeric(enum report_style style)

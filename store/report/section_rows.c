@@ -1,8 +1,13 @@
 #include "store/report/section_rows.h"
 
+#include "decode/base/short_name.h"
 #include "decode/base/text.h"
 #include "store/export/report_text.h"
 #include "store/table/summary.h"
+
+enum {
+    FUNCTION_WIDTH = 64
+};
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
@@ -14,7 +19,8 @@ static bool is_among(const char *name, const char *const *names, size_t count)
 
 static enum report_style style_of(const struct heading *heading)
 {
-    static const char *const worded[] = {"detail", "why", "change", "kind", "verdict", "outcome", "op", "source"};
+    static const char *const worded[] = {"detail",  "why",     "change", "kind",
+                                         "verdict", "outcome", "op",     "source"};
     switch (heading->type) {
     case CELL_TEXT: return is_among(heading->name, worded, LENGTH(worded)) ? REPORT_PROSE : REPORT_NAME;
     case CELL_FLAGS: return REPORT_NAME;
@@ -90,6 +96,19 @@ static const char *cost_unit(const struct table *table, const uint64_t *row, siz
     return table_find(table, "cost_unit") < table->count ? table_text(table, row, "cost_unit") : "cycles";
 }
 
+/* The template arguments of one C++ function can fill a screen. Returns the whole name if it changed. */
+static char *shorten_function(const char *column, struct buffer *text)
+{
+    static const char *const functions[] = {"symbol", "function", "read_by", "written_by", "alloc_site"};
+    if (text->count <= FUNCTION_WIDTH || !is_among(column, functions, LENGTH(functions)))
+        return NULL;
+    char *name = buffer_take(text);
+    short_name_of_function(text, name, FUNCTION_WIDTH, "…");
+    char *whole = strcmp(buffer_string(text), name) == 0 ? NULL : report_clip(name, REPORT_PROSE_BYTES);
+    free(name);
+    return whole;
+}
+
 static struct report_cell view_cell(const struct table *table, const uint64_t *row, size_t column,
                                     struct buffer *text)
 {
@@ -104,6 +123,7 @@ static struct report_cell view_cell(const struct table *table, const uint64_t *r
         cell.caveats = table_show(table, row, column, "≥", text);
     if (strcmp(table->columns[column].heading.name, "cost_change") == 0)
         buffer_char(text, '%');
+    cell.whole = shorten_function(table->columns[column].heading.name, text);
     return cell;
 }
 
