@@ -23,6 +23,17 @@ static void use_utf8(void)
         setlocale(LC_CTYPE, "C.UTF-8");
 }
 
+static void choose_extent(struct options *options)
+{
+    const struct query *query = &options->query;
+    bool names_rows =
+        options->has_view || query->group_by || query->columns || query->sort || options->second;
+    if (names_rows && !query->compared)
+        options->format = options->format->of_rows;
+    else if (options->has_limit && !options->limit)
+        options->limit = UINT64_MAX; /* to a report, 0 is its usual number */
+}
+
 /* The format is the one named, else that of the file's ending, else `usual`. Says what is wrong if it fails.
  */
 static bool choose_output(struct options *options, const struct export_format *usual)
@@ -38,6 +49,8 @@ static bool choose_output(struct options *options, const struct export_format *u
         free(endings);
         return false;
     }
+    if (options->format->of_rows)
+        choose_extent(options);
     if (!options->format->binary || to_file || !isatty(STDOUT_FILENO))
         return true;
     console_say("the %s format needs a file: use export%s with -o FILE%s", options->format->name,
@@ -103,7 +116,7 @@ bool queries_choose_report(struct options *options)
 {
     if (!choose_output(options, export_format_at(0)))
         return false;
-    bool brief = options->format->for_people && !options->query.view->whole;
+    bool brief = options->format->for_people && !options->format->write && !options->query.view->whole;
     if (!options->has_limit)
         options->limit = brief ? TABLE_ROWS : 0;
     options->query.settings.side_by_side = options->format->for_people;

@@ -56,7 +56,7 @@ static void list_formats(unsigned groups, struct buffer *out)
     buffer_text(out, "\nFormats, and the endings that choose them in -o:\n");
     const struct export_format *format;
     for (size_t i = 0; (format = export_format_at(i)); i++)
-        if (!format->write || groups == ~0U ||
+        if (!format->write || format->of_rows || groups == ~0U ||
             (groups & FOR_COMPARING ? format->writes_diff : !(groups & FOR_ASKING)))
             buffer_format(out, "  %-19s%s (%s)\n", format->name, format->help, format->ending);
 }

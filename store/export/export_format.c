@@ -9,6 +9,8 @@
     X(format_csv)                                                                                            \
     X(format_json)                                                                                           \
     X(format_folded)                                                                                         \
+    X(format_markdown)                                                                                       \
+    X(format_html)                                                                                           \
     X(format_bolt)                                                                                           \
     X(format_llvm)                                                                                           \
     X(format_sqlite)                                                                                         \

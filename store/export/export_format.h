@@ -42,6 +42,8 @@ struct export_format {
      * treats time off the CPU as `default_view` does. */
     bool (*write)(struct document *document, struct error *error);
     bool writes_diff; /* `write` also takes a diff */
+    /* Optional: stands in for it where the user names a view, or gives SQL. */
+    const struct export_format *of_rows;
     /* How every file of a binary format begins, by which an export knows that it may replace one. */
     const char *magic;
     size_t magic_size;
