@@ -19,6 +19,8 @@ enum {
 void plan_stacks(const struct request *request, struct perf_event_attr *attr)
 {
     attr->sample_type |= request->call_graph ? PERF_SAMPLE_CALLCHAIN : 0;
+    /* Newer kernels refuse an ordinary user any chain that could hold their frames. */
+    attr->exclude_callchain_kernel = request->call_graph && attr->exclude_kernel;
 #if defined(__aarch64__)
     if (request->call_graph) { /* a leaf's caller is only in the link register, x30 */
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
