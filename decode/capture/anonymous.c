@@ -168,11 +168,14 @@ static void take_text(struct space_code *code, const struct capture *capture, ui
 
 /* A process that was forked before the recording shows its parent's dump too. The name has the pid by which
  * the writer knew itself, which is another in a container. */
-static void take_dump(struct space_code *code, const struct map *map, const struct object *object)
+static void take_dump(struct space_code *code, uint32_t row, const struct map *map,
+                      const struct object *object)
 {
     bool named_for_it = strtol(text_basename(object->path) + strlen("jit-"), NULL, 10) == map->pid;
-    if (named_for_it || map->time || (!code->dump && object->mapped_by == (uint64_t)map->pid))
+    if (named_for_it || map->time || (!code->dump && object->mapped_by == (uint64_t)map->pid)) {
         code->dump = map->object;
+        code->dump_map = row;
+    }
 }
 
 static void take_map(struct anonymous *anonymous, struct capture *capture, struct placed_map placed)
@@ -185,7 +188,7 @@ static void take_map(struct anonymous *anonymous, struct capture *capture, struc
     if (!map->object)
         return;
     if (object->kind == OBJECT_PLAIN && jit_process_is_dump(object->path)) {
-        take_dump(code, map, object);
+        take_dump(code, placed.map, map, object);
         return;
     }
     if (!may_be_generated(map, object) ||

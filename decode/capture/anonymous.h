@@ -19,6 +19,7 @@ struct space_code {
     uint64_t program;    /* the object of its executable, or 0 */
     VEC(uint32_t) texts; /* the maps of that, and of libraries that could fill a huge page */
     uint64_t dump;       /* the object of its jitdump, or 0 */
+    uint32_t dump_map;   /* the row of the map of that */
     bool generates;      /* it has mapped memory for JIT code itself */
     uint64_t first_code; /* when it first had JIT code, its own or inherited; else UINT64_MAX */
 };

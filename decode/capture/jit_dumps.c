@@ -15,7 +15,8 @@
 #define SLACK UINT64_C(1000000000)
 
 enum {
-    VERSION_LIMIT = 32768 /* of all dumps, since each is a row of the catalog */
+    VERSION_LIMIT = 32768, /* of all dumps, since each is a row of the catalog */
+    DRIFT_FRACTION = 1000, /* twice the most by which the kernel lets NTP change the clock's frequency */
 };
 
 struct dump_reading {
@@ -79,6 +80,26 @@ static bool find_clock(const struct capture *capture, const struct jitdump *dump
     return clock->moments.count ? uses_clock(capture, false) : uses_clock(capture, true);
 }
 
+/* V8 maps its dump before it writes the first load, and writes the last before it exits. The capture has
+ * the times of the map and the exit, so the offset between the clocks lies within two bounds. */
+static bool bound_clock(const struct capture *capture, const struct jitdump *dump, uint32_t space,
+                        struct jit_clock *clock)
+{
+    const struct map *map = &capture->catalog.maps.at[capture->mappings.anonymous.spaces.at[space].dump_map];
+    const struct process *process = &capture->history.processes.at[space];
+    if (!has_exact_times(capture) || capture->file.features.moments.count || !dump->header.by_v8 ||
+        dump->header.counter_times || !dump->loads.count || !map->time || map->pid != process->pid ||
+        process->ended <= map->time)
+        return false;
+    uint64_t life = process->ended - map->time, drift = MIN(life / DRIFT_FRACTION, map->time),
+             written = VEC_LAST(dump->loads).time - dump->first_time;
+    if (written > life + drift)
+        return false;
+    VEC_PUSH(clock->moments, (struct clock_pair){map->time - drift, dump->first_time});
+    clock->doubt = life + 2 * drift - written;
+    return true;
+}
+
 /* A process in a time namespace has another CLOCK_MONOTONIC, and some runtimes write no times. */
 static bool clock_fits(const struct capture *capture, const struct jit_timeline *timeline, uint32_t space)
 {
@@ -123,7 +144,9 @@ static void take_dump(struct jit_dumps *dumps, struct capture *capture, const st
     struct jit_timeline *timeline = alloc_zeroed(1, sizeof *timeline);
     timeline->dump = jitdump_share(dump);
     jit_versions_set(&capture->numbering.jit, jit->object, timeline);
-    bool timed = find_clock(capture, dump, &timeline->clock) && clock_fits(capture, timeline, jit->space);
+    bool exact = find_clock(capture, dump, &timeline->clock);
+    bool timed = exact ? clock_fits(capture, timeline, jit->space)
+                       : bound_clock(capture, dump, jit->space, &timeline->clock);
     if (timed)
         add_objects(dumps, capture, jit->object, timeline, reading);
     else
@@ -134,7 +157,7 @@ static void take_dump(struct jit_dumps *dumps, struct capture *capture, const st
     VEC_EACH (load, dump->loads) {
         bool lacks_object = load->overlapped && load->version > reading->versions;
         reading->excess += timed && lacks_object;
-        reading->untimed += !timed && load->overlapped;
+        reading->untimed += !(timed && exact) && load->overlapped;
     }
 }
 
@@ -192,12 +215,11 @@ void jit_dumps_describe(struct capture *capture)
         "Records of jitdump files that are damaged or cut, and were left out; several in a row count as one. "
         "Their code has no name, or that of the code which it replaced. A runtime that still runs, or was "
         "killed, has not written its last records.");
-    diagnostics_if_any(capture, "untimed_jit_code", all.untimed, NO_ADVICE,
-                       "Pieces of JIT code that shared their addresses with others, in a jitdump whose clock "
-                       "cannot be related "
-                       "to the capture's. Such an address has a name only if all its code had the same. "
-                       "Record with spescope "
-                       "record, or with perf record -k mono.");
+    diagnostics_if_any(
+        capture, "untimed_jit_code", all.untimed, NO_ADVICE,
+        "Pieces of JIT code that shared their addresses with others, in a jitdump whose clock cannot be "
+        "related exactly to the capture's. Where that leaves a doubt, an address has a name only if "
+        "all its code had the same. Record with spescope record, or with perf record -k mono.");
     diagnostics_if_any(
         capture, "excess_jit_code", all.excess, "record a younger process",
         "Pieces of JIT code that have no name, because a jitdump has more of them, or reuses an "

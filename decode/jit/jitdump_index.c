@@ -81,6 +81,26 @@ static void take_move(struct indexing *work, const struct jitdump_record *record
         add_load(work->dump, load);
 }
 
+/* A runtime that still runs has written only the start of its last code. That hides the code which it
+ * replaced. Lines come before their load and give no size, but whatever held their address is gone. */
+static void take_unfinished(struct indexing *work)
+{
+    struct jitdump_record record = work->reader.cut;
+    const struct jitdump_record *lines = &work->lines[(work->lines_seen - 1) % WAITING_LINES];
+    const struct jitdump *dump = work->dump;
+    if (!record.size && work->lines_seen && lines->offset &&
+        (!dump->loads.count || lines->offset > VEC_LAST(dump->loads).record))
+        record = *lines;
+    if (!record.size || record.time > work->until)
+        return;
+    uint64_t size = record.code_size;
+    VEC_EACH (load, dump->loads)
+        if (record.kind == JITDUMP_DEBUG && record.address - load->address < load->size)
+            size = MAX(size, load->address + load->size - record.address);
+    if (size)
+        add_load(work->dump, (struct jit_load){record.address, record.time, .size = (uint32_t)size});
+}
+
 static void scan(struct indexing *work)
 {
     struct jitdump *dump = work->dump;
@@ -94,6 +114,7 @@ static void scan(struct indexing *work)
         else if (record.time <= work->until)
             (record.kind == JITDUMP_LOAD ? take_load : take_move)(work, &record);
     }
+    take_unfinished(work);
     dump->damaged = work->reader.damaged;
 }
 

@@ -92,14 +92,27 @@ static bool seems_to_start_record(struct jitdump_reader *reader, uint64_t offset
            read_prefix(reader, offset, &record) && record.kind <= JITDUMP_MOVE && read_body(reader, &record);
 }
 
+static struct jitdump_record read_cut(struct jitdump_reader *reader, uint64_t offset)
+{
+    struct jitdump_record record;
+    uint64_t left = reader->size - offset;
+    bool is_cut = !read_prefix(reader, offset, &record) && record.size > left &&
+                  (record.kind == JITDUMP_LOAD ? left >= JITDUMP_LOAD_BYTES
+                                               : record.kind == JITDUMP_DEBUG && left >= DEBUG_BYTES);
+    return is_cut && read_body(reader, &record) ? record : (struct jitdump_record){0};
+}
+
 /* Zeros at the end are room that the writer had set aside. */
 static void skip_damage(struct jitdump_reader *reader)
 {
     bool all_zeros = true;
+    struct jitdump_record cut = read_cut(reader, reader->next);
     do
         all_zeros &= !*look(reader, reader->next++);
     while (reader->next < reader->size && !seems_to_start_record(reader, reader->next));
     reader->damaged += !all_zeros || reader->next < reader->size;
+    if (reader->next >= reader->size)
+        reader->cut = cut;
 }
 
 bool jitdump_reader_next(struct jitdump_reader *reader, struct jitdump_record *record)

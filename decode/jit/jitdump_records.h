@@ -36,7 +36,8 @@ struct jitdump_reader {
     int fd;
     uint64_t size, next;
     struct jitdump_header header;
-    uint64_t damaged; /* records, or stretches of them */
+    uint64_t damaged;          /* records, or stretches of them */
+    struct jitdump_record cut; /* the load or debug record within which the file ends; or its size is 0 */
     uint64_t window_start, window_size;
     uint8_t window[16 << 10];
 };

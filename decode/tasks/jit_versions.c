@@ -67,17 +67,27 @@ uint32_t jit_versions_find(const struct jit_versions *versions, uint32_t object,
     if (!timeline)
         return object;
     struct jitdump_cover cover = jitdump_cover(timeline->dump, address);
-    const struct jit_load *current = NULL;
+    const struct jit_load *current = NULL, *possible = NULL;
+    size_t possibles = 0;
     bool ever = false;
-    for (const struct jit_load *load; (load = jitdump_cover_next(&cover)); ever = true)
-        if (has_happened(jit_clock_convert(&timeline->clock, load->time), time, span) &&
-            (!current || load > current))
+    for (const struct jit_load *load; (load = jitdump_cover_next(&cover)); ever = true) {
+        uint64_t earliest = jit_clock_convert(&timeline->clock, load->time);
+        if (!has_happened(earliest, time, span))
+            continue;
+        possibles++;
+        possible = !possible || load > possible ? load : possible;
+        if (has_happened(earliest + timeline->clock.doubt, time, span) && (!current || load > current))
             current = load;
+    }
+    if (possibles == 1) /* there was nothing else to run */
+        current = possible;
     span->start = MAX(span->start, cover.start);
     span->last = MIN(span->last, cover.last);
     if (cover.in_excess &&
         has_happened(jit_clock_convert(&timeline->clock, timeline->dump->excess.time), time, span))
         return timeline->no_code;
+    if (current != possible)
+        return object;
     if (!current)
         return ever ? timeline->no_code : object;
     return current->overlapped && current->version <= timeline->objects.count

@@ -10,6 +10,7 @@
 struct jit_clock {
     struct clock counter;           /* if it is known, the times are its ticks */
     VEC(struct clock_pair) moments; /* else they are CLOCK_MONOTONIC; without any, so are the capture's */
+    uint64_t doubt;                 /* a converted time may be too early by so much */
 };
 
 struct jit_timeline {

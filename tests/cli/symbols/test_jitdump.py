@@ -97,6 +97,23 @@ class Times(JitdumpCase):
             out.name(TASK, "runtime", 1, execs=True), out.map(10, 0x1000, 0x1000, self.path, 2), out.map(10, JIT, 4096, "//anon", 2)))
         self.assertEqual(self.named(), UNTIMED)
 
+    def test_the_map_and_the_exit_bound_the_clock_of_v8(self):
+        """The first load may have come at any time from 10 to 110, as the last came by the exit."""
+        dump = Dump(TASK.pid, v8=True)
+        for at, offset, name in (50, 0, "old"), (500, 0, "new"), (950, 0x40, "last"):
+            dump.load(77 * 10**9 + ns(at), JIT + offset, name)
+
+        def start(out):
+            out.name(TASK, "runtime", 1, execs=True)
+            out.map(TASK.pid, 0x1000, 0x1000, self.path, 10)
+            out.map(TASK.pid, JIT, 4096, "//anon", 11)
+
+        samples = [(0, 60), (0, 455), (0, 465), (0, 555), (0, 565), (0x40, 1009)]
+        self.spe(dump, samples, more=start)
+        self.assertEqual(self.named(), ["old", "old", UNKNOWN, UNKNOWN, "new", "last"])
+        self.spe(dump, samples[:5], more=start)  # an exit before the last load: it is not that process's clock
+        self.assertEqual(self.named(), [UNKNOWN] * 5)
+
     def test_frames_of_stacks(self):
         self.ordinary(replaced(), [(150, 0x40, 4), (250, 0x40, 4)])
         self.assertEqual(self.samples("stack", "--symfs", "."), [("old;stays",), ("new;stays",)])
@@ -185,6 +202,14 @@ class Damage(JitdumpCase):
             dump, offsets = self.four()
             del dump.data[offsets[2] + more:]
             self.check(dump, "ab??", count)
+
+    def test_code_that_is_not_yet_written_whole_hides_what_it_replaced(self):
+        for part in "lines", "between", "load":
+            dump, _ = self.four()
+            lines = dump.lines(2, JIT + 16, [(0, 1, b"a.js")])
+            load = dump.load(2, JIT + 16, "new", bytes(32))
+            del dump.data[{"lines": lines + 40, "between": load + 8, "load": load + 60}[part]:]
+            self.check(dump, "a??d" if part == "load" else "a?cd", 1)
 
     def test_whole_records_after_a_damaged_one(self):
         for field, value in (0, 9999), (4, 0), (4, 20), (4, 2**32 - 1), (40, 2**32 - 1):
