@@ -303,9 +303,11 @@ static bool take_snapshot(struct drain *drain, struct snapshot_order order, stru
     return ok;
 }
 
+/* Hits may come as fast as snapshots are written, and the recorder must still see that it is to stop. */
 static bool take_hits(struct drain *drain, bool is_last, struct error *error)
 {
-    for (struct recorder_hit hit; drain->trigger;) {
+    for (int taken = 0; drain->trigger && (is_last || taken < TRIGGER_MOST_DUE); taken++) {
+        struct recorder_hit hit;
         enum trigger_order order = trigger_next(drain->trigger, drain->snapshots,
                                                 drain->writer->size + flight_bytes(&drain->flight), &hit);
         if (order == TRIGGER_WAIT)

@@ -69,6 +69,10 @@ static bool refuse(struct error *error)
 {
     if (errno == ENOSPC)
         return FAIL(error, "no hardware breakpoint is free; a debugger or another trigger may hold them");
+    if (errno == EMFILE)
+        return FAIL(
+            error,
+            "too many open files: a trigger needs two more for each thread and CPU; raise 'ulimit -n'");
     if (errno == EACCES || errno == EPERM)
         return FAIL(error, "a trigger needs the right to record its target; 'spescope doctor' says more");
     return FAIL_ERRNO(error, "cannot set a hardware breakpoint, which needs Linux 5.13 or later");

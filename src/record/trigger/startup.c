@@ -1,5 +1,6 @@
 #include "record/trigger/startup.h"
 
+#include "record/trigger/set_id.h"
 #include "record/trigger/target_files.h"
 
 #include <limits.h>
@@ -33,12 +34,13 @@ bool startup_seize(int pid)
            0;
 }
 
+/* Root's tracees gain rights as usual. Another user's are watched for their first exec. */
 static struct tracee *reach(struct startup *startup, int pid)
 {
     VEC_EACH (tracee, startup->tracees)
         if (tracee->pid == pid)
             return tracee;
-    VEC_PUSH(startup->tracees, (struct tracee){.pid = pid});
+    VEC_PUSH(startup->tracees, (struct tracee){.pid = pid, .stops_left = geteuid() ? LOADING_STOPS : 0});
     return &VEC_LAST(startup->tracees);
 }
 
@@ -77,17 +79,23 @@ void startup_resume(struct startup *startup, bool has_breakpoint, bool loading)
         *tracee = (struct tracee){pid, LOADING_STOPS, true, is_launcher(pid)};
     else if (tracee->stops_left)
         tracee->stops_left = loading ? LOADING_STOPS : tracee->stops_left - 1;
-    if (has_breakpoint && tracee->has_execed && !tracee->launches) {
+    bool withholds = geteuid() != 0;
+    if (withholds && event == PTRACE_EVENT_EXEC && !startup->denied)
+        startup->denied = set_id_program(pid);
+    if ((has_breakpoint && tracee->has_execed && !tracee->launches) ||
+        (withholds && stop == SYSCALL_STOP && set_id_is_next(pid))) {
         control(PTRACE_DETACH, pid, deliver);
         drop(startup, pid);
     } else if (event == PTRACE_EVENT_STOP && stop != SIGTRAP) {
         control(PTRACE_LISTEN, pid, 0); /* job control has stopped it */
     } else {
-        control(tracee->stops_left && !tracee->launches ? PTRACE_SYSCALL : PTRACE_CONT, pid, deliver);
+        control(tracee->stops_left && (withholds || !tracee->launches) ? PTRACE_SYSCALL : PTRACE_CONT, pid,
+                deliver);
     }
 }
 
 void startup_free(struct startup *startup)
 {
     VEC_FREE(startup->tracees);
+    free(startup->denied);
 }

@@ -1,5 +1,6 @@
 /* Holds a command's processes with ptrace while they exec and load libraries, so that the breakpoint is set
- * before the function can run. A process is let go as soon as it has the breakpoint. Only the thread that
+ * before the function can run. A process is let go as soon as it has the breakpoint, or is seen to exec
+ * a set-uid program. Only the thread that
  * seized them may call these, and the kernel lets the rest go when that thread ends. */
 #pragma once
 
@@ -13,6 +14,7 @@ struct startup {
     struct held_process {
         int pid, status;
     } held;
+    char *denied; /* the first program that was not let go in time to gain its rights, or NULL */
 };
 
 bool startup_seize(int pid);

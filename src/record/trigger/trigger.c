@@ -3,6 +3,7 @@
 #include "decode/base/text.h"
 #include "decode/os/parallel.h"
 #include "decode/os/stopwatch.h"
+#include "record/host/priority.h"
 #include "record/synth/record_builder.h"
 #include "record/trigger/rate_limit.h"
 #include "record/trigger/startup.h"
@@ -70,7 +71,8 @@ static void take_hits(struct trigger *trigger)
     pthread_mutex_lock(&trigger->lock);
     trigger->counts.skipped_more |= hot || watcher->lost;
     VEC_EACH (hit, watcher->hits) {
-        if (!trigger->counts.full && rate_limit_admits(&trigger->limit, hit->time, hit->tid))
+        bool keeps_up = (hit->delay ? trigger->due : trigger->pending.count) < TRIGGER_MOST_DUE;
+        if (!trigger->counts.full && keeps_up && rate_limit_admits(&trigger->limit, hit->time, hit->tid))
             VEC_PUSH(trigger->pending, (struct pending_hit){*hit, now + (double)hit->delay / 1e9});
         else
             trigger->counts.skipped++;
@@ -116,6 +118,7 @@ static void *watch(void *argument)
     struct trigger *trigger = argument;
     trigger->seized = trigger->launched && startup_seize(trigger->launched);
     sem_post(&trigger->ready);
+    priority_raise_thread();
     VEC(struct pollfd) fds = {0};
     VEC_PUSH(fds, (struct pollfd){.fd = trigger->stop, .events = POLLIN});
     VEC_PUSH(fds, (struct pollfd){.fd = trigger->stops_of_tracees, .events = POLLIN});
@@ -285,6 +288,16 @@ static void describe_hits(const struct trigger *trigger, struct error *outcome)
     error_format(outcome, "%s.", outcome->text);
 }
 
+static void describe_denial(const struct trigger *trigger, struct error *outcome)
+{
+    if (trigger->startup.denied)
+        error_format(outcome,
+                     "%s %s ran without its set-uid rights, since the trigger was tracing the process that "
+                     "started it; "
+                     "start the service yourself, and use -p.",
+                     outcome->text, trigger->startup.denied);
+}
+
 bool trigger_outcome(struct trigger *trigger, struct error *outcome)
 {
     if (!trigger)
@@ -292,8 +305,10 @@ bool trigger_outcome(struct trigger *trigger, struct error *outcome)
     const struct watcher *watcher = &trigger->watcher;
     const char *symbol = trigger->request->symbol, *problem = watcher->locator.problem;
     if (!watcher->locator.found)
-        return FAIL(outcome, "the trigger %s %s", symbol,
-                    problem ? problem : "was not a function of any program or library that was loaded");
+        return FAIL(outcome, "the trigger %s %s%s%s", symbol,
+                    problem ? problem : "was not a function of any program or library that was loaded",
+                    trigger->startup.denied ? "; tracing withheld the set-uid rights of " : "",
+                    trigger->startup.denied ? trigger->startup.denied : "");
     if (watcher->was_set)
         describe_hits(trigger, outcome);
     else if (!watcher->failure.text[0])
@@ -303,6 +318,7 @@ bool trigger_outcome(struct trigger *trigger, struct error *outcome)
                      watcher->failure.text);
     if (problem)
         error_format(outcome, "%s A file went without the trigger, which %s.", outcome->text, problem);
+    describe_denial(trigger, outcome);
     return true;
 }
 

@@ -8,6 +8,10 @@
 #include "record/host/host.h"
 #include "record/host/request.h"
 
+enum {
+    TRIGGER_MOST_DUE = 64 /* hits that wait for the recorder; further ones are skipped */
+};
+
 struct trigger_counts {
     uint64_t taken, skipped;
     bool skipped_more; /* than could be counted */

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -100,6 +101,27 @@ class Targets(TriggerCase):
         output = self.record("mark", "sh", "-c", f"trap 'echo caught' USR1; kill -USR1 $$; {self.caller} 1; exit 7", status=7)
         self.assertEqual((output, len(self.hits())), (["caught"], 1))
 
+    def test_an_ordinary_users_command_may_start_a_set_uid_program(self):
+        """The program belongs to a third user, and says whose rights it has."""
+        if os.geteuid() != 0 or os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            self.skipTest("that takes privileges")
+        self.shared.chmod(0o755)
+        self.folder.chmod(0o777)
+        self.env["PERF_BUILDID_DIR"] = "/dev/null"
+        whose = shutil.copy(shutil.which("id"), self.folder / "whose")
+        os.chown(whose, 65533, 65533)
+        os.chmod(whose, 0o4755)
+
+        def run(script):
+            return subprocess.run([shutil.copy(PROGRAM, self.folder), *RECORD, "--trigger", "mark", "sh", "-c", f"{self.caller} 1; {script}"],
+                                  cwd=self.folder, env=self.env, user=65534, capture_output=True, text=True, check=True)
+
+        done = run(f"./whose -u; env {whose} -u; exec ./whose -u")
+        self.assertEqual((done.stdout.split(), "set-uid" in done.stderr), (["65533"] * 3, False))
+        done = run("for i in $(seq 2000); do echo >/dev/null; done; ./whose -u; exec ./whose -u")
+        self.assertEqual(done.stdout.split(), ["65533", "65534"])
+        self.assertIn("whose ran without its set-uid rights", done.stderr)
+
     def test_a_program_that_execs_itself(self):
         """Nothing holds it the second time, so it calls until the breakpoint is there."""
         recorder = self.start(self.caller, "exec", "ready", *["read", "1"] * 2000)
@@ -177,6 +199,18 @@ class Limits(TriggerCase):
         health = self.health()
         self.assertEqual((health["trigger_hits"], health["skipped_hits"]), (1, 299))
         self.assertIn("called 300 times; skipped 299 hits", self.log)
+
+    def test_hits_do_not_pile_up_behind_a_slow_recorder(self):
+        task = self.spawn(self.caller, "ready", "read", 300)
+        task.stdout.readline()
+        recorder = self.start("--trigger-interval", "1us", "-p", task.pid)
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitpid(recorder.pid, os.WUNTRACED)
+        task.communicate("\n")
+        recorder.send_signal(signal.SIGCONT)
+        self.assertEqual(recorder.wait(), 0)
+        health = self.health()
+        self.assertEqual((health["trigger_hits"], health["skipped_hits"]), (64, 236))
 
     def test_a_hot_function_is_disarmed_and_its_count_is_a_lower_bound(self):
         calls = 100_000_000  # with a trap for each, far more than the test may take
