@@ -105,6 +105,18 @@ class Flow:
         self.assertEqual([self.counts("--filter", f"snapshot={n}") for n in (1, 2)], [self.times(3), self.times(4)])
         self.check_perf_agrees(7)
 
+    def test_time_off_the_cpu_beside_the_trace(self):
+        """The player waits for its next order, and that changes no count of instructions."""
+        self.machine()
+        for mode in "", "-S":
+            output, _ = self.shell(PLAYER + f"""
+                ./player 2 0 <orders >played & player=$!; await '[ -s played ]'; echo $player
+                start {mode} --off-cpu -p $player -e {self.event}; play 2; sleep 0.5; play 3; stop; kill $player; rm orders""")
+            self.fetch_capture()
+            self.assertEqual(self.counts("--filter", "event!=off-cpu"), self.times(5))
+            waits = self.samples("weight", "--symfs", self.folder, "--tid", output.strip(), "--filter", "state=blocked")
+            self.assertTrue(any(495e6 < int(weight) < 20e9 for weight, in waits), waits)
+
     def test_snapshots_of_a_wrapped_ring(self):
         """It holds some whole plays, and the end of the one before them."""
         self.machine()

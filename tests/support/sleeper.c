@@ -3,6 +3,7 @@
  *   sleeper ROUNDS MILLISECONDS    a worker sleeps so often, while main waits to join it
  *   sleeper contend MILLISECONDS   two threads compute on one CPU for so long
  *   sleeper wait                   blocks until it has read a byte, and again until its input ends
+ *   sleeper busy MILLISECONDS      a worker sleeps once, while two other threads switch all the time
  *
  * Each thread prints its name, its tid, and the nanoseconds of its calls and of its time on a CPU. */
 #include <pthread.h>
@@ -64,6 +65,36 @@ NOINLINE static long long wait_for_input(void)
     return read(0, &(char){0}, 1) < 0 ? 0 : read_clock(CLOCK_MONOTONIC) - start;
 }
 
+static int pipes[2][2];
+
+static void *answer(void *unused)
+{
+    while (read(pipes[0][0], &(char){0}, 1) == 1 && write(pipes[1][1], "", 1) == 1)
+        continue;
+    return unused;
+}
+
+/* So many switches make more stacks than a flight recorder keeps, and far fewer samples than it can. */
+static void *ask(void *unused)
+{
+    for (int i = 0; i < 10000 && write(pipes[0][1], "", 1) == 1 && read(pipes[1][0], &(char){0}, 1) == 1; i++)
+        continue;
+    return unused;
+}
+
+static int sleep_among_busy_threads(void)
+{
+    pthread_t worker, answerer;
+    rounds = 1;
+    if (pipe(pipes[0]) != 0 || pipe(pipes[1]) != 0)
+        return 1;
+    pthread_create(&worker, NULL, serve, NULL);
+    pthread_create(&answerer, NULL, answer, NULL);
+    usleep(20000);
+    ask(NULL);
+    return pthread_join(worker, NULL);
+}
+
 int main(int count, char **words)
 {
     pthread_t thread;
@@ -75,6 +106,8 @@ int main(int count, char **words)
     }
     rounds = strtol(words[1], NULL, 10);
     milliseconds = strtol(words[2], NULL, 10);
+    if (strcmp(words[1], "busy") == 0)
+        return sleep_among_busy_threads();
     if (strcmp(words[1], "contend") == 0) {
         cpu_set_t one;
         CPU_ZERO(&one);

@@ -8,8 +8,9 @@ void flight_begin(struct flight *flight, const struct events *events, const stru
 {
     *flight =
         (struct flight){.events = events, .rings = alloc_zeroed(events->rings.count, sizeof *flight->rings)};
-    VEC_EACH (ring, events->rings)
-        flight->limit += events->plan->traces ? ring->aux_bytes / 2 : ring->data_bytes;
+    for (size_t i = 0; i < events->rings.count && !events_ring_is_apart(events, i); i++)
+        flight->limit +=
+            events->plan->traces ? events->rings.at[i].aux_bytes / 2 : events->rings.at[i].data_bytes;
     flight->limit = events->plan->traces ? MAX(flight->limit, LEAST_BACKLOG) : flight->limit;
     flight->state.names.hierarchy = &events->plan->host->cgroups;
     for (size_t i = 0; i < events->rings.count; i++)

@@ -78,6 +78,31 @@ void interval_record_write(const struct perf_event_attr *attr, const void *sampl
     }
 }
 
+void interval_record_copy(const struct perf_event_attr *attr, const void *record, uint64_t least_wait,
+                          struct buffer *out)
+{
+    const uint8_t *bytes = record;
+    struct perf_record read = record_builder_read(record);
+    bool in_user_code = (read.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    if (!in_user_code || bytes_u64(bytes + PERIOD_AT) >= least_wait) {
+        buffer_add(out, record, read.size);
+        return;
+    }
+    struct departure where = {{read.trailer.pid, read.trailer.tid},
+                              read.trailer.cpu,
+                              bytes_u64(read.body.at),
+                              bytes_u64(bytes + IP_AT),
+                              attr->sample_type & PERF_SAMPLE_CGROUP ? record_builder_sample_cgroup(record)
+                                                                     : 0};
+    const uint8_t *raw = bytes + raw_at(bytes);
+    struct interval interval = {(enum thread_activity)bytes_u32(raw + 4), bytes_u64(raw + 8),
+                                bytes_u64(bytes + PERIOD_AT), read.trailer.time};
+    struct buffer made = {0};
+    interval_record_make_sample(attr, where, &made);
+    interval_record_write(attr, made.at, interval, out);
+    buffer_free(&made);
+}
+
 void interval_record_clip(void *record, uint64_t floor)
 {
     const uint8_t *bytes = record;

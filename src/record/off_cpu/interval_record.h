@@ -23,5 +23,8 @@ void interval_record_make_sample(const struct perf_event_attr *attr, struct depa
 /* Appends an off-CPU sample that has the place and the stack of a sample of the event. */
 void interval_record_write(const struct perf_event_attr *attr, const void *sample, struct interval interval,
                            struct buffer *out);
+/* Appends a copy of an off-CPU sample. If it is shorter than `least_wait`, the copy has no callers. */
+void interval_record_copy(const struct perf_event_attr *attr, const void *record, uint64_t least_wait,
+                          struct buffer *out);
 /* Makes an off-CPU sample begin no earlier than `floor`. It must end after that. */
 void interval_record_clip(void *record, uint64_t floor);

@@ -1,6 +1,7 @@
 #include "record/off_cpu/off_cpu.h"
 
 #include "record/off_cpu/first_states.h"
+#include "record/off_cpu/kept_intervals.h"
 
 #include <time.h>
 
@@ -30,11 +31,7 @@ struct off_cpu {
     uint64_t last_cut_day;     /* its time of day */
     bool stopping, stopped;
 
-    /* A flight recorder's samples from `front` on, in the order of their ends. They are whole from `floor`
-     * on. */
-    struct buffer kept;
-    size_t front, limit;
-    uint64_t floor;
+    struct kept_intervals kept; /* by a flight recorder */
 };
 
 static uint64_t time_of_day(void)
@@ -58,18 +55,22 @@ static uint64_t now(struct off_cpu *off_cpu)
 struct off_cpu *off_cpu_begin(const struct events *events, struct wall_clock_moment moment)
 {
     const struct event_fd *own = NULL;
-    VEC_EACH (event_fd, events->event_fds)
-        own = !own && events->plan->events.at[event_fd->event].off_cpu ? event_fd : own;
+    size_t rings = 0;
+    VEC_EACH (event_fd, events->event_fds) {
+        const struct planned_event *event = &events->plan->events.at[event_fd->event];
+        own = !own && event->off_cpu && event->wide.attr.config != PERF_COUNT_SW_DUMMY ? event_fd : own;
+        rings = event->own_ring ? rings : event_fd->ring + 1;
+    }
     if (!own)
         return NULL;
     const struct perf_event_attr *attr = &events->plan->events.at[own->event].wide.attr;
     struct off_cpu *off_cpu = alloc_zeroed(1, sizeof *off_cpu);
-    *off_cpu =
-        (struct off_cpu){events,
-                         moment,
-                         {attr, own->id, &events->plan->request->cpus, attr->enable_on_exec, .tids.width = 1},
-                         .ring_times = alloc_zeroed(events->rings.count, sizeof *off_cpu->ring_times),
-                         .limit = MAX(LEAST_KEPT_BYTES, events->rings.count * events->plan->data_bytes)};
+    *off_cpu = (struct off_cpu){
+        events,
+        moment,
+        {attr, own->id, &events->plan->request->cpus, attr->enable_on_exec, .tids.width = 1},
+        .ring_times = alloc_zeroed(events->rings.count, sizeof *off_cpu->ring_times),
+        .kept = {.attr = attr, .limit = MAX(LEAST_KEPT_BYTES, rings * events->plan->data_bytes)}};
     uint64_t start = now(off_cpu);
     if (!attr->enable_on_exec && off_cpu->moment.own)
         first_states_read(events, start, &off_cpu->times);
@@ -83,7 +84,7 @@ void off_cpu_free(struct off_cpu *off_cpu)
     thread_times_free(&off_cpu->times);
     buffer_free(&off_cpu->bytes);
     buffer_free(&off_cpu->spare);
-    buffer_free(&off_cpu->kept);
+    kept_intervals_free(&off_cpu->kept);
     VEC_FREE(off_cpu->waiting);
     free(off_cpu->ring_times);
     free(off_cpu);
@@ -105,6 +106,8 @@ bool off_cpu_take(struct off_cpu *off_cpu, size_t ring, const void *bytes)
         return false;
     struct perf_record record = record_builder_read(bytes);
     bool own = is_own(off_cpu, ring, &record), lost = record.type == PERF_RECORD_LOST;
+    if (lost && events_ring_is_apart(off_cpu->events, ring))
+        return true; /* only stacks are missing, which their samples will show */
     bool of_task =
         record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT || record.type == PERF_RECORD_COMM;
     if ((own || lost || of_task) && !off_cpu->stopped) {
@@ -167,7 +170,7 @@ void off_cpu_end_round(struct off_cpu *off_cpu, struct buffer *out)
     if (!off_cpu || off_cpu->stopped)
         return;
     const struct request *request = off_cpu->events->plan->request;
-    out = request->flight ? &off_cpu->kept : out;
+    out = request->flight ? &off_cpu->kept.generations[0].records : out;
     take_until(off_cpu, off_cpu->cut_at ? off_cpu->cut_at : off_cpu->latest_before, out);
     if (off_cpu->cut_at)
         thread_times_cut(&off_cpu->times, off_cpu->cut_at, off_cpu->begun_by, out);
@@ -186,37 +189,17 @@ uint64_t off_cpu_trim(struct off_cpu *off_cpu, uint64_t horizon)
 {
     if (!off_cpu)
         return horizon;
-    struct buffer *kept = &off_cpu->kept;
-    off_cpu->floor = MAX(off_cpu->floor, MIN(horizon, off_cpu->latest - MIN(off_cpu->latest, SECOND)));
-    for (; off_cpu->front < kept->count; off_cpu->front += record_builder_size(kept->at + off_cpu->front)) {
-        uint64_t end = record_builder_read(kept->at + off_cpu->front).trailer.time;
-        if (end > off_cpu->floor && kept->count - off_cpu->front <= off_cpu->limit)
-            break;
-        off_cpu->floor = MAX(off_cpu->floor, end);
-    }
-    if (off_cpu->front > kept->count / 4) {
-        memmove(kept->at, kept->at + off_cpu->front, kept->count -= off_cpu->front);
-        off_cpu->front = 0;
-    }
-    return MIN(horizon, off_cpu->floor);
+    kept_intervals_trim(&off_cpu->kept, MIN(horizon, off_cpu->latest - MIN(off_cpu->latest, SECOND)));
+    return MIN(horizon, off_cpu->kept.floor);
 }
 
 size_t off_cpu_bytes(const struct off_cpu *off_cpu)
 {
-    return off_cpu ? off_cpu->kept.count - off_cpu->front + off_cpu->bytes.count : 0;
+    return off_cpu ? kept_intervals_bytes(&off_cpu->kept) + off_cpu->bytes.count : 0;
 }
 
 void off_cpu_write(struct off_cpu *off_cpu, uint64_t floor, struct buffer *out)
 {
-    if (!off_cpu)
-        return;
-    struct buffer *kept = &off_cpu->kept;
-    floor = MAX(floor, off_cpu->floor);
-    for (size_t at = off_cpu->front; at < kept->count; at += record_builder_size(kept->at + at)) {
-        if (record_builder_read(kept->at + at).trailer.time > floor) {
-            interval_record_clip(kept->at + at, floor);
-            buffer_add(out, kept->at + at, record_builder_size(kept->at + at));
-        }
-    }
-    off_cpu->front = kept->count = 0;
+    if (off_cpu)
+        kept_intervals_write(&off_cpu->kept, floor, out);
 }

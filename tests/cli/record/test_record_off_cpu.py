@@ -123,6 +123,15 @@ class OffCpu(Case):
         first, second = self.samples("snapshot,time_ns,weight", *OFF, "--filter", "stack~main;wait_for_input; weight>50000000")
         self.assertEqual((first[0], second[0], int(first[1]) + int(first[2])), ("1", "2", int(second[1])))
 
+    def test_a_flood_of_stacks_costs_a_sleep_neither_time_nor_callers(self):
+        """They pass what a flight recorder keeps, and the largest may not fit in their ring."""
+        self.need_stacks()
+        for options in ("-S", "--call-graph", "dwarf"), ("--call-graph", "dwarf,32768", "-S"):
+            (_, tid, slept, _), = self.record(*options, "-F", 10, "--", self.sleeper, "busy", 400)
+            self.assertAlmostEqual(self.off(tid, "--filter", "stack~serve;wait_for_backend;") / slept, 1, delta=0.03)
+            health = self.health()
+            self.assertEqual((health["lost"], health["off_cpu"] > 10000), (0, True))
+
     def test_no_thread_is_off_the_cpu_after_its_exit_and_the_idle_task_never_is(self):
         self.need_stacks()
         (_, tid, slept, _), = self.record("-a", "--", "sh", "-c", f"{self.sleeper} 1 20; sleep 0.3")
@@ -135,7 +144,7 @@ class OffCpu(Case):
         self.shared.chmod(0o755)
         self.folder.chmod(0o777)
         self.env["PERF_BUILDID_DIR"] = "/dev/null"
-        done = subprocess.run([shutil.copy(PROGRAM, self.folder), "record", "--off-cpu", "--", self.sleeper, "2", "60"],
+        done = subprocess.run([shutil.copy(PROGRAM, self.folder), "record", "--off-cpu", "--call-graph", "dwarf", "--", self.sleeper, "2", "60"],
                               cwd=self.folder, env=self.env, user=65534, capture_output=True, text=True, check=True)
         self.assertIn("without stacks", done.stderr)
         (_, tid, slept, _), = said(done.stdout)
