@@ -35,7 +35,7 @@ static void describe_off_cpu(struct capture *capture, const struct decode_counts
         diagnostics_if_any(
             capture, "off_cpu_without_stack", counts->off_cpu_without_stack, NO_ADVICE,
             "Samples with the time off the CPU, but no stack to say where: the thread left the CPU "
-            "before recording began, or the recorder had no right to sample in the kernel.");
+            "before recording began, or the stack did not fit in the ring; a larger -m loses fewer.");
     diagnostics_if_any(
         capture, "off_cpu_sums", counts->off_cpu_sums, NO_ADVICE,
         "Samples in which perf has added up all of a thread's waits at one stack. They have no time, "

@@ -5,6 +5,7 @@
 #include "record/drain.h"
 #include "record/events/hotplug.h"
 #include "record/events/rights.h"
+#include "record/host/priority.h"
 #include "record/synth/synthesize.h"
 #include "record/workload/command.h"
 #include "record/workload/log.h"
@@ -234,6 +235,8 @@ static void *run(void *argument)
 {
     struct recorder *recorder = argument;
     struct error outcome;
+    if (recorder->trigger || recorder->request->off_cpu)
+        priority_raise_thread();
     bool ok = record(recorder, &outcome);
     trigger_stop(recorder->trigger);
     publish_status(recorder);

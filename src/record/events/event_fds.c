@@ -113,11 +113,14 @@ static bool open_event_fd(struct events *events, size_t index, int cpu, int tid,
 
 /* A CPU has one ring for all its threads. A thread has one for each PMU, since the kernel joins no two.
  * Tasks and maps are tracked on every CPU and in every thread of the process, sampled or not. */
-static bool open_place(struct events *events, int cpu, int tid, size_t first_ring, struct refusal *refusal)
+static bool open_place(struct events *events, int cpu, int tid, size_t first_ring, bool apart,
+                       struct refusal *refusal)
 {
     const struct plan *plan = events->plan;
     for (size_t index = 0; index < plan->events.count; index++) {
         bool tracks = plan->events.at[index].tracks;
+        if (plan->events.at[index].own_ring != apart)
+            continue;
         if (!tracks && !samples_here(plan, &plan->events.at[index], cpu, tid))
             continue;
         if (plan->events.at[index].off_cpu && !samples_here(plan, &plan->events.at[index], -1, tid))
@@ -130,12 +133,12 @@ static bool open_place(struct events *events, int cpu, int tid, size_t first_rin
     return true;
 }
 
-static bool open_all(struct events *events, struct refusal *refusal)
+static bool open_rings(struct events *events, bool apart, struct refusal *refusal)
 {
     bool ok = true;
     if (events->plan->request->per_thread) {
         VEC_EACH (tid, events->threads.ids)
-            ok = ok && open_place(events, -1, *tid, events->rings.count, refusal);
+            ok = ok && open_place(events, -1, *tid, events->rings.count, apart, refusal);
         return ok;
     }
     /* The header describes the tracer of each CPU, which it cannot do for one that is offline. */
@@ -145,9 +148,14 @@ static bool open_all(struct events *events, struct refusal *refusal)
     VEC_EACH (cpu, cpus->ids) {
         size_t first_ring = events->rings.count;
         VEC_EACH (tid, events->threads.ids)
-            ok = ok && open_place(events, *cpu, *tid, first_ring, refusal);
+            ok = ok && open_place(events, *cpu, *tid, first_ring, apart, refusal);
     }
     return ok;
+}
+
+static bool open_all(struct events *events, struct refusal *refusal)
+{
+    return open_rings(events, false, refusal) && open_rings(events, true, refusal);
 }
 
 static bool check_coverage(const struct events *events, struct error *error)

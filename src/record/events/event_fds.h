@@ -60,6 +60,13 @@ static inline bool events_fd_samples(const struct events *events, const struct e
     return !events->plan->events.at[event_fd->event].tracks;
 }
 
+/* Those of events with `own_ring` come after all the others. */
+static inline bool events_ring_is_apart(const struct events *events, size_t ring)
+{
+    return events->plan->events.at[events->event_fds.at[events->rings.at[ring].first_event_fd].event]
+        .own_ring;
+}
+
 /* Appends the records that have come, and frees their room. */
 void event_ring_drain(const struct event_ring *ring, struct buffer *out);
 uint64_t event_ring_aux_head(const struct event_ring *ring);

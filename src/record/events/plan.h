@@ -14,6 +14,7 @@ struct planned_event {
     const struct pmu *pmu; /* NULL unless it traces */
     bool tracks;           /* it reports tasks and maps, and what it samples is only for the recorder */
     bool off_cpu;          /* it tracks switches, and only those of the target */
+    bool own_ring;         /* it writes to rings apart, so that it cannot crowd out other records */
     char *name;
 };
 
