@@ -3,7 +3,6 @@
 #include "store/paths/frames.h"
 #include "store/query/snapshots.h"
 #include "store/query/times.h"
-#include "store/scan/intervals.h"
 #include "store/table/notes.h"
 #include "store/table/path_notes.h"
 #include "store/viewers/perfetto_calls.h"
@@ -146,7 +145,7 @@ static uint64_t position_of(void *context, const struct block_info *block)
 static bool read_samples(struct trace *trace, struct error *error)
 {
     struct document *document = trace->document;
-    uint32_t fields = CALL_FIELDS | INTERVAL_FIELDS | path_coverage_fields();
+    uint32_t fields = CALL_FIELDS | 1U << FIELD_STATE | path_coverage_fields();
     for (size_t i = 0; i < LENGTH(arguments); i++) {
         if (!column_prepare(document->session, arguments[i], document->progress, error))
             return false;

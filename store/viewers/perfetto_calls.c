@@ -303,7 +303,7 @@ bool perfetto_calls_write(struct perfetto_calls *calls, bool timed, struct error
     notes_say(document->table,
               timed ? "The times of calls between two timestamps of the trace are estimates."
                     : "This trace has no times, so the time axis counts each thread's instructions, one to a "
-                      "nanosecond. The health view says how to record times.");
+                      "nanosecond. The health view says why.");
     if (calls->is_too_deep)
         notes_say(document->table, "Calls more than %d deep are left out.", DEPTH_LIMIT);
     return ok;

@@ -117,7 +117,7 @@ class Trace:
         self.names[track[1][0]] = name
 
     def text(self, field: int, iid: int) -> str:
-        return self.interned[field][iid][2][0].decode()
+        return bytes(self.interned[field][iid][2][0]).decode()
 
     def read(self, event: Message, time: int) -> Slice:
         name = self.text(2, event[10][0]) if event[10] else b"".join(event[23]).decode()

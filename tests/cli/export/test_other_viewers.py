@@ -5,6 +5,7 @@ from bisect import bisect_right
 from struct import pack
 
 from support import etm, pt, spe
+from support.binaries import Binary
 from support.case import Case
 from support.execution import Execution, Flow
 from support.ordinary import CALLCHAIN, FIRST_ID, SOFTWARE, USER_MARK, Event, SampleWriter, data_src
@@ -119,6 +120,22 @@ class OfOrdinarySamples(Exports, StackCase):
         stack = "main" + (";o\\xffd" + "d" * 200) * 300
         self.assertEqual([sample.stack for sample in self.profile("--symfs", ".").samples], [stack])
         self.assertEqual([one.stack for slices in self.tracks().values() for one in slices], [stack])
+
+    def test_estimated_stacks_are_said_to_be(self):
+        binary = Binary.of_functions(self.folder / "program", ["main", "leaf"])
+        main, leaf = (0x400008 + binary[name] for name in ("main", "leaf"))
+        with SampleWriter(self.capture, [Event("cycles", fields=CALLCHAIN)], spe=True) as out:
+            out.name(ONE, "app")
+            out.map(ONE.pid, 0x400000, binary.text_size, binary.path, build_id=binary.build_id)
+            out.sample(ONE, 1000, leaf, words=[3, USER_MARK, leaf, main])
+            out.trace(0, [spe.Record(pc=leaf, tid=ONE.tid, ticks=1001)])
+        profile = self.profile()
+        self.assertCountEqual([(one.stack, one.labels["event"] == "cycles", one.labels["stack_estimated"]) for one in profile.samples],
+                              [("main;leaf", True, 0), ("main;leaf", False, 1)])
+        self.assertIn("are estimates", profile.comments)
+        tracks = self.tracks("--filter", "event~arm_spe")
+        self.assertIn("are estimates", tracks.pop("spescope/Notes")[0].path[0])
+        self.assertEqual([(one.stack, one.arguments["stack_estimated"]) for slices in tracks.values() for one in slices], [("main;leaf", 1)])
 
     def test_time_off_the_cpu(self):
         with SampleWriter(self.capture, [Event("cycles"), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | RAW_DATA)]) as out:
