@@ -101,7 +101,8 @@ class OffCpu(Case):
             rows = self.report("--view", view)
             self.assertEqual(sum(int(row["samples"]) for row in rows), 1, view)
             self.assertNotIn("event", rows[0])
-        self.assertNotIn("off-cpu", self.run_program("diff", self.capture, self.capture)[0])
+        compared = self.run_program("diff", self.capture, self.capture)[0]
+        self.assertNotIn("off-cpu", compared.replace("Time off the CPU is left out; the filter event=off-cpu compares it.", ""))
         for arguments in ("--view", "tasks"), ("--view", "profile"), ("--group-by", "pid"):
             self.assertEqual(sorted(pick(self.report(*arguments), "event", "weight", "percent")),
                              [("cycles", "7", "100.0000"), ("off-cpu", "4500000000", "100.0000")], arguments)
