@@ -122,7 +122,7 @@ static bool add_finding(struct findings *findings, const struct contention *cont
 static void explain_loads(const struct contention *contention, uint32_t *explained)
 {
     VEC_EACH (line, contention->lines)
-        for (size_t i = 0; line->verdict && i < line->access_count; i++)
+        for (size_t i = 0; (line->verdict || line->was_contended) && i < line->access_count; i++)
             explained[line->accesses[i].location] += (uint32_t)line->accesses[i].transfers.samples[PEER_LOAD];
     VEC_EACH (instruction, contention->instructions)
         if (instruction->transfer == PEER_LOAD)
@@ -141,7 +141,7 @@ bool findings_in_sharing(struct findings *findings, struct progress *progress, s
 {
     struct contention contention;
     struct line_groups groups = {0};
-    struct contention_request request = {findings->filter, CONTENTION_LINES, false};
+    struct contention_request request = {.filter = findings->filter, .lines = CONTENTION_LINES};
     bool ok = contention_read(findings->session, request, &contention, progress, error);
     if (ok) {
         findings->lacks_writes = !contention_has_writes(findings->session) &&

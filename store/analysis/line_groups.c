@@ -182,7 +182,7 @@ void line_groups_build(struct session *session, const struct contention *content
         if (instruction->location)
             add_instruction(&builder, instruction);
     VEC_EACH (line, contention->lines)
-        if ((line->verdict || line->pooled) && !join_instructions(&builder, line))
+        if ((line->verdict || line->pooled) && !line->is_overruled && !join_instructions(&builder, line))
             add_line(&builder, line);
     size_t kept = 0;
     VEC_EACH (group, groups->all) {

@@ -2,6 +2,7 @@
 
 #include "decode/base/text.h"
 #include "store/diff/gate.h"
+#include "store/file/pack.h"
 #include "store/table/notes.h"
 
 #include <math.h>
@@ -87,7 +88,12 @@ static bool knows_sources(const struct run *run)
 
 static bool can_show_the_same(const struct named_rows *rows, const struct event_total *total)
 {
-    for (size_t i = 1; i < rows->runs.count; i++) {
+    for (size_t i = 0; i < rows->runs.count; i++) {
+        if (pack_sharing_caveat(rows->runs.at[i].session->store->pack)) {
+            notes_say(rows->execution->table, "The pack of %s lacks some who use its contended cache lines.",
+                      run_name(&rows->runs.at[i]));
+            return false;
+        }
         if (knows_sources(&rows->runs.at[i]) != knows_sources(&rows->runs.at[0])) {
             notes_say(rows->execution->table, "Only some of the captures have data sources.");
             return false;

@@ -15,7 +15,7 @@ static uint64_t key_of(uint64_t kind, uint64_t object)
     return kind << 32 | object;
 }
 
-static bool has_tables(sqlite3 *db)
+bool pack_has_tables(sqlite3 *db)
 {
     return sqlite3_table_column_metadata(db, "main", "pack", NULL, NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
 }
@@ -66,7 +66,7 @@ static bool load_parts(struct pack *pack, sqlite3 *db, struct error *error)
 
 bool pack_load(struct store *store, sqlite3 *db, struct error *error)
 {
-    if (!has_tables(db))
+    if (!pack_has_tables(db))
         return true;
     store->pack = alloc_zeroed(1, sizeof *store->pack);
     store->metadata.reach = REACH_NAMED_PLACES;
@@ -86,7 +86,7 @@ void pack_free(struct pack *pack)
 bool pack_is_at(const char *path)
 {
     sqlite3 *db = store_identify(path) == STORE_OURS ? db_open_to_read(path, &(struct error){""}) : NULL;
-    bool is_pack = db && has_tables(db);
+    bool is_pack = db && pack_has_tables(db);
     sqlite3_close(db);
     return is_pack;
 }
@@ -103,10 +103,10 @@ struct cursor pack_part(const struct pack *pack, enum part_kind kind, uint64_t o
 
 const char *pack_sharing_caveat(const struct pack *pack)
 {
-    return pack && pack->partial_lines ? "The pack's filter left out some samples on its contended cache "
-                                         "lines, so their threads, names "
-                                         "and verdicts may differ from the capture's."
-                                       : NULL;
+    return pack && pack->partial_lines
+               ? "The pack's filter left out some who use its contended cache lines. Those keep the "
+                 "capture's verdict or are unclear, may lack threads and names, and may have no finding."
+               : NULL;
 }
 
 bool pack_create(sqlite3 *db, const struct pack *pack, const struct store *source, struct error *error)

@@ -11,6 +11,7 @@ enum part_kind {
     PART_TYPES,         /* as store/types/type_storage.h encodes them */
     PART_SHARED_MEMORY, /* see store/excerpts/shared_memory.h */
     PART_HIT_WINDOWS,   /* see store/dimensions/hit_columns.h */
+    PART_LINE_VERDICTS, /* see store/sharing/partial_lines.h */
 };
 
 struct pack_part {
@@ -30,6 +31,7 @@ struct pack {
 bool pack_load(struct store *store, struct sqlite3 *db, struct error *error);
 /* Accepts NULL. */
 void pack_free(struct pack *pack);
+bool pack_has_tables(struct sqlite3 *db);
 bool pack_is_at(const char *path);
 /* Empty if there is no such part. `object` is 0 for all but PART_BINARY. */
 struct cursor pack_part(const struct pack *pack, enum part_kind kind, uint64_t object);

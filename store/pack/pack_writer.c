@@ -4,7 +4,7 @@
 #include "store/dimensions/hit_columns.h"
 #include "store/file/writer.h"
 #include "store/pack/packing.h"
-#include "store/sharing/contention.h"
+#include "store/sharing/partial_lines.h"
 #include "store/table/summary.h"
 
 struct copying {
@@ -92,39 +92,47 @@ static bool add_hit_windows(struct packing *packing, const struct catalog *packe
     return ok;
 }
 
+/* Counts the contended lines that lose some of their users, and lists all lines if any does. */
+static bool list_verdicts(struct packing *packing, struct buffer *verdicts, struct error *error)
+{
+    struct contention_request request = {packing->selection.filter, CONTENTION_LINES,
+                                         .keeps_uncontended = true};
+    struct contention contention = {0};
+    bool ok = !packing->summary.is_filtered || !store_has(packing->session->store, FIELD_VADDR) ||
+              contention_read(packing->session, request, &contention, packing->progress, error);
+    bool any = false;
+    for (size_t i = 0; ok && i < contention.lines.count; i++) {
+        const struct contended_line *line = &contention.lines.at[i];
+        const char *mapping = partial_lines_mapping(packing->session, line);
+        partial_lines_encode(line, redactor_name(&packing->redactor, mapping), verdicts);
+        any |= partial_lines_has(line);
+        packing->summary.partial_lines +=
+            partial_lines_has(line) &&
+            (line->transfers.samples[PEER_LOAD] || line->verdict || line->pooled || line->was_contended);
+    }
+    contention_free(&contention);
+    verdicts->count = any ? verdicts->count : 0;
+    if (packing->summary.partial_lines)
+        buffer_join(packing->notes, " ", pack_sharing_caveat(&packing->summary));
+    return ok;
+}
+
 static bool write_selection(struct packing *packing, struct writer *writer, struct error *error)
 {
     struct catalog catalog = {0};
     struct metadata metadata = packing_make_metadata(packing);
+    struct buffer verdicts = {0};
     packing->db = writer_connection(writer);
     bool ok = packing_make_catalog(packing, &catalog, error) && copy_samples(packing, writer, error) &&
+              list_verdicts(packing, &verdicts, error) &&
               pack_create(packing->db, &packing->summary, packing->session->store, error) &&
+              (!verdicts.count || pack_add_part(packing->db, PART_LINE_VERDICTS, 0, &verdicts, error)) &&
               packing_add_binaries(packing, error) && packing_add_types(packing, &catalog, error) &&
               add_shared_memory(packing, error) && add_hit_windows(packing, &catalog, error) &&
               writer_commit(writer, &catalog, &metadata, error);
+    buffer_free(&verdicts);
     catalog_free(&catalog);
     metadata_free(&metadata);
-    return ok;
-}
-
-/* In the capture, a line's verdict is of all who use it, whatever the filter. A pack must do without them. */
-static bool count_partial_lines(struct packing *packing, struct error *error)
-{
-    const struct filter *filter = packing->selection.filter;
-    struct contention contention = {0};
-    bool ok = !filter->terms.count || !store_has(packing->session->store, FIELD_VADDR) ||
-              contention_read(packing->session, (struct contention_request){filter, CONTENTION_LINES, false},
-                              &contention, packing->progress, error);
-    for (size_t i = 0; ok && i < contention.lines.count; i++) {
-        const struct contended_line *line = &contention.lines.at[i];
-        uint64_t samples = 0;
-        for (size_t k = 0; k < line->access_count; k++)
-            samples += line->accesses[k].samples;
-        packing->summary.partial_lines += samples > line->samples;
-    }
-    contention_free(&contention);
-    if (packing->summary.partial_lines)
-        buffer_join(packing->notes, " ", pack_sharing_caveat(&packing->summary));
     return ok;
 }
 
@@ -142,7 +150,6 @@ bool pack_write(struct session *session, const struct pack_request *request, str
     struct packing packing = {session,
                               .redactor.is_on = request->redact,
                               .summary = {.capture_samples = pack_capture_samples(session->store),
-                                          .partial_lines = before.partial_lines,
                                           .is_filtered = before.is_filtered || request->filter->terms.count,
                                           .is_redacted = before.is_redacted || request->redact},
                               .source_dir = request->source_dir,
@@ -152,8 +159,7 @@ bool pack_write(struct session *session, const struct pack_request *request, str
                                 ? writer_open_small(request->output, progress, error)
                                 : NULL;
     bool ok = writer && selection_make(&packing.selection, session, request->filter, progress, error) &&
-              check_samples(&packing.selection, error) && count_partial_lines(&packing, error) &&
-              write_selection(&packing, writer, error);
+              check_samples(&packing.selection, error) && write_selection(&packing, writer, error);
     writer_close(writer);
     selection_free(&packing.selection);
     redactor_free(&packing.redactor);

@@ -7,6 +7,7 @@
 #include "store/sharing/false_sharing.h"
 #include "store/sharing/line_choice.h"
 #include "store/sharing/line_set.h"
+#include "store/sharing/partial_lines.h"
 #include "store/sharing/sparse_lines.h"
 #include "store/types/data_types.h"
 
@@ -276,10 +277,12 @@ static void drop_uncontended(const struct access_scan *search)
     size_t kept = 0, with_loads = 0;
     VEC_EACH (line, contention->lines) {
         contention->in_turns += line->in_turns && !line->transfers.samples[PEER_LOAD];
-        bool by_writes = line->transfers.samples[WRITE_MISS] && (line->verdict || line->pooled);
+        bool by_writes =
+            line->transfers.samples[WRITE_MISS] && (line->verdict || line->pooled || line->was_contended);
         contention->written_left_out |= by_writes && written->left_out;
         with_loads += line->transfers.samples[PEER_LOAD] || search->request.any_line;
-        if (line->transfers.samples[PEER_LOAD] || search->request.any_line || by_writes)
+        if (line->transfers.samples[PEER_LOAD] || search->request.any_line || by_writes ||
+            search->request.keeps_uncontended)
             contention->lines.at[kept++] = *line;
     }
     contention->lines.count = kept;
@@ -312,8 +315,9 @@ static bool classify_lines(struct session *session, struct access_scan *search, 
         VEC_SORT(contention->lines, most_transfers_first);
         VEC_EACH (line, contention->lines)
             false_sharing_classify(line, granule_of_line(session->store));
-        ok = concurrency_check_lines(session, &wide, contention, progress, error) &&
-             sparse_lines_pool(session, &wide, contention, progress, error);
+        ok = concurrency_check_lines(session, &wide, contention, progress, error);
+        partial_lines_overrule(session, &wide, contention);
+        ok = ok && sparse_lines_pool(session, &wide, contention, progress, error);
         drop_uncontended(search);
     }
     filter_free(&wide);

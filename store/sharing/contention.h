@@ -74,6 +74,10 @@ struct contended_line {
     bool sparse;   /* it has too few samples for a verdict of its own, or to rule one out */
     bool in_turns; /* several threads wrote it, but at different times or on one CPU */
     bool pooled;   /* it is among the evidence for a contending instruction */
+    /* These three are for packs: see partial_lines.h. */
+    bool lacks_users;   /* the capture had more samples on it */
+    bool was_contended; /* there */
+    bool is_overruled;  /* so its accesses are no evidence for its verdict */
     const char *why;
 };
 
@@ -89,6 +93,7 @@ struct contention_request {
     const struct filter *filter;
     size_t lines;  /* at most so many with the most peer loads, and as many with the most write misses */
     bool any_line; /* also those with neither */
+    bool keeps_uncontended; /* also those whose write misses turn out to be no contention */
 };
 
 /* Zeroed, it is empty. It does not hold the store. */

@@ -118,6 +118,8 @@ static bool produce(struct execution *execution, struct error *error)
     if (measure_is_lacking(MEASURE_TLB_MISS, table->session) &&
         measure_is_lacking(MEASURE_DATA_FROM, table->session) && !findings.branches)
         notes_say(table, "These samples have no data sources or events, so only damage could be found.");
+    if (pack_sharing_caveat(table->session->store->pack))
+        notes_say(table, "%s", pack_sharing_caveat(table->session->store->pack));
     if (findings.lacks_writes)
         notes_say(table,
                   "Many loads came from other cores' caches, but it takes stores to tell contention from "

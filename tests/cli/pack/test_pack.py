@@ -68,8 +68,8 @@ class Pack(MachineCase):
 
     def test_a_pack_says_when_it_lacks_users_of_a_cache_line(self):
         for terms, lacks in ("pid=100", True), ("tid=101", True), ("pid=100 mapping=none", False):
-            self.assertEqual("verdicts may differ" in self.run_program("pack", "--filter", terms, "-o", "one")[1], lacks)
-            self.assertEqual("verdicts may differ" in self.run_program("report", "one", "--view", "sharing")[0], lacks)
+            self.assertEqual("keep the capture's verdict" in self.run_program("pack", "--filter", terms, "-o", "one")[1], lacks)
+            self.assertEqual("keep the capture's verdict" in self.run_program("report", "one", "--view", "sharing")[0], lacks)
 
     def test_namesakes_keep_their_numbers_in_either_process(self):
         variables = set()
