@@ -176,6 +176,9 @@ void health_describe_file(struct capture *capture, const struct decode_counts *c
     describe_file(capture, counts);
     describe_events(capture);
     describe_trigger(capture);
+    diagnostics_if_any(capture, "marked_snapshots",
+                       capture->recorder_flags & RECORDER_KEEPS_ALL ? capture->snapshots : 0, NO_ADVICE,
+                       "Snapshots that only divide the recording. It kept every sample between them.");
     describe_branch_stacks(capture, counts);
     describe_stacks(capture, counts);
 }

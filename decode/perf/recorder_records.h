@@ -12,8 +12,9 @@
 
 enum meta_type {
     META_FLAGS = 1,
-    META_FEATURE,       /* its number and content, so that a recording that is never closed still has it */
-    META_SNAPSHOT,      /* all trace and samples since the last one make the next snapshot; a struct recorder_hit may follow */
+    META_FEATURE,  /* its number and content, so that a recording that is never closed still has it */
+    META_SNAPSHOT, /* all trace and samples since the last one make the next snapshot; a struct recorder_hit
+                      may follow */
     META_FEATURE_PART,  /* bytes that go before the content of the next META_FEATURE, for which it is too long
                          */
     META_IDENTITY,      /* a struct recorder_identity */
@@ -27,6 +28,7 @@ enum recorder_flag {
     RECORDER_FOREIGN_TIDS = 2, /* context packets number threads as another PID namespace does */
     RECORDER_CPUS_ALIKE = 4,   /* the header's MIDR holds for the CPUs of every PMU */
     RECORDER_NO_TRACE_PMU = 8, /* ordinary sampling was a fallback */
+    RECORDER_KEEPS_ALL = 16,   /* it was no flight recorder, so its snapshots only divide it */
 };
 
 /* Each is a UUID as text, or empty. They name what the recorder kept in the build-ID cache. */

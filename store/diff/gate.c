@@ -8,6 +8,7 @@
 enum {
     LEAST_SAMPLES = 100,
     WIDEST_NOISE = 100, /* points above the limit: a gate that could miss a doubling has not judged */
+    WIDEST_EXCESS = 10, /* points above the limit that a measured rise may be, and pass as noise */
     CULPRITS = 5,
 };
 
@@ -30,7 +31,18 @@ static bool lacks_samples(const struct runs *runs, const struct event_total *tot
                   "too few samples of %s: %" PRIu64 " before and %" PRIu64
                   " after, where both sides need some and one needs %d",
                   summary->event, summary->samples[BEFORE], summary->samples[AFTER], LEAST_SAMPLES);
+    if (!summary->samples[BEFORE] != !summary->samples[AFTER])
+        buffer_text(
+            reason,
+            ". If a name differs between the builds, give each side its own with --before and --after");
     return true;
+}
+
+/* A rise that noise keeps from failing must not pass if it is far over the limit. Under a small limit, twice
+ * the limit is far, but reruns get there by chance, so it must then be certain that the cost rose at all. */
+static bool is_suspect(const struct diff_amount *cost, double limit)
+{
+    return cost->change > limit + WIDEST_EXCESS || (cost->change > 2 * limit && cost->outcome == DIFF_WORSE);
 }
 
 static enum gate_verdict judge(const struct runs *runs, const struct event_total *total,
@@ -53,9 +65,17 @@ static enum gate_verdict judge(const struct runs *runs, const struct event_total
                       what, cost->change, cost->low, limit);
         return GATE_FAILED;
     }
+    const char *scarce = runs->count > SIDES ? "runs or samples" : "samples";
     if (!(cost->high < limit + WIDEST_NOISE)) {
-        buffer_format(reason, "too few %s: %s changed by %+.1f%%, but noise could hide a doubling",
-                      runs->count > SIDES ? "runs or samples" : "samples", what, cost->change);
+        buffer_format(reason, "too few %s: %s changed by %+.1f%%, but noise could hide a doubling", scarce,
+                      what, cost->change);
+        return GATE_UNDECIDED;
+    }
+    if (is_suspect(cost, limit)) {
+        buffer_format(reason,
+                      "too few %s: %s rose by %.1f%%, well above the limit of %g%%, but noise leaves "
+                      "anything from %+.1f%% to %+.1f%%; record more",
+                      scarce, what, cost->change, limit, cost->low, cost->high);
         return GATE_UNDECIDED;
     }
     buffer_format(reason, "%s changed by %+.1f%%, which is %s the limit of %g%%", what, cost->change,

@@ -138,10 +138,14 @@ static char *compare_kinds(struct recording one, struct recording other, struct 
     return obstacle ? obstacle : compare_levels(other, one);
 }
 
-/* An ordinary recording goes on after its last snapshot. */
+/* Our recorder says if it kept everything. One that does not say so goes on after its last snapshot if it
+ * did. */
 static bool is_flight_recording(struct recording recording)
 {
     const struct store *store = recording.run->session->store;
+    VEC_EACH (fact, store->catalog.facts)
+        if (text_same(fact->item, "marked_snapshots"))
+            return false;
     return store->catalog.recorded_snapshots && !store->growing &&
            !has_samples(recording, "snapshot=none", false);
 }

@@ -14,11 +14,11 @@ static const char *const impersonal_items[] = {
     "allocations", "bad_packets", "bad_records", "blind_returns", "branch_entries", "collisions",
     "cut_call_chains", "cut_records", "cut_stack_copies", "damaged_file", "deep_forks", "dropped_stacks",
     "duplicates", "estimated_stacks", "events", "instructions", "kernel_only_stacks", "lost",
-    "lost_allocations", "mismatches", "missing_trace", "no_source_table", "off_cpu", "off_cpu_sums",
-    "off_cpu_without_stack", "one_frame_stacks", "overflows", "partial", "partial_stacks", "samples",
-    "sampling_bias", "saturated", "short_stacks", "skipped_hits", "trace_ids", "truncated", "unattributed",
-    "unknown_features", "unknown_records", "unknown_threads", "unknown_trace_id", "unmatched_stacks",
-    "unsynced", "untimed"};
+    "lost_allocations", "marked_snapshots", "mismatches", "missing_trace", "no_source_table", "off_cpu",
+    "off_cpu_sums", "off_cpu_without_stack", "one_frame_stacks", "overflows", "partial", "partial_stacks",
+    "samples", "sampling_bias", "saturated", "short_stacks", "skipped_hits", "trace_ids", "truncated",
+    "unattributed", "unknown_features", "unknown_records", "unknown_threads", "unknown_trace_id",
+    "unmatched_stacks", "unsynced", "untimed"};
 /* clang-format on */
 
 static bool is_impersonal(const struct diagnostic *fact)

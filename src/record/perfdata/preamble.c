@@ -40,7 +40,8 @@ static void add_notes(const struct perf_header *header, struct buffer *out)
     record_builder_u64(out, RECORDER_IS_SPESCOPE |
                                 (plan->host->own_pid_namespace ? RECORDER_FOREIGN_TIDS : 0) |
                                 (host_cpus_are_alike(plan->host) ? RECORDER_CPUS_ALIKE : 0) |
-                                (plan_fell_back(plan) ? RECORDER_NO_TRACE_PMU : 0));
+                                (plan_fell_back(plan) ? RECORDER_NO_TRACE_PMU : 0) |
+                                (plan->request->flight ? 0 : RECORDER_KEEPS_ALL));
     record_builder_end(out, start);
     start = record_builder_begin_note(out, META_IDENTITY);
     buffer_add(out, &header->identity, sizeof header->identity);

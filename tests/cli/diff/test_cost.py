@@ -4,12 +4,13 @@ from struct import pack
 
 from cli.diff.captures import BASE, TASK, DiffCase
 from support import etm
-from support.ordinary import EXCLUDE_KERNEL, PRECISE, SOFTWARE, Event, SampleWriter
+from support.ordinary import EXCLUDE_KERNEL, PRECISE, RAW, SOFTWARE, Event, SampleWriter
 from support.tracecase import END, ONE, TraceCase
 from support.tracedata import CoreSightWriter
 
 COSTS = "symbol,before_cost,after_cost,cost_change,cost_noise,cost_unit"
 LOAD_FILTER = 1 << 33
+KEEPS_ALL = 16  # a flag of our recorder's
 
 
 class Cost(DiffCase):
@@ -115,6 +116,20 @@ class Obstacles(DiffCase):
         self.assert_refused("b holds only snapshots")
         self.write("b", {"f": 200}, then=lambda out: (snapshot(out), out.sample(TASK, 300, BASE)))
         self.gate(0)
+        self.write("b", {"f": 200}, then=lambda out: (out.record(68, b"SPESCOPE" + pack("<2Q", 1, KEEPS_ALL)), snapshot(out)))
+        self.gate(0)
+
+    def test_another_least_latency_of_loads(self):
+        def write(name, ldlat):
+            self.write(name, {"f": 200}, [Event("cpu/mem-loads/P", RAW, 0x1CD, PRECISE)])
+            data = (self.folder / name).read_bytes()
+            attr = data[data.index(pack("<IIQ", RAW, 128, 0x1CD)):][:64]
+            (self.folder / name).write_bytes(data.replace(attr, attr[:56] + pack("<Q", ldlat)))
+
+        for name, ldlat in ("a", 30), ("b", 50), ("c", 30):
+            write(name, ldlat)
+        self.assert_refused("a has config1=0x1e, and b has config1=0x32")
+        self.gate(0, "a", "c")
 
 
 class Traces(TraceCase):

@@ -23,6 +23,18 @@ class Gate(DiffCase):
         self.write("b", {"f": 330, "g": 110})
         self.assertRegex(self.gate(0, limit=2.5), r"\+10.0%, which is within noise of the limit of 2.5%; noise could hide up to \+3\d.\d%")
 
+    def test_a_rise_well_above_the_limit_does_not_pass_for_want_of_samples(self):
+        for before, after, limit, status in (200, 260, 10, 1), (100, 119, 10, 0), (4000, 4320, 2, 1), (4000, 4200, 2, 0), (4000, 4480, 10, 0):
+            self.write("a", {"f": before})
+            self.write("b", {"f": after})
+            self.assertEqual("too few samples: cpu-clock rose by" in self.gate(status, limit=limit), status == 1)
+
+    def test_a_renamed_function(self):
+        self.write("a", {"f": 200, "h": 100})
+        self.write("b", {"g": 400, "h": 100})
+        self.assertIn("with --before and --after", self.gate(1, "a", "b", "--symbol", "f"))
+        self.gate(3, "a", "b", "--before", "symbol=f", "--after", "symbol=g")
+
     def test_the_filter_chooses_what_is_judged(self):
         self.write("a", {"f": 3000, "g": 100})
         self.write("b", {"f": 2900, "g": 200})
@@ -82,11 +94,11 @@ class Runs(DiffCase):
 
     def test_steady_runs_show_what_one_pair_cannot(self):
         sides = self.write_runs([500, 502, 498, 501], [590, 592, 588, 591])
-        self.gate(0, "a0", "b0", limit=2)
+        self.gate(1, "a0", "b0", limit=2)
         self.assertIn("  f: ", self.gate(3, *sides, limit=2))
 
     def test_one_run_is_judged_by_the_spread_of_the_other_side(self):
-        self.gate(0, *self.write_runs([1000, 1150, 1100, 950], [1300]), limit=0)
+        self.gate(1, *self.write_runs([1000, 1150, 1100, 950], [1300]), limit=0)
         self.gate(3, *self.write_runs([1040, 1060, 1050, 1050], [1300]), limit=0)
 
     def test_runs_that_differ_wildly_are_an_error(self):
