@@ -5,9 +5,9 @@
 
 /* Whether the search may so much as stat the path. */
 bool reach_allows(const struct symbol_search *search, const char *path);
-/* Whether the object's stamp shows that its file was seen here as it is now, down to its inode and the
- * nanosecond of its ctime. Always false unless the reach is REACH_SEEN_FILES. */
+/* Whether the object's stamp shows that this search saw a file here as it is now, down to its inode and
+ * its times. It opens nothing. */
 bool reach_has_seen(const struct object *object, const struct symbol_search *search);
-/* For a search of limited reach, forgets all that would lead it to /proc, the build-ID cache or a server.
+/* For a search of limited reach, forgets all that would lead it to /proc, the cache of JIT code or a server.
  * Both are the caller's copies. `object` may be NULL. */
 void reach_restrict(struct object *object, struct symbol_search *search);

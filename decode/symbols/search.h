@@ -18,7 +18,7 @@ enum search_need {
 enum search_reach {
     REACH_ANYWHERE,     /* for a capture, and for the user's own store */
     REACH_NAMED_PLACES, /* only symfs, vmlinux and kallsyms */
-    REACH_SEEN_FILES,   /* those, and the programs that the store shows it has seen here */
+    REACH_CACHE,        /* those, and the build-ID cache */
 };
 
 struct file_symbols;

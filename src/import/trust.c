@@ -1,6 +1,5 @@
 #include "import/trust.h"
 
-#include "decode/symbols/reach.h"
 #include "store/file/schema.h"
 
 PRINTF(2, 3) static void add_note(struct error *note, const char *format, ...)
@@ -16,24 +15,6 @@ PRINTF(2, 3) static void add_note(struct error *note, const char *format, ...)
 static bool names_places(const struct metadata *options)
 {
     return options->symfs || options->vmlinux || options->kallsyms;
-}
-
-static void tell_unheeded(const struct store *store, const struct metadata *wanted, struct error *note)
-{
-    if (store->metadata.unheeded && !names_places(wanted))
-        add_note(note,
-                 "%s is not known to be yours, so the options that it remembers are not used. If you gave "
-                 "them, give them again: %s",
-                 store->path, store->metadata.unheeded);
-}
-
-static bool has_seen_a_file(const struct store *store)
-{
-    struct symbol_search search = metadata_symbol_search(&store->metadata);
-    VEC_EACH (object, store->catalog.objects)
-        if (reach_has_seen(object, &search))
-            return true;
-    return false;
 }
 
 static bool has_used_a_file(const struct store *store)
@@ -52,11 +33,14 @@ bool trust_store_alone(struct store *store, const struct metadata *wanted, struc
         return true;
     store->metadata.demangle = wanted->demangle;
     if (store->metadata.unheeded && !store->pack)
-        tell_unheeded(store, wanted, note);
-    else if (!store->pack && has_used_a_file(store) && !has_seen_a_file(store))
+        add_note(note,
+                 "%s is not known to be yours, so the options that it remembers are not used. If you gave "
+                 "them, give them again: %s",
+                 store->path, store->metadata.unheeded);
+    else if (!store->pack && has_used_a_file(store))
         add_note(
             note,
-            "%s is not known to be yours, so the files that it names are not read. For lines and code, add "
+            "%s is not known to be yours, so the paths that it names are not read. For lines and code, add "
             "--symfs DIR, or --symfs / if you trust it.",
             store->path);
     return false;
@@ -68,30 +52,19 @@ static void assign(char **path, const char *value)
     *path = alloc_optional(value);
 }
 
-void trust_recall_options(struct store *store)
+void trust_store_of_capture(struct store *store, const struct metadata *wanted)
 {
-    struct metadata stored = {0};
-    if (store && !store->pack && !store->metadata.seal && store->metadata.unheeded &&
-        schema_load_metadata(store_connection(store), &stored, &(struct error){""}) && !stored.kallsyms) {
-        assign(&store->metadata.symfs, stored.symfs);
-        assign(&store->metadata.vmlinux, stored.vmlinux);
-        assign(&store->metadata.unheeded, NULL);
+    if (!store || store->pack)
+        return;
+    struct metadata stored = {0}, *metadata = &store->metadata;
+    if (metadata->unheeded && schema_load_metadata(store_connection(store), &stored, &(struct error){""})) {
+        assign(&metadata->symfs, stored.symfs);
+        assign(&metadata->vmlinux, stored.vmlinux);
+        assign(&metadata->kallsyms, stored.kallsyms);
+        assign(&metadata->unheeded, NULL);
     }
     metadata_free(&stored);
-}
-
-/* The options are set here too for a user who has nowhere to keep a key, and whose new store has no seal. */
-bool trust_store_of_capture(struct store *store, const struct metadata *wanted, struct error *note)
-{
-    struct metadata *metadata = &store->metadata;
     metadata->reach = REACH_ANYWHERE;
     if (!metadata->kcore_dir)
         metadata->kcore_dir = alloc_optional(wanted->kcore_dir);
-    if (!metadata->unheeded)
-        return true;
-    tell_unheeded(store, wanted, note);
-    assign(&metadata->symfs, wanted->symfs);
-    assign(&metadata->vmlinux, wanted->vmlinux);
-    assign(&metadata->kallsyms, wanted->kallsyms);
-    return false;
 }

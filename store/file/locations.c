@@ -9,6 +9,12 @@ enum {
     PARTS,
 };
 
+/* Distinct locations take room, so beyond this many, a store has at most one for each of its bytes. Otherwise
+ * a small file could ask for any amount of memory. */
+enum {
+    LOCATIONS_ANYWAY = 1 << 20
+};
+
 struct unpacked {
     uint64_t values[PARTS][BLOCK_ROWS];
     uint32_t present[BLOCK_ROWS];
@@ -50,13 +56,12 @@ bool locations_save(sqlite3 *db, const struct catalog *catalog, struct error *er
     return ok;
 }
 
-static bool decode(struct unpacked *room, struct catalog *catalog)
+static bool decode(struct unpacked *room, struct catalog *catalog, uint64_t most)
 {
     struct block block;
     memset(buffer_room(&room->bytes, BLOCK_SLACK), 0, BLOCK_SLACK);
     const uint8_t *bytes = (const uint8_t *)room->bytes.at;
-    /* Distinct locations take room. Without this, a small file could ask for any amount of memory. */
-    if (!block_parse(&block, bytes, room->bytes.count) || room->bytes.count < block.rows / 8)
+    if (!block_parse(&block, bytes, room->bytes.count) || catalog->locations.count + block.rows > most)
         return false;
     for (unsigned part = 0; part < PARTS; part++)
         if (!block_unpack(&block, bytes, part, room->values[part], (uint8_t *)room->present))
@@ -75,12 +80,13 @@ bool locations_load(sqlite3 *db, struct catalog *catalog, struct error *error)
     if (!select)
         return false;
     struct unpacked *room = alloc_zeroed(1, sizeof *room);
+    uint64_t most = LOCATIONS_ANYWAY + db_size(db);
     bool sound = true;
     while (sound && sqlite3_step(select) == SQLITE_ROW) {
         const void *bytes = sqlite3_column_blob(select, 0);
         room->bytes.count = 0;
         buffer_add(&room->bytes, bytes, (size_t)sqlite3_column_bytes(select, 0));
-        sound = decode(room, catalog);
+        sound = decode(room, catalog, most);
     }
     buffer_free(&room->bytes);
     free(room);

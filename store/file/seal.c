@@ -3,14 +3,20 @@
 #include "decode/base/shell.h"
 #include "decode/base/text.h"
 #include "decode/os/file.h"
+#include "decode/symbols/reach.h"
+#include "store/file/db.h"
+#include "store/file/pack.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     KEY_BYTES = 64, /* a block of SHA-1 */
     DIGEST_BYTES = 20,
+    STAMPS_TRIED = 64, /* a stranger could make each a guess at the inode of a well-known file */
 };
 
 /* libiberty's. Not every distribution installs its header. */
@@ -59,6 +65,26 @@ static bool find_key(bool create, uint8_t key[KEY_BYTES])
     }
     free(path);
     return found;
+}
+
+/* False for a file of another user's, who could have looked at it and at any other. */
+static bool stat_own(sqlite3 *db, struct statx *status)
+{
+    return statx(AT_FDCWD, sqlite3_db_filename(db, "main"), 0, STATX_UID | STATX_INO | STATX_BTIME, status) ==
+               0 &&
+           (status->stx_uid == geteuid() || status->stx_uid == 0);
+}
+
+/* Not the device, which each container may number differently. */
+static bool find_file_key(sqlite3 *db, uint8_t key[KEY_BYTES])
+{
+    struct statx status;
+    if (!stat_own(db, &status) || !(status.stx_mask & STATX_BTIME) || !status.stx_btime.tv_sec)
+        return false;
+    const uint64_t words[KEY_BYTES / sizeof(uint64_t)] = {status.stx_ino, (uint64_t)status.stx_btime.tv_sec,
+                                                          status.stx_btime.tv_nsec};
+    memcpy(key, words, KEY_BYTES);
+    return true;
 }
 
 static void add_texts(struct buffer *message, const char *const *texts, size_t count)
@@ -110,10 +136,48 @@ static char *compute(const uint8_t key[KEY_BYTES], const struct catalog *catalog
     return buffer_take(&message);
 }
 
-char *seal_make(const struct catalog *catalog, const struct metadata *metadata)
+/* Either half is empty if its key is not to be had. */
+char *seal_make(sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata)
 {
     uint8_t key[KEY_BYTES];
-    return find_key(true, key) ? compute(key, catalog, metadata) : NULL;
+    char *of_user = find_key(true, key) ? compute(key, catalog, metadata) : NULL;
+    char *of_file = find_file_key(db, key) ? compute(key, catalog, metadata) : NULL;
+    char *seal = alloc_format("%s/%s", of_user ? of_user : "", of_file ? of_file : "");
+    free(of_user);
+    free(of_file);
+    return seal;
+}
+
+static bool is_sealed_by(const uint8_t key[KEY_BYTES], const struct catalog *catalog,
+                         const struct metadata *metadata)
+{
+    char *expected = compute(key, catalog, metadata);
+    bool matches = text_starts_with(metadata->seal, expected) || text_ends_with(metadata->seal, expected);
+    free(expected);
+    return matches;
+}
+
+static bool has_own_seal(sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata)
+{
+    uint8_t key[KEY_BYTES];
+    return metadata->seal && ((find_key(false, key) && is_sealed_by(key, catalog, metadata)) ||
+                              (find_file_key(db, key) && is_sealed_by(key, catalog, metadata)));
+}
+
+/* Whoever wrote it could stat a file of this machine. */
+static bool was_written_here(sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata)
+{
+    struct symbol_search search = metadata_symbol_search(metadata);
+    struct statx status;
+    size_t tries = stat_own(db, &status) ? STAMPS_TRIED : 0;
+    VEC_EACH (object, catalog->objects) {
+        if (!tries || !object->stamp || object->state != OBJECT_RESOLVED)
+            continue;
+        if (reach_has_seen(object, &search))
+            return true;
+        tries--;
+    }
+    return false;
 }
 
 /* Frees the paths, which are one a line, and the last that was given first. */
@@ -132,16 +196,14 @@ static void set_aside(const char *option, char **paths, struct buffer *unheeded)
     *paths = NULL;
 }
 
-void seal_check(const struct catalog *catalog, struct metadata *metadata)
+void seal_check(sqlite3 *db, const struct catalog *catalog, struct metadata *metadata)
 {
-    uint8_t key[KEY_BYTES];
-    char *expected = metadata->seal && find_key(false, key) ? compute(key, catalog, metadata) : NULL;
-    bool is_own = expected && text_same(expected, metadata->seal);
-    free(expected);
-    if (is_own)
+    /* It is from a version without seals, or its writer had nowhere to keep a key. */
+    bool had_no_key = (!metadata->seal || metadata->seal[0] == '/') && !pack_has_tables(db);
+    if (has_own_seal(db, catalog, metadata) || (had_no_key && was_written_here(db, catalog, metadata)))
         return;
     struct buffer unheeded = {0};
-    metadata->reach = metadata->seal ? REACH_NAMED_PLACES : REACH_SEEN_FILES;
+    metadata->reach = had_no_key ? REACH_CACHE : REACH_NAMED_PLACES;
     set_aside("--symfs", &metadata->symfs, &unheeded);
     set_aside("--vmlinux", &metadata->vmlinux, &unheeded);
     set_aside("--kallsyms", &metadata->kallsyms, &unheeded);

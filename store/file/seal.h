@@ -1,12 +1,16 @@
-/* Tells the user's own stores from anybody else's. A store names files and folders to read, so it carries an
- * HMAC of those names, under a key that never leaves the user's home folder. */
+/* Tells the user's own stores from anybody else's. A store names files and folders to read, so its seal has
+ * two HMACs of those names. One is under a key that never leaves the user's home folder, and holds for any
+ * copy. The other is under the file's inode and time of birth, which nobody who sends a file can know, and
+ * holds where there is no lasting home, as in a CI job. */
 #pragma once
 
 #include "decode/model/catalog.h"
 #include "store/file/metadata.h"
 
-/* For the caller to free. Makes the key if there is none; NULL if there is no place for one. */
-char *seal_make(const struct catalog *catalog, const struct metadata *metadata);
-/* For what was just read from a store. Unless its seal is the user's, limits its reach, and moves its symbol
+struct sqlite3;
+
+/* For the caller to free. Makes the key if there is none, and there is a place for one. */
+char *seal_make(struct sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata);
+/* For what was just read from a store. Unless that is the user's, limits its reach, and moves its symbol
  * options to `unheeded`. */
-void seal_check(const struct catalog *catalog, struct metadata *metadata);
+void seal_check(struct sqlite3 *db, const struct catalog *catalog, struct metadata *metadata);

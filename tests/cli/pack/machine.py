@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 from pathlib import Path
-from struct import pack
+from struct import pack, unpack
 
 from support import spe
 from support.allocations import Allocate, log_records
@@ -31,6 +31,24 @@ void NAME_miss(void) { counts.NAME_misses = 1; }
 /* A canary in a comment. */
 long UNUSED_function(void) { return UNUSED_variable.UNUSED_member; }
 """
+
+
+def mix(hashed: int, *words: int) -> int:
+    """This and the next are those of decode/base/hash.h, whose values stores hold."""
+    for word in words:
+        hashed = (hashed ^ word) * 0x9E3779B97F4A7C15 % 2**64
+        hashed ^= hashed >> 32
+    return hashed
+
+
+def hash_bytes(data: bytes) -> int:
+    lanes = [len(data), 1, 2, 3]
+    while len(data) >= 32:
+        lanes, data = [mix(lane, word) for lane, word in zip(lanes, unpack("<4Q", data[:32]))], data[32:]
+    while len(data) >= 8:
+        lanes[0], data = mix(lanes[0], *unpack("<Q", data[:8])), data[8:]
+    lanes[1] = mix(lanes[1], int.from_bytes(data, "little")) if data else lanes[1]
+    return mix(0, *lanes, 0)
 
 
 def build(folder: Path, name: str, padding: str) -> Binary:

@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 from struct import pack
 
-from cli.pack.machine import MachineCase
+from cli.pack.machine import MachineCase, hash_bytes
 from support.case import pick
 
 EVERYTHING = "--view", "samples", "--columns", "symbol,file,object,data_field,alloc_site,stack"
@@ -45,7 +45,7 @@ class Strangers(MachineCase):
         with socket.create_server(("127.0.0.1", 0)) as server:
             self.env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{server.getsockname()[1]}"
             self.env["DEBUGINFOD_TIMEOUT"] = "1"
-            for source, sql in ("good.pack", ""), ("good.pack", self.lure()), ("good.pack", self.lure() + "DROP TABLE pack"), (self.store, self.lure()):
+            for source, sql in ("good.pack", ""), ("good.pack", self.lure() + "UPDATE about SET seal = NULL"), ("good.pack", self.lure() + "DROP TABLE pack"), (self.store, self.lure()):
                 crafted = self.craft(source, sql)
                 for arguments in ["report", *EVERYTHING], ["report", "--view", "annotate"], ["pack", "-o", "again"]:
                     with self.subTest(source=source, sql=sql[-15:], arguments=arguments):
@@ -77,16 +77,14 @@ class Strangers(MachineCase):
         self.assertEqual(self.report(copy, "--view", "lines", "--symfs", "/"), expected)
         self.assertEqual(self.report("perf.data", "--view", "lines"), expected)
 
-    def test_beside_its_capture_an_older_store_keeps_its_folders_and_no_store_gains_a_list(self):
-        self.craft(self.store, "UPDATE about SET seal = NULL", "older")
-        output, note = self.run_program("report", "--store", "older", "--rebuild")
-        self.assertEqual(("JS:*render" in output, note), (True, ""))
-        for seal in "seal", "NULL":
-            self.craft(self.store, f"UPDATE about SET seal = {seal}, kallsyms = '{self.bait}/kallsyms'", "other")
-            output, note = self.run_program("report", "--store", "other")
-            self.assertIn("JS:*render", output)
-            self.assertIn(f"--kallsyms {self.bait}/kallsyms", note)
-            self.assertNotIn("bait", self.calls("report", "--store", "other", *EVERYTHING))
+    def test_beside_its_capture_any_store_keeps_its_options(self):
+        for seal in "'another'", "NULL":
+            path = self.craft(self.store, f"UPDATE about SET seal = {seal}, kallsyms = '{self.bait}/kallsyms'", "other")
+            for options in [], ["--rebuild"]:
+                output, note = self.run_program("report", "--store", "other", *options)
+                self.assertEqual(("JS:*render" in output, note), (True, ""))
+                with closing(sqlite3.connect(path)) as db:
+                    self.assertEqual(db.execute("SELECT kallsyms FROM about").fetchall(), [(f"{self.bait}/kallsyms",)])
 
     def test_a_named_folder_cannot_be_left(self):
         (self.folder / "named").mkdir()
@@ -149,6 +147,13 @@ class Strangers(MachineCase):
         ]:
             with self.subTest(sql):
                 self.assertIn(reason, self.run_program("report", self.craft("good.pack", sql), *EVERYTHING, status=1)[1])
+
+    def test_a_small_file_cannot_ask_for_millions_of_locations(self):
+        directory = pack("<HH", 8192, 3) + b"".join(pack("<4B2H2I2Q", part, 0, 0, 0, 8192, 0, 0, hash_bytes(b"") % 2**32, 0, 0) for part in range(3))
+        block = pack("<I", hash_bytes(directory) % 2**32) + directory
+        insert = f"INSERT INTO location_blocks(data) VALUES(x'{block.hex()}');"
+        self.run_program("report", self.craft("good.pack", insert))
+        self.assertIn("code locations fails its checks", self.refusal("report", self.craft("good.pack", f"BEGIN; {insert * 200} COMMIT")))
 
     def test_names_cannot_drive_the_terminal(self):
         escape = "char(27) || ']0;x' || char(7, 155)"
