@@ -65,12 +65,19 @@ static bool is_unchanged(const struct input *input, const struct metadata *store
            input_checksum(input) == stored->checksum;
 }
 
+static struct store *open_store_of_capture(const struct loading *loading, const char *path,
+                                           struct error *error)
+{
+    struct store *store = store_open(path, loading->options->jobs, error);
+    trust_store_of_capture(store, &loading->wanted);
+    return store;
+}
+
 /* Sets loading->store if the store at `path` is up to date. One that is damaged is simply not. */
 static void try_reuse(struct loading *loading, const char *path)
 {
     struct error ignored;
-    struct store *store = store_open(path, loading->options->jobs, &ignored);
-    trust_recall_options(store);
+    struct store *store = open_store_of_capture(loading, path, &ignored);
     if (store && text_same(store->metadata.content, loading->wanted.content))
         symbols_inherit(&loading->options->symbols, &store->metadata, &loading->wanted);
     if (store && !store->pack && !loading->options->rebuild &&
@@ -125,7 +132,7 @@ static bool has_same_options(const struct metadata *stored, const struct metadat
 static bool try_older(struct loading *loading, const char *path, struct error *error)
 {
     struct store *store =
-        loading->options->rebuild ? NULL : store_open(path, loading->options->jobs, &(struct error){""});
+        loading->options->rebuild ? NULL : open_store_of_capture(loading, path, &(struct error){""});
     bool candidate = store && text_same(store->metadata.content, loading->wanted.content) &&
                      !has_current_decoder(&store->metadata) &&
                      has_same_options(&store->metadata, &loading->wanted) &&
@@ -154,8 +161,7 @@ static bool try_older(struct loading *loading, const char *path, struct error *e
 static bool take_earlier_names(const struct loading *loading, const char *path, struct catalog *catalog)
 {
     const struct metadata *wanted = &loading->wanted;
-    struct store *store = store_open(path, 1, &(struct error){""});
-    trust_recall_options(store);
+    struct store *store = open_store_of_capture(loading, path, &(struct error){""});
     bool same_options = store && text_same(store->metadata.symfs, wanted->symfs) &&
                         text_same(store->metadata.vmlinux, wanted->vmlinux) &&
                         text_same(store->metadata.kallsyms, wanted->kallsyms);
@@ -215,7 +221,6 @@ static bool import_into(struct loading *loading, struct writer *writer, const ch
 
 static bool build(struct loading *loading, const char *path, struct error *error)
 {
-    const struct load_options *options = loading->options;
     struct writer *writer =
         check_replaceable(loading, path, error) ? writer_open(path, loading->progress, error) : NULL;
     if (!writer)
@@ -229,7 +234,7 @@ static bool build(struct loading *loading, const char *path, struct error *error
     free(kept);
     if (ok && !loading->store) {
         ok = loading->loaded->imported = import_into(loading, writer, path, error);
-        ok = ok && (loading->store = store_open(path, options->jobs, error));
+        ok = ok && (loading->store = open_store_of_capture(loading, path, error));
     }
     writer_close(writer);
     return ok;
@@ -299,8 +304,7 @@ static bool load_from_capture(struct loading *loading, struct error *error)
     }
     bool ok = loading->store || build(loading, path, error);
     free(path);
-    bool whole = ok && trust_store_of_capture(loading->store, &loading->wanted, &loading->loaded->note);
-    return ok && (loading->loaded->imported || refresh_symbols(loading, whole && !loading->older, error));
+    return ok && (loading->loaded->imported || refresh_symbols(loading, !loading->older, error));
 }
 
 static void describe_capture(struct loading *loading)

@@ -155,7 +155,7 @@ bool schema_save_symbols(sqlite3 *db, const struct catalog *catalog, const struc
                          struct error *error)
 {
     struct metadata sealed = *metadata;
-    sealed.seal = seal_make(catalog, metadata);
+    sealed.seal = seal_make(db, catalog, metadata);
     bool ok = db_run(db, "DROP TABLE about; DROP TABLE objects; DROP TABLE symbols", error) &&
               create(db, &metadata_rows, error) && create(db, &objects, error) &&
               create(db, &symbols, error) && save(db, &metadata_rows, &sealed, 1, error) && SAVE(objects) &&
@@ -308,7 +308,7 @@ bool schema_load(sqlite3 *db, struct catalog *catalog, struct metadata *metadata
     ok = ok && schema_load_snapshots(db, &catalog->snapshots, error);
     VEC_EACH (snapshot, catalog->snapshots.all)
         catalog->recorded_snapshots += !snapshot->filter;
-    seal_check(catalog, metadata);
+    seal_check(db, catalog, metadata);
     return ok && locations_load(db, catalog, error) &&
            ((metadata->id && is_consistent(catalog)) || FAIL(error, "its tables contradict each other"));
 }
