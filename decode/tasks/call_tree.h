@@ -1,6 +1,5 @@
 /* Numbers the frames of call paths for many threads at once; a frame's caller always has a lower number. A
- * large program has millions, so this takes a quarter of the memory of base/intern.h, and a lock for each
- * path. */
+ * large program has millions, so this takes far less memory than base/intern.h, and a lock for each path. */
 #pragma once
 
 #include "decode/model/catalog.h"
@@ -13,8 +12,8 @@ enum {
 
 struct call_tree {
     pthread_rwlock_t lock;
-    VEC(uint64_t) keys; /* by number */
-    uint32_t *slots;    /* a hash table of those numbers; 0 is a free slot */
+    struct frame_list frames;
+    uint32_t *slots; /* a hash table of the frames that do not follow their callers; 0 is a free slot */
     size_t mask;
     bool overflowed; /* some paths were given the number 0 */
 };

@@ -160,16 +160,16 @@ static void link_samples(struct window_state *window)
 /* A stack is cut at a recursive function's innermost frame. */
 static void link_stack(struct window_state *window, uint32_t stack)
 {
-    const struct frame *frames = window->catalog->frames.at;
-    for (uint32_t frame = window->stacks.at[stack].row; frame; frame = frames[frame].caller) {
-        uint64_t key = function_of(window->catalog, frames[frame].location);
+    const struct frame_list *frames = &window->catalog->frames;
+    for (uint32_t frame = window->stacks.at[stack].row; frame; frame = frame_list_caller(frames, frame)) {
+        uint64_t key = function_of(window->catalog, frame_list_location(frames, frame));
         uint32_t function = hash_index_find(&window->functions, &key);
         if (function == HASH_INDEX_NONE)
             continue;
         uint32_t *latest = &window->lists.at[function].sighting;
         if (*latest != END_OF_LIST && window->linked.at[*latest].stack == stack)
             continue;
-        VEC_PUSH(window->linked, (struct linked_sighting){stack, frames[frame].caller, *latest});
+        VEC_PUSH(window->linked, (struct linked_sighting){stack, frame_list_caller(frames, frame), *latest});
         *latest = (uint32_t)window->linked.count - 1;
     }
 }
@@ -231,7 +231,7 @@ static bool answer_window(struct window_state *window, struct error *error)
 static size_t depth_of(const struct catalog *catalog, uint32_t frame)
 {
     size_t depth = 0;
-    for (; frame; frame = catalog->frames.at[frame].caller)
+    for (; frame; frame = frame_list_caller(&catalog->frames, frame))
         depth++;
     return depth;
 }

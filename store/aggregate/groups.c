@@ -9,7 +9,7 @@
 enum {
     USUAL_MEMORY = 72 << 20,
     LEAST_MEMORY = 16 << 20,
-    FRAME_BYTES = 16, /* in the catalog, and in the numbering of call paths */
+    PATH_BYTES = 16, /* in the numbering of their texts, and in what a view keeps for each */
 };
 
 struct grouping_pass {
@@ -100,10 +100,12 @@ static bool aggregate_in_memory(struct grouping_pass *pass, bool tails_only, str
 }
 
 /* A million call stacks take much of the process's memory themselves. */
-static size_t usual_memory(const struct session *session)
+static size_t memory_for(const struct session *session, const struct grouping *grouping)
 {
-    return USUAL_MEMORY -
-           MIN(session->store->catalog.frames.count * FRAME_BYTES, USUAL_MEMORY - LEAST_MEMORY);
+    const struct frame_list *frames = &session->store->catalog.frames;
+    size_t memory = grouping->memory ? grouping->memory : USUAL_MEMORY;
+    size_t spare = memory - MIN(memory, LEAST_MEMORY);
+    return memory - MIN(frame_list_bytes(frames) + frames->paths * PATH_BYTES, spare);
 }
 
 static bool run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,
@@ -111,7 +113,7 @@ static bool run(struct session *session, const struct grouping *grouping, group_
 {
     struct grouping_pass pass = {session,
                                  grouping,
-                                 grouping->memory ? grouping->memory : usual_memory(session),
+                                 memory_for(session, grouping),
                                  .accumulator = accumulator_create(session, grouping->needs),
                                  .sets = alloc_zeroed(session->store->jobs, sizeof *pass.sets),
                                  .lock = PTHREAD_MUTEX_INITIALIZER};

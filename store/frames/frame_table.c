@@ -2,12 +2,12 @@
 
 static const struct location *location_of(const struct catalog *catalog, size_t frame)
 {
-    return &catalog->locations.at[catalog->frames.at[frame].location];
+    return &catalog->locations.at[frame_list_location(&catalog->frames, frame)];
 }
 
 bool frame_table_repeats_caller(const struct catalog *catalog, size_t frame)
 {
-    size_t caller = catalog->frames.at[frame].caller;
+    size_t caller = frame_list_caller(&catalog->frames, frame);
     const struct location *own = location_of(catalog, frame);
     return caller && !own->symbol && !location_of(catalog, caller)->symbol &&
            own->object == location_of(catalog, caller)->object;
@@ -25,12 +25,13 @@ void frame_table_expand(const struct frame_table *table, size_t path, struct pat
 {
     const struct catalog *catalog = table->catalog;
     frames->all.count = 0;
-    if (path >= catalog->frames.count) {
-        frame_table_add_location(table, (uint32_t)(path - catalog->frames.count), frames);
+    if (path >= catalog->frames.paths) {
+        frame_table_add_location(table, (uint32_t)(path - catalog->frames.paths), frames);
         return;
     }
-    for (size_t frame = path; frame; frame = catalog->frames.at[frame].caller) {
-        uint32_t location = catalog->frames.at[frame].location,
+    for (size_t frame = frame_list_end_of_path(&catalog->frames, path); frame;
+         frame = frame_list_caller(&catalog->frames, frame)) {
+        uint32_t location = frame_list_location(&catalog->frames, frame),
                  function = table->locations[location].function;
         if (!frames->all.count || VEC_LAST(frames->all).function != function ||
             table->functions.at[function].is_named)

@@ -1,8 +1,8 @@
 /* The frames that each location of a catalog stands for: its function, and those that were inlined there.
  * store/paths/frames.h makes the table, which then never changes and lasts as long as the session.
  *
- * A sample's call path has a number: its row of the catalog's frames if it has a stack, and otherwise the
- * count of those rows plus its location. */
+ * Frames are numbered as the catalog's rows, and after those comes one for each location, which is the whole
+ * path of a sample there that has no stack. Paths are numbered likewise: see decode/model/frame_list.h. */
 #pragma once
 
 #include "decode/base/string_pool.h"
@@ -60,27 +60,55 @@ struct frame_details {
     bool is_inlined;
 };
 
-static inline size_t frame_table_path_count(const struct frame_table *table)
+static inline size_t frame_table_frame_count(const struct frame_table *table)
 {
     return table->catalog->frames.count + table->catalog->locations.count;
+}
+
+static inline size_t frame_table_path_count(const struct frame_table *table)
+{
+    return table->catalog->frames.paths + table->catalog->locations.count;
 }
 
 /* From a sample's FIELD_STACK, which is 0 if it is absent, and its FIELD_LOCATION. */
 static inline size_t frame_table_path(const struct frame_table *table, uint64_t stack, uint64_t location)
 {
-    return stack ? stack : table->catalog->frames.count + location;
+    return frame_list_path_of_sample(&table->catalog->frames, stack, location);
 }
 
+static inline size_t frame_table_path_of_frame(const struct frame_table *table, size_t frame)
+{
+    const struct frame_list *rows = &table->catalog->frames;
+    return frame < rows->count ? frame_list_path(rows, frame) : rows->paths + (frame - rows->count);
+}
+
+static inline uint32_t frame_table_frame_location(const struct frame_table *table, size_t frame)
+{
+    const struct frame_list *rows = &table->catalog->frames;
+    return frame < rows->count ? frame_list_location(rows, frame) : (uint32_t)(frame - rows->count);
+}
+
+/* 0 if it has none. */
+static inline size_t frame_table_frame_caller(const struct frame_table *table, size_t frame)
+{
+    return frame < table->catalog->frames.count ? frame_list_caller(&table->catalog->frames, frame) : 0;
+}
+
+static inline size_t frame_table_last_frame(const struct frame_table *table, size_t path)
+{
+    const struct frame_list *rows = &table->catalog->frames;
+    return path < rows->paths ? frame_list_end_of_path(rows, path) : rows->count + (path - rows->paths);
+}
+
+/* These two are of a path's last frame. */
 static inline uint32_t frame_table_location(const struct frame_table *table, size_t path)
 {
-    size_t frames = table->catalog->frames.count;
-    return path < frames ? table->catalog->frames.at[path].location : (uint32_t)(path - frames);
+    return frame_table_frame_location(table, frame_table_last_frame(table, path));
 }
 
-/* The path without the frames of its last location; 0 if that leaves none. */
 static inline size_t frame_table_caller(const struct frame_table *table, size_t path)
 {
-    return path < table->catalog->frames.count ? table->catalog->frames.at[path].caller : 0;
+    return frame_table_frame_caller(table, frame_table_last_frame(table, path));
 }
 
 static inline uint32_t frame_table_innermost(const struct frame_table *table, size_t location)

@@ -14,7 +14,7 @@ struct stack_texts {
     struct string_pool labels;
     struct function_labels *functions;
     uint32_t *by_path;
-    VEC(uint32_t) paths; /* for each text, one of the table's paths that read so */
+    VEC(uint32_t) innermost; /* for each text, the last frame of a path that reads so */
 
     /* Of merged texts, which have none of the above. */
     const struct stack_texts *sides[2];
@@ -49,9 +49,9 @@ static void label_functions(struct stack_texts *texts)
     free(sorted);
 }
 
-/* A frame of the last location of a path. */
+/* One of the functions, inlined or not, that a frame of the table stands for. */
 struct visit {
-    uint32_t label, path;
+    uint32_t label, frame;
     uint16_t depth;  /* of inlining */
     bool is_last;    /* the path ends here; otherwise this stands for the paths through the frame */
     bool ends_group; /* the visit below it reads differently */
@@ -60,27 +60,45 @@ struct visit {
 /* A depth-first search of the call tree, which takes a group of frames that read the same as one node. */
 struct traversal {
     struct stack_texts *texts;
-    uint32_t *first_callee;
-    /* It shares by_path, where a path gets its number only after its place among its siblings has been read.
-     */
-    uint32_t *next_sibling;
+    uint32_t *first_callee, *next_sibling; /* frames, by path: the first of each path that follows it */
     VEC(struct visit) pending;
+    VEC(uint32_t) callees;
     struct path_frames frames;
 };
 
-static void link_callees(struct traversal *traversal, size_t paths)
+static void link_callees(struct traversal *traversal, size_t count)
 {
     const struct frame_table *table = traversal->texts->table;
-    for (size_t path = 1; path < paths; path++) {
-        size_t first = path;
-        if (path == table->catalog->frames.count) /* a sample with no PC has no path */
+    const struct frame_list *rows = &table->catalog->frames;
+    for (size_t frame = 1; frame < count; frame++) {
+        /* A sample with no PC has no path. */
+        if (frame == rows->count || (frame < rows->count && !frame_list_ends_path(rows, frame - 1)))
             continue;
-        while (first < table->catalog->frames.count && frame_table_repeats_caller(table->catalog, first))
-            first = frame_table_caller(table, first);
-        uint32_t *callees = &traversal->first_callee[frame_table_caller(table, first)];
-        traversal->next_sibling[path] = *callees;
-        *callees = (uint32_t)path;
+        uint32_t *callees =
+            &traversal->first_callee[frame_list_path(rows, frame_table_frame_caller(table, frame))];
+        traversal->next_sibling[frame_table_path_of_frame(table, frame)] = *callees;
+        *callees = (uint32_t)frame;
     }
+}
+
+static bool is_within_path(const struct frame_table *table, size_t frame)
+{
+    return frame < table->catalog->frames.count && !frame_list_ends_path(&table->catalog->frames, frame);
+}
+
+/* These two give 0 if there is none. */
+static uint32_t first_callee(const struct traversal *traversal, uint32_t frame)
+{
+    const struct frame_table *table = traversal->texts->table;
+    return is_within_path(table, frame) ? frame + 1
+                                        : traversal->first_callee[frame_table_path_of_frame(table, frame)];
+}
+
+static uint32_t next_callee(const struct traversal *traversal, uint32_t caller, uint32_t frame)
+{
+    const struct frame_table *table = traversal->texts->table;
+    return is_within_path(table, caller) ? 0
+                                         : traversal->next_sibling[frame_table_path_of_frame(table, frame)];
 }
 
 static int by_label_descending(const void *a, const void *b)
@@ -89,29 +107,47 @@ static int by_label_descending(const void *a, const void *b)
 }
 
 /* False if the location has no frame so deep. */
-static bool push_frame(struct traversal *traversal, uint32_t path, uint16_t depth)
+static bool push_frame(struct traversal *traversal, uint32_t frame, uint16_t depth)
 {
     const struct frame_table *table = traversal->texts->table;
+    const struct frame_list *rows = &table->catalog->frames;
     traversal->frames.all.count = 0;
-    frame_table_add_location(table, frame_table_location(table, path), &traversal->frames);
+    frame_table_add_location(table, frame_table_frame_location(table, frame), &traversal->frames);
     if (depth >= traversal->frames.all.count)
         return false;
     size_t within = traversal->frames.all.count - 1 - depth;
     const struct function_labels *labels =
         &traversal->texts->functions[traversal->frames.all.at[within].function];
-    if (!within && (path >= table->catalog->frames.count || table->catalog->frames.at[path].innermost))
-        VEC_PUSH(traversal->pending, (struct visit){labels->last, path, depth, true, false});
-    if (within || traversal->first_callee[path])
-        VEC_PUSH(traversal->pending, (struct visit){labels->calling, path, depth, false, false});
+    if (!within && (frame >= rows->count || frame_list_is_innermost(rows, frame)))
+        VEC_PUSH(traversal->pending, (struct visit){labels->last, frame, depth, true, false});
+    if (within || first_callee(traversal, frame))
+        VEC_PUSH(traversal->pending, (struct visit){labels->calling, frame, depth, false, false});
     return true;
 }
 
+static bool repeats_caller(const struct frame_table *table, size_t frame)
+{
+    return frame < table->catalog->frames.count && frame_table_repeats_caller(table->catalog, frame);
+}
+
+static void list_callees(struct traversal *traversal, uint32_t caller, bool repeating)
+{
+    for (uint32_t frame = first_callee(traversal, caller); frame;
+         frame = next_callee(traversal, caller, frame))
+        if (repeats_caller(traversal->texts->table, frame) == repeating)
+            VEC_PUSH(traversal->callees, frame);
+}
+
+/* A frame that repeats its caller stands beside it. */
 static void push_callees(struct traversal *traversal, uint32_t caller)
 {
-    for (uint32_t path = traversal->first_callee[caller], next; path; path = next) {
-        next = traversal->next_sibling[path];
-        traversal->next_sibling[path] = 0;
-        push_frame(traversal, path, 0);
+    const struct frame_table *table = traversal->texts->table;
+    list_callees(traversal, caller, false);
+    while (traversal->callees.count) {
+        uint32_t frame = traversal->callees.at[--traversal->callees.count];
+        push_frame(traversal, frame, 0);
+        if (!table->catalog->locations.at[frame_table_frame_location(table, frame)].symbol)
+            list_callees(traversal, frame, true);
     }
 }
 
@@ -136,13 +172,14 @@ static void visit_group(struct traversal *traversal)
     while (!traversal->pending.at[first].ends_group)
         first--;
     if (traversal->pending.at[first].is_last)
-        VEC_PUSH(texts->paths, traversal->pending.at[first].path);
+        VEC_PUSH(texts->innermost, traversal->pending.at[first].frame);
     for (size_t i = first; i < end; i++) {
         struct visit visit = traversal->pending.at[i];
         if (visit.is_last)
-            texts->by_path[visit.path] = (uint32_t)texts->paths.count;
-        else if (!push_frame(traversal, visit.path, (uint16_t)(visit.depth + 1)))
-            push_callees(traversal, visit.path);
+            texts->by_path[frame_table_path_of_frame(texts->table, visit.frame)] =
+                (uint32_t)texts->innermost.count;
+        else if (!push_frame(traversal, visit.frame, (uint16_t)(visit.depth + 1)))
+            push_callees(traversal, visit.frame);
     }
     group_visits(traversal, first, end);
 }
@@ -155,13 +192,15 @@ struct stack_texts *stack_texts_create(const struct frame_table *table, bool of_
     texts->by_path = alloc_zeroed(paths, sizeof *texts->by_path);
     label_functions(texts);
     struct traversal traversal = {texts, alloc_zeroed(paths, sizeof(uint32_t)),
-                                  .next_sibling = texts->by_path};
-    link_callees(&traversal, of_locations ? paths : table->catalog->frames.count);
+                                  .next_sibling = alloc_zeroed(paths, sizeof(uint32_t))};
+    link_callees(&traversal, of_locations ? frame_table_frame_count(table) : table->catalog->frames.count);
     push_callees(&traversal, 0);
     group_visits(&traversal, 0, 0);
     while (traversal.pending.count)
         visit_group(&traversal);
     free(traversal.first_callee);
+    free(traversal.next_sibling);
+    VEC_FREE(traversal.callees);
     VEC_FREE(traversal.pending);
     VEC_FREE(traversal.frames.all);
     return texts;
@@ -206,7 +245,7 @@ void stack_texts_destroy(struct stack_texts *texts)
     string_pool_free(&texts->labels);
     free(texts->functions);
     free(texts->by_path);
-    VEC_FREE(texts->paths);
+    VEC_FREE(texts->innermost);
     VEC_FREE(texts->numbers[0]);
     VEC_FREE(texts->numbers[1]);
     VEC_FREE(texts->sources);
@@ -215,7 +254,7 @@ void stack_texts_destroy(struct stack_texts *texts)
 
 uint32_t stack_texts_count(const struct stack_texts *texts)
 {
-    return (uint32_t)(texts->table ? texts->paths.count : texts->sources.count);
+    return (uint32_t)(texts->table ? texts->innermost.count : texts->sources.count);
 }
 
 const uint32_t *stack_texts_by_path(const struct stack_texts *texts)
@@ -224,14 +263,14 @@ const uint32_t *stack_texts_by_path(const struct stack_texts *texts)
 }
 
 /* Returns the length of a path's text and a last ';'. Given `end`, it writes them so that they end there. */
-static size_t spell_backwards(const struct stack_texts *texts, size_t path, char *end)
+static size_t spell_backwards(const struct stack_texts *texts, size_t frame, char *end)
 {
     const struct frame_table *table = texts->table;
     size_t length = 0;
-    for (; path; path = frame_table_caller(table, path)) {
-        if (path < table->catalog->frames.count && frame_table_repeats_caller(table->catalog, path))
+    for (; frame; frame = frame_table_frame_caller(table, frame)) {
+        if (repeats_caller(table, frame))
             continue;
-        const struct location_frames *location = &table->locations[frame_table_location(table, path)];
+        const struct location_frames *location = &table->locations[frame_table_frame_location(table, frame)];
         for (uint32_t call = location->inlined;; call = table->calls.at[call].caller) {
             const struct function_labels *labels =
                 &texts->functions[call ? table->calls.at[call].function : location->function];
@@ -253,7 +292,7 @@ void stack_texts_write(const struct stack_texts *texts, uint64_t number, struct 
         texts = texts->sides[source % 2];
         number = source / 2;
     }
-    size_t length = spell_backwards(texts, texts->paths.at[number], NULL);
-    spell_backwards(texts, texts->paths.at[number], (char *)buffer_room(out, length) + length);
+    size_t length = spell_backwards(texts, texts->innermost.at[number], NULL);
+    spell_backwards(texts, texts->innermost.at[number], (char *)buffer_room(out, length) + length);
     out->count += length - 1; /* less the last ';' */
 }

@@ -94,19 +94,21 @@ static uint32_t add_inlined_calls(struct calls_pass *pass, uint32_t set, uint32_
     return MAX(set, SET_EMPTY);
 }
 
-static uint32_t word_of_path(struct calls_pass *pass, size_t path)
+static uint32_t word_of_frame(struct calls_pass *pass, size_t frame)
 {
     const struct frame_table *table = pass->table;
-    size_t caller = frame_table_caller(table, path);
-    uint32_t location = frame_table_location(table, path), above = pass->paths[caller];
+    size_t caller = frame_table_frame_caller(table, frame);
+    uint32_t location = frame_table_frame_location(table, frame);
+    uint32_t above = pass->paths[frame_table_path_of_frame(table, caller)];
     uint32_t set = above & ~ENDS_IN_FUNCTION;
     uint8_t role = pass->roles[location];
     bool of_callees = pass->query->of_callees;
     bool has_call = caller && (of_callees ? above & ENDS_IN_FUNCTION : role & IS_OUTERMOST);
-    if (has_call && !frame_table_repeats_caller(table->catalog, path))
+    if (has_call && !frame_table_repeats_caller(table->catalog, frame))
         set = add_neighbour(pass, set,
-                            of_callees ? table->locations[location].function
-                                       : frame_table_innermost(table, frame_table_location(table, caller)),
+                            of_callees
+                                ? table->locations[location].function
+                                : frame_table_innermost(table, frame_table_frame_location(table, caller)),
                             false);
     if (role)
         set = add_inlined_calls(pass, set, location);
@@ -230,8 +232,8 @@ bool calls_read(struct session *session, const struct calls_query *query, struct
     VEC_RESERVE(pass.neighbours, 1);
     VEC_RESERVE(pass.sets.words, 1);
     find_roles(&pass);
-    for (size_t path = 1; path < frame_table_path_count(table); path++)
-        pass.paths[path] = word_of_path(&pass, path);
+    for (size_t frame = 1; frame < frame_table_frame_count(table); frame++)
+        pass.paths[frame_table_path_of_frame(table, frame)] = word_of_frame(&pass, frame);
     bool ok = add_samples(&pass, session, totals, progress, error);
     accumulator_free(&pass.accumulator);
     free(pass.roles);

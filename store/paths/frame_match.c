@@ -54,7 +54,7 @@ uint8_t *frame_match_paths(const struct frame_match *match)
 {
     const struct catalog *catalog = match->table->catalog;
     uint8_t *paths = alloc_zeroed(frame_table_path_count(match->table), 1);
-    uint8_t *locations = paths + catalog->frames.count;
+    uint8_t *locations = paths + catalog->frames.paths;
     struct path_frames frames = {0};
     for (uint32_t row = 0; row < catalog->locations.count; row++) {
         frames.all.count = 0;
@@ -62,8 +62,10 @@ uint8_t *frame_match_paths(const struct frame_match *match)
         VEC_EACH (frame, frames.all)
             locations[row] |= frame_match_has(match, *frame);
     }
-    for (size_t row = 1; row < catalog->frames.count; row++)
-        paths[row] = paths[catalog->frames.at[row].caller] | locations[catalog->frames.at[row].location];
+    const struct frame_list *rows = &catalog->frames;
+    for (size_t row = 1; row < rows->count; row++)
+        paths[frame_list_path(rows, row)] = paths[frame_list_path(rows, frame_list_caller(rows, row))] |
+                                            locations[frame_list_location(rows, row)];
     VEC_FREE(frames.all);
     return paths;
 }
@@ -101,7 +103,7 @@ static void mark_calls(const struct frame_table *table, const struct hash_index 
 {
     const struct catalog *catalog = table->catalog;
     uint8_t *found = alloc_zeroed(frame_table_path_count(table), 1),
-            *locations = found + catalog->frames.count;
+            *locations = found + catalog->frames.paths;
     struct path_frames frames = {0};
     for (uint32_t row = 0; row < catalog->locations.count; row++) {
         frames.all.count = 0;
@@ -111,12 +113,13 @@ static void mark_calls(const struct frame_table *table, const struct hash_index 
                 has_call(table, calls, frames.all.at[i].function, frames.all.at[i - 1].function);
     }
     for (size_t row = 1; row < catalog->frames.count; row++) {
-        const struct frame *frame = &catalog->frames.at[row];
-        found[row] =
-            found[frame->caller] || locations[frame->location] ||
-            (frame->caller && !frame_table_repeats_caller(catalog, row) &&
-             has_call(table, calls, frame_table_innermost(table, frame_table_location(table, frame->caller)),
-                      table->locations[frame->location].function));
+        struct frame frame = frame_list_at(&catalog->frames, row);
+        found[frame_list_path(&catalog->frames, row)] =
+            found[frame_list_path(&catalog->frames, frame.caller)] || locations[frame.location] ||
+            (frame.caller && !frame_table_repeats_caller(catalog, row) &&
+             has_call(table, calls,
+                      frame_table_innermost(table, frame_table_frame_location(table, frame.caller)),
+                      table->locations[frame.location].function));
     }
     for (size_t path = 0; path < frame_table_path_count(table); path++)
         paths[path] |= found[path];

@@ -33,11 +33,11 @@ static void count_location(struct inclusive_pass *pass, size_t location, int ste
  */
 static void move_to(struct inclusive_pass *pass, size_t frame)
 {
-    const struct frame *frames = pass->catalog->frames.at;
+    const struct frame_list *frames = &pass->catalog->frames;
     for (size_t from = pass->current, to = frame; from != to;) {
         size_t *later = from > to ? &from : &to;
-        count_location(pass, frames[*later].location, from > to ? -1 : 1, 0);
-        *later = frames[*later].caller;
+        count_location(pass, frame_list_location(frames, *later), from > to ? -1 : 1, 0);
+        *later = frame_list_caller(frames, *later);
     }
     pass->current = frame;
 }
@@ -45,7 +45,7 @@ static void move_to(struct inclusive_pass *pass, size_t frame)
 /* The stack of a precise event is taken after the skid, so it may lack the sample's own function. */
 static void add_own_location(struct inclusive_pass *pass, size_t stack, size_t location, uint64_t weight)
 {
-    size_t innermost = pass->catalog->frames.at[stack].location;
+    size_t innermost = frame_list_location(&pass->catalog->frames, stack);
     const struct frame_groups *groups = pass->groups;
     const struct location_frames *frames = groups->table ? groups->table->locations : NULL;
     if (frames ? frames[innermost].inlined == frames[location].inlined &&
@@ -65,12 +65,13 @@ static bool weigh_block(void *context, struct scan *scan, struct error *error)
     struct path_coverage coverage = {0};
     path_coverage_add(&coverage, scan);
     const uint64_t *paths = path_scan_numbers(scan, &scan->scratch);
+    const uint64_t *stacks = scan_field(scan, FIELD_STACK).values;
     const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values;
     const uint64_t *weights = scan_field(scan, FIELD_WEIGHT).values;
-    const struct frame *frames = pass->catalog->frames.at;
+    const struct frame_list *frames = &pass->catalog->frames;
     uint64_t total = 0;
     for (size_t i = 0; i < scan->count; i++) {
-        scan->keep[i] = paths[i] < pass->catalog->frames.count && frames[paths[i]].location != locations[i];
+        scan->keep[i] = stacks[i] && frame_list_location(frames, stacks[i]) != locations[i];
         total += weights[i];
     }
     pthread_mutex_lock(&pass->lock);
@@ -79,7 +80,7 @@ static bool weigh_block(void *context, struct scan *scan, struct error *error)
     for (size_t i = 0; i < scan->count; i++) {
         pass->weights[paths[i]] += weights[i];
         if (scan->keep[i])
-            add_own_location(pass, paths[i], locations[i], weights[i]);
+            add_own_location(pass, stacks[i], locations[i], weights[i]);
     }
     pthread_mutex_unlock(&pass->lock);
     return true;
@@ -89,18 +90,22 @@ static bool weigh_block(void *context, struct scan *scan, struct error *error)
 static void add_subtrees(struct inclusive_pass *pass)
 {
     const struct catalog *catalog = pass->catalog;
-    for (size_t frame = catalog->frames.count; --frame;)
-        pass->weights[catalog->frames.at[frame].caller] += pass->weights[frame];
-    for (size_t frame = 1; frame < catalog->frames.count; frame++) {
-        if (!pass->weights[frame])
+    const struct frame_list *frames = &catalog->frames;
+    for (size_t frame = frames->count; --frame;)
+        if (frame_list_ends_path(frames, frame - 1)) /* so it begins the next */
+            pass->weights[frame_list_path(frames, frame_list_caller(frames, frame))] +=
+                pass->weights[frame_list_path(frames, frame)];
+    for (size_t frame = 1; frame < frames->count; frame++) {
+        uint64_t weight = pass->weights[frame_list_path(frames, frame)];
+        if (!weight)
             continue;
-        move_to(pass, catalog->frames.at[frame].caller);
-        count_location(pass, catalog->frames.at[frame].location, 1, pass->weights[frame]);
+        move_to(pass, frame_list_caller(frames, frame));
+        count_location(pass, frame_list_location(frames, frame), 1, weight);
         pass->current = frame;
     }
     move_to(pass, 0);
     for (size_t location = 0; location < catalog->locations.count; location++) {
-        count_location(pass, location, 1, pass->weights[catalog->frames.count + location]);
+        count_location(pass, location, 1, pass->weights[catalog->frames.paths + location]);
         count_location(pass, location, -1, 0);
     }
 }
@@ -115,7 +120,7 @@ bool inclusive_read(struct session *session, const struct filter *filter, const 
         groups,
         inclusive,
         PTHREAD_MUTEX_INITIALIZER,
-        .weights = alloc_zeroed(catalog->frames.count + catalog->locations.count, sizeof *pass.weights),
+        .weights = alloc_zeroed(catalog->frames.paths + catalog->locations.count, sizeof *pass.weights),
         .on_path = alloc_zeroed(groups->count, sizeof *pass.on_path)};
     struct scan_plan plan = {.filter = filter, .visit = weigh_block, .context = &pass};
     bool ok = scan_run(session, &plan, progress, error);

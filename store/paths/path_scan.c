@@ -7,11 +7,11 @@
 const uint64_t *path_scan_numbers(struct scan *scan, struct vector_room *room)
 {
     const uint64_t *stacks = scan_field(scan, FIELD_STACK).values, *locations = NULL;
-    size_t frames = scan->session->store->catalog.frames.count;
+    const struct frame_list *frames = &scan->session->store->catalog.frames;
     for (size_t i = 0; i < scan->count; i++) {
         if (!stacks[i] && !locations)
             locations = scan_field(scan, FIELD_LOCATION).values;
-        room->values[i] = stacks[i] ? stacks[i] : frames + locations[i];
+        room->values[i] = frame_list_path_of_sample(frames, stacks[i], locations ? locations[i] : 0);
     }
     return room->values;
 }

@@ -58,7 +58,7 @@ static void eval_on_paths(struct predicate *predicate, struct session *session, 
 {
     const struct catalog *catalog = &session->store->catalog;
     uint8_t *matches = column_at(term->column)->match_paths(session, term), negated = term_is_negated(term);
-    for (size_t path = 0; path < catalog->frames.count + catalog->locations.count; path++)
+    for (size_t path = 0; path < catalog->frames.paths + catalog->locations.count; path++)
         matches[path] = (matches[path] ^ negated) && (!predicate->paths || predicate->paths[path]);
     free(predicate->paths);
     predicate->paths = matches;
@@ -221,9 +221,9 @@ static void apply_paths(const uint8_t *matches, struct scan *scan)
 {
     const uint64_t *stacks = scan_field(scan, FIELD_STACK).values;
     const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values;
-    size_t frames = scan->session->store->catalog.frames.count;
+    const struct frame_list *frames = &scan->session->store->catalog.frames;
     for (size_t i = 0; i < scan->count; i++)
-        scan->keep[i] = matches[stacks[i] ? stacks[i] : frames + locations[i]];
+        scan->keep[i] = matches[frame_list_path_of_sample(frames, stacks[i], locations[i])];
 }
 
 HOT static void apply_term(const struct term *term, struct vector cells, size_t count, uint8_t *restrict keep)

@@ -14,10 +14,11 @@ FUNCTIONS, CALLEES = 5000, 10
 
 
 def stack(number: int, rng: random.Random) -> list[int]:
-    """Its digits choose among each function's callees, so it differs from all others. Below them are two functions of
-    the first hundred, as library code is called from everywhere, and the first is innermost in half of all stacks."""
-    path = [FUNCTIONS - 1]
-    for digit in f"{number:06}":
+    """From 20 to 40 frames. After some that all share, its digits choose among each function's callees, so it differs
+    from all others, and the next 4 to 14 frames are its own. Below them are two functions of the first hundred, as
+    library code is called from everywhere, and the first is innermost in half of all stacks."""
+    path = list(range(FUNCTIONS - 1, FUNCTIONS - 1 - 8 - number % 11, -1))
+    for digit in f"{number:06}" + "0" * (4 + number // 11 % 11):
         path.append(100 + (path[-1] * 37 + int(digit)) % (FUNCTIONS - 101))
     path += [rng.randrange(1, 100), rng.randrange(100) * (number % 2)]
     return [JIT + 16 * function + 8 for function in reversed(path)]

@@ -80,8 +80,8 @@ static void add_catalog_row(struct catalog *catalog, int64_t n)
     VEC_PUSH(catalog->symbols, (struct symbol){.object = row, .name = alloc_format("alloc%d", (int)n)});
     VEC_PUSH(catalog->locations,
              (struct location){.offset = 4 * row, .object = (uint32_t)n, .symbol = (uint32_t)n});
-    VEC_PUSH(catalog->frames,
-             (struct frame){.caller = (uint32_t)row - 1, .location = (uint32_t)row, .innermost = 1});
+    frame_list_add(&catalog->frames,
+                   (struct frame){.caller = (uint32_t)row - 1, .location = (uint32_t)row, .innermost = 1});
 }
 
 static void add_block(struct writer *writer, uint64_t position)

@@ -91,6 +91,40 @@ class CallPaths(StackCase):
                 self.assert_shares(rows, "symbol", "percent", {other: own["weight"] for other, own in sums.items()}, through)
                 self.assertEqual([int(row["weight"]) for row in rows], sorted((own["weight"] for own in sums.values()), reverse=True))
 
+    def test_the_views_of_paths_agree_under_filters(self):
+        """Paths branch off one another at any depth, so most frames are shared and many have one callee."""
+        rng, names = random.Random(8), NAMES[:5]
+        paths = [["main"]]
+        for _ in range(150):
+            trunk = rng.choice(paths)
+            paths.append(trunk[:rng.randint(1, len(trunk))] + rng.choices(names[1:3] if rng.random() < 0.8 else names, k=rng.randint(0, 12)))
+        samples = [(0, rng.choice(paths), rng.randint(1, 999), rng.randint(1, 400)) for _ in range(500)]
+        self.write_samples(samples)
+        for terms, test in {"total_lat>200": lambda path, latency: latency > 200,
+                            "under=visit total_lat<300": lambda path, latency: "visit" in path and latency < 300,
+                            "under!=copy function=walk": lambda path, latency: "copy" not in path and path[-1] == "walk",
+                            'under="copy;parse"': lambda path, latency: ("copy", "parse") in zip(path, path[1:])}.items():
+            kept = [(path, weight) for _, path, weight, latency in samples if test(path, latency)]
+
+            def weigh(keys_of):
+                return sum((Counter(dict.fromkeys(keys_of(path), weight)) for path, weight in kept), Counter())
+
+            def weights(key, *arguments):
+                return {row[key]: int(row["weight"]) for row in self.report(*arguments, "--filter", terms)}
+
+            texts, total = weigh(lambda path: [";".join(path)]), sum(weight for _, weight in kept)
+            self.assertGreater(len(texts), 5, terms)
+            self.assertEqual(weights("stack", "--view", "stacks"), texts)
+            self.assertEqual(weights("stack", "--view", "flame"), texts)
+            folded = self.run_program("export", "perf.data", "--format", "folded", "-o", "-", "--filter", terms)[0]
+            self.assertCountEqual(folded.splitlines(), [f"{text} {weight}" for text, weight in texts.items()])
+            self.assert_shares(self.report("--sort", "inclusive_percent", "--filter", terms), "symbol", "inclusive_percent", weigh(set), total)
+            self.assert_shares(self.report("--view", "functions", "--filter", terms), "function", "inclusive_percent", weigh(set), total)
+            self.assertEqual(weights("symbol", "--view", "callers", "--symbol", "walk"),
+                             weigh(lambda path: [caller for caller, callee in zip(path, path[1:]) if callee == "walk"]))
+            self.assertEqual(weights("symbol", "--view", "callees", "--symbol", "walk"),
+                             weigh(lambda path: [callee for caller, callee in zip(path, path[1:]) if caller == "walk"]))
+
     def test_the_function_is_named_as_in_any_filter(self):
         self.write_samples([(0, ["main", "parse", "copy"], 3, 0), (0, ["main", "walk", "copy"], 2, 0), (0, ["main", "parse"], 1, 0)])
         self.assertEqual(pick(self.report("--view", "callees", "--symbol", "MAIN"), "symbol", "weight"), [("parse", "4"), ("walk", "2")])
