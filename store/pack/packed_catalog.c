@@ -23,6 +23,17 @@ static void *take_rows(void *from, size_t count, size_t size, const struct row_n
     (catalog->table.at = take_rows(whole->table.at, whole->table.count, sizeof *whole->table.at, numbers),   \
      catalog->table.count = catalog->table.capacity = (numbers)->count)
 
+static void take_frames(const struct selection *selection, const struct frame_list *from,
+                        struct frame_list *to)
+{
+    for (size_t row = 0; row < from->count; row++) {
+        struct frame frame = frame_list_at(from, row);
+        if (!row || selection->frames.of[row])
+            frame_list_add(to, (struct frame){selection->frames.of[frame.caller],
+                                              selection->locations.of[frame.location], frame.innermost});
+    }
+}
+
 /* It tells nothing of any process. */
 #define TAKE_ALL(table) (catalog->table = whole->table, memset(&whole->table, 0, sizeof whole->table))
 
@@ -52,10 +63,6 @@ static void renumber_code(struct packing *packing, struct catalog *catalog)
         location->symbol = selection->symbols.of[location->symbol];
     }
     catalog->locations.at[selection->stray_location].offset = 0;
-    VEC_EACH (frame, catalog->frames) {
-        frame->caller = selection->frames.of[frame->caller];
-        frame->location = selection->locations.of[frame->location];
-    }
     VEC_EACH (site, catalog->alloc_sites) {
         site->caller = selection->alloc_sites.of[site->caller];
         site->location = selection->locations.of[site->location];
@@ -204,7 +211,7 @@ bool packing_make_catalog(struct packing *packing, struct catalog *catalog, stru
     TAKE(address_spaces, &selection->spaces);
     TAKE(symbols, &selection->symbols);
     TAKE(locations, &selection->locations);
-    TAKE(frames, &selection->frames);
+    take_frames(selection, &whole->frames, &catalog->frames);
     TAKE(alloc_sites, &selection->alloc_sites);
     TAKE_ALL(kinds);
     TAKE_ALL(memory_ranges);

@@ -207,8 +207,8 @@ static void mark_referred(struct selection *selection, const struct catalog *cat
 {
     for (size_t row = catalog->frames.count; row-- > 1;)
         if (selection->frames.of[row])
-            selection->frames.of[catalog->frames.at[row].caller] =
-                selection->locations.of[catalog->frames.at[row].location] = 1;
+            selection->frames.of[frame_list_caller(&catalog->frames, row)] =
+                selection->locations.of[frame_list_location(&catalog->frames, row)] = 1;
     for (size_t row = catalog->alloc_sites.count; row-- > 1;)
         if (selection->alloc_sites.of[row])
             selection->alloc_sites.of[catalog->alloc_sites.at[row].caller] =
