@@ -14,7 +14,7 @@ PLAIN_PROFILE = ("--columns", "symbol,dso,samples,weight,percent")
 QUESTIONS = {"profile": (), "profile by inclusive share": ("--sort", "inclusive_percent"), "functions": ("--view", "functions"),
              "callers": ("--view", "callers", "--symbol", "function_0"), "callees": ("--view", "callees", "--symbol", "function_4999"),
              "profile under a function": ("--filter", "under=function_7"), "stacks": ("--view", "stacks"),
-             "folded": ("--format", "folded")}
+             "folded": ("--view", "stacks", "--format", "folded")}
 
 
 def main() -> None:
