@@ -15,7 +15,7 @@ void catalog_init(struct catalog *catalog)
     VEC_PUSH(catalog->objects, (struct object){0});
     VEC_PUSH(catalog->symbols, (struct symbol){0});
     VEC_PUSH(catalog->locations, (struct location){0});
-    VEC_PUSH(catalog->frames, (struct frame){0});
+    frame_list_add(&catalog->frames, (struct frame){0});
     VEC_PUSH(catalog->alloc_sites, (struct alloc_site){0});
 }
 
@@ -82,9 +82,12 @@ void catalog_copy(struct catalog *copy, const struct catalog *catalog)
     *copy = *catalog;
     copy->snapshots = snapshots_copy(&catalog->snapshots);
     COPY_ROWS(origins), COPY_ROWS(tasks), COPY_ROWS(kinds), COPY_ROWS(maps), COPY_ROWS(objects);
-    COPY_ROWS(symbols), COPY_ROWS(locations), COPY_ROWS(frames), COPY_ROWS(facts);
+    COPY_ROWS(symbols), COPY_ROWS(locations), COPY_ROWS(facts);
     COPY_ROWS(address_spaces), COPY_ROWS(memory_ranges), COPY_ROWS(gaps), COPY_ROWS(alloc_sites);
     COPY_ROWS(hits);
+    COPY_ROWS(frames.locations), COPY_ROWS(frames.innermost), COPY_ROWS(frames.branches);
+    COPY_ROWS(frames.callers), COPY_ROWS(frames.ends);
+    frame_list_number_paths(&copy->frames);
     VEC_EACH (origin, copy->origins)
         own(&origin->event), own(&origin->pmu), own(&origin->model);
     VEC_EACH (task, copy->tasks)
@@ -132,7 +135,7 @@ void catalog_free(struct catalog *catalog)
     VEC_FREE(catalog->objects);
     VEC_FREE(catalog->symbols);
     VEC_FREE(catalog->locations);
-    VEC_FREE(catalog->frames);
+    frame_list_free(&catalog->frames);
     VEC_FREE(catalog->alloc_sites);
     VEC_FREE(catalog->hits);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "decode/base/vec.h"
+#include "decode/model/frame_list.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -133,11 +134,6 @@ struct location {
     uint32_t object, symbol;
 };
 
-/* A step of a call path. Its caller is an earlier row, or 0. Samples refer to the innermost. */
-struct frame {
-    uint32_t caller, location, innermost;
-};
-
 /* A call that led to the allocator, with the totals of the blocks for which it was the innermost. One in a
  * language's standard library has its caller, which is an earlier row; otherwise that is 0. */
 struct alloc_site {
@@ -186,7 +182,7 @@ struct catalog {
     VEC(struct object) objects;
     VEC(struct symbol) symbols;
     VEC(struct location) locations;
-    VEC(struct frame) frames;
+    struct frame_list frames;
     VEC(struct alloc_site) alloc_sites;
     VEC(struct diagnostic) facts;
     VEC(struct trigger_hit) hits; /* by snapshot, and with no row for "nothing known" */

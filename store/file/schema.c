@@ -3,6 +3,7 @@
 #include "decode/base/buffer.h"
 #include "decode/base/bytes.h"
 #include "decode/model/sample.h"
+#include "store/file/frame_rows.h"
 #include "store/file/locations.h"
 #include "store/file/seal.h"
 
@@ -17,7 +18,6 @@ struct table_def {
             WORD,
             OPTIONAL, /* ABSENT is stored as NULL */
             TEXT,
-            HALF_WORD,
         } type;
     } members[40];
 };
@@ -76,8 +76,6 @@ static const struct table_def symbols = {"symbols", sizeof(struct symbol), {
 static const struct table_def facts = {"facts", sizeof(struct diagnostic), {
     MEMBER(diagnostic, item, TEXT), MEMBER(diagnostic, count, WORD), MEMBER(diagnostic, warning, WORD), MEMBER(diagnostic, detail, TEXT),
     MEMBER(diagnostic, advice, TEXT)}};
-static const struct table_def frames = {"frames", sizeof(struct frame), {
-    MEMBER(frame, caller, HALF_WORD), MEMBER(frame, location, HALF_WORD), MEMBER(frame, innermost, HALF_WORD)}};
 static const struct table_def alloc_sites = {"alloc_sites", sizeof(struct alloc_site), {
     MEMBER(alloc_site, caller, WORD), MEMBER(alloc_site, location, WORD), MEMBER(alloc_site, bytes, WORD),
     MEMBER(alloc_site, blocks, WORD)}};
@@ -113,21 +111,18 @@ static bool create(sqlite3 *db, const struct table_def *def, struct error *error
 bool schema_create(sqlite3 *db, struct error *error)
 {
     static const struct table_def *const all[] = {
-        &metadata_rows,  &origins,       &tasks, &kinds,       &maps,
-        &objects,        &symbols,       &facts, &frames,      &snapshot_rows,
-        &address_spaces, &memory_ranges, &gaps,  &alloc_sites, &hits};
+        &metadata_rows, &origins,       &tasks,          &kinds,         &maps, &objects,     &symbols,
+        &facts,         &snapshot_rows, &address_spaces, &memory_ranges, &gaps, &alloc_sites, &hits};
     for (size_t i = 0; i < LENGTH(all); i++)
         if (!create(db, all[i], error))
             return false;
-    return locations_create(db, error);
+    return locations_create(db, error) && frame_rows_create(db, error);
 }
 
 static void bind_member(sqlite3_stmt *insert, int parameter, const struct member *member, const char *row)
 {
     if (member->type == TEXT)
         db_bind_name(insert, parameter, *(char *const *)(row + member->offset));
-    else if (member->type == HALF_WORD)
-        sqlite3_bind_int64(insert, parameter, bytes_u32(row + member->offset));
     else if (member->type == OPTIONAL)
         db_bind_optional(insert, parameter, (int64_t)bytes_u64(row + member->offset));
     else
@@ -173,9 +168,9 @@ bool schema_save_snapshots(sqlite3 *db, const struct snapshots *snapshots, struc
 bool schema_save(sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata,
                  struct error *error)
 {
-    return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) && SAVE(frames) &&
-           SAVE(address_spaces) && SAVE(memory_ranges) && SAVE(gaps) && SAVE(alloc_sites) && SAVE(hits) &&
-           schema_save_snapshots(db, &catalog->snapshots, error) &&
+    return SAVE(origins) && SAVE(tasks) && SAVE(kinds) && SAVE(maps) && SAVE(facts) &&
+           frame_rows_save(db, catalog, error) && SAVE(address_spaces) && SAVE(memory_ranges) && SAVE(gaps) &&
+           SAVE(alloc_sites) && SAVE(hits) && schema_save_snapshots(db, &catalog->snapshots, error) &&
            schema_save_symbols(db, catalog, metadata, error);
 }
 
@@ -185,9 +180,6 @@ static void read_member(sqlite3_stmt *select, int column, const struct member *m
     bool null = column < 0 || sqlite3_column_type(select, column) == SQLITE_NULL;
     if (member->type == TEXT)
         *(char **)(row + member->offset) = null ? NULL : db_text(select, column);
-    else if (member->type == HALF_WORD) /* too large a number stays too large */
-        *(uint32_t *)(row + member->offset) =
-            null ? 0 : (uint32_t)MIN((uint64_t)sqlite3_column_int64(select, column), UINT32_MAX);
     else if (null)
         *(int64_t *)(row + member->offset) = member->type == OPTIONAL ? ABSENT : 0;
     else
@@ -255,9 +247,6 @@ static bool is_consistent(const struct catalog *catalog)
         ok &= location->object < catalog->objects.count && location->symbol < catalog->symbols.count;
     VEC_EACH (diagnostic, catalog->facts)
         ok &= diagnostic->item && diagnostic->detail;
-    VEC_EACH (frame, catalog->frames)
-        ok &= frame->caller < MAX((size_t)(frame - catalog->frames.at), 1) &&
-              frame->location < catalog->locations.count;
     VEC_EACH (site, catalog->alloc_sites)
         ok &= site->caller < MAX((size_t)(site - catalog->alloc_sites.at), 1) &&
               site->location < catalog->locations.count;
@@ -297,7 +286,6 @@ bool schema_load(sqlite3 *db, struct catalog *catalog, struct metadata *metadata
     LOAD(objects);
     LOAD(symbols);
     LOAD(facts);
-    LOAD(frames);
     LOAD(address_spaces);
     LOAD(memory_ranges);
     LOAD(gaps);
@@ -309,6 +297,6 @@ bool schema_load(sqlite3 *db, struct catalog *catalog, struct metadata *metadata
     VEC_EACH (snapshot, catalog->snapshots.all)
         catalog->recorded_snapshots += !snapshot->filter;
     seal_check(db, catalog, metadata);
-    return ok && locations_load(db, catalog, error) &&
+    return ok && locations_load(db, catalog, error) && frame_rows_load(db, catalog, error) &&
            ((metadata->id && is_consistent(catalog)) || FAIL(error, "its tables contradict each other"));
 }
