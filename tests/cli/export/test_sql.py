@@ -39,7 +39,10 @@ class Sql(Case):
 
     def test_the_table_is_the_samples_view(self):
         found = parse_csv(self.run_program("sql", "perf.data", "select * from samples order by time_ns, rowid", "--format", "csv")[0])
-        self.assert_same(found, self.report("--view", "samples"))
+        rows = self.report("--view", "samples")
+        self.assertEqual(list(found[0]), list(rows[0])[:-1], "scripts insert 'select *' into their own tables, so it never grows")
+        found = parse_csv(self.run_program("sql", "perf.data", "select *, state from samples order by time_ns, rowid", "--format", "csv")[0])
+        self.assert_same(found, rows)
 
     def test_a_grouping(self):
         tid, cycles = self.written[0].record.tid, defaultdict(list)
