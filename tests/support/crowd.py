@@ -94,10 +94,12 @@ class CrowdCase(Case):
         """Each is a capture and the options of a report. No view is left out."""
         views = re.split(r"there are: |, ", self.refusal("report", "--view", "?", status=2).strip())[1:]
         self.assertIn("sharing", views)
-        of_trace = [f"--view {view}" + " --symbol reader" * (view == "annotate") for view in views if view != "stacks"]
+        need_stacks = "stacks", "callers", "callees"
+        of_trace = [f"--view {view}" + " --symbol reader" * (view == "annotate") for view in views if view not in need_stacks]
         of_trace += ["--view samples --sort total_lat --limit 3000 --columns cpu,time_ns,total_lat,object,line",
                      "--group-by comm,line,variable --filter total_lat>20", "--group-by pc --pid 200"]
-        of_chains = ["--view stacks", "--view samples --columns time_ns,cpu,tid,pc,stack"]
+        of_chains = [f"--view {view}" for view in (*need_stacks, "functions", "profile")]
+        of_chains += ["--view samples --columns time_ns,cpu,tid,pc,stack"]
         return [(capture, options.split()) for capture, asked in ((self.trace, of_trace), (self.chains, of_chains)) for options in asked]
 
     def assert_same_table(self, found: str, expected: str) -> None:
