@@ -1,7 +1,7 @@
 /* The flame graphs of a report, cut down to a size that a page can hold. */
 #include "decode/base/text.h"
+#include "store/paths/path_colour.h"
 #include "store/paths/path_scan.h"
-#include "store/paths/path_tree.h"
 #include "store/query/event_units.h"
 #include "store/query/off_cpu.h"
 #include "store/report/contents.h"
@@ -51,16 +51,6 @@ static const char *object_name(const struct object *object)
     return object && catalog_object_name(object) ? catalog_object_name(object) : "";
 }
 
-static const char *kind_of_code(const struct object *object, const struct path_function *function)
-{
-    const char *name = object_name(object), *ending = strstr(name, ".so");
-    bool is_library = (ending && (!ending[3] || ending[3] == '.')) || strcmp(name, "[vdso]") == 0;
-    return catalog_object_is_kernel(object) ? "kernel"
-           : !function->is_named            ? "unknown"
-           : is_library                     ? "library"
-                                            : "program";
-}
-
 static void add_frame(struct buffer *out, const struct path_tree *tree, const struct path_node *node,
                       enum path_metric metric)
 {
@@ -69,7 +59,7 @@ static void add_frame(struct buffer *out, const struct path_tree *tree, const st
     char *file = report_name(object_name(object)), *name = report_name(function ? function->label : "all");
     buffer_format(out, "%" PRIu32 "\t%" PRIu64 "\t%" PRIu64 "\t%s", node->depth,
                   path_sums_metric(&node->total, metric), node->total.samples,
-                  function ? kind_of_code(object, function) : "unknown");
+                  path_colour_meaning(tree, path_colour(tree, node)).name);
     for (enum distance distance = 0; distance < DISTANCES; distance++)
         buffer_format(out, "\t%" PRIu64, node->total.loads[distance]);
     buffer_format(out, "\t%s%s\t%s\n", file, node->is_inlined ? ", inlined" : "", name);
@@ -96,8 +86,7 @@ static void add_frames(struct report_flame *flame, const struct path_tree *tree,
             flame->is_pruned |= width != 0;
         flame->is_pruned |= has_pruned_children(tree, node);
     }
-    for (enum distance distance = 0; distance < DISTANCES; distance++)
-        flame->by_source |= distance != DISTANCE_UNKNOWN && tree->all.loads[distance];
+    flame->by_source = path_colour_is_by_source(tree);
 }
 
 void flames_note_short_stacks(report_texts *notes, struct session *session)

@@ -6,7 +6,7 @@ const LEAST_SHARE = 0.0005; // of the graph's width
 // The order of a frame's counts of loads, as enum distance has it.
 const DISTANCES = ["l1", "l2", "unknown", "cache", "memory"];
 const SOURCE_LEGEND = ["l1", "l2", "cache", "memory", "unknown"];
-const CODE_LEGEND = ["program", "library", "kernel", "unknown"];
+const CODE_LEGEND = ["program", "library", "kernel", "no symbol"];
 
 function append(parent, tag, className = "", text = "") {
     const element = parent.appendChild(document.createElement(tag));
@@ -88,7 +88,7 @@ function parseFrames(text) {
     for (const line of text.split("\n").filter(Boolean)) {
         const fields = line.split("\t");
         const depth = Number(fields[0]);
-        const frame = {depth, width: Number(fields[1]), samples: Number(fields[2]), code: fields[3],
+        const frame = {depth, width: Number(fields[1]), samples: Number(fields[2]), colour: fields[3],
                        loads: fields.slice(4, 9).map(Number), object: fields[9], name: fields[10],
                        parent: path[depth - 1], children: []};
         if (frame.parent)
@@ -98,20 +98,12 @@ function parseFrames(text) {
     return path[0];
 }
 
-function loadsOf(frame) {
-    return frame.loads.reduce((sum, count) => sum + count);
+function classOf(colour) {
+    return colour.replace(" ", "-");
 }
 
-// As in the explorer, the 90th percentile of distance: most loads hit the first cache even in slow code.
-function farSource(frame) {
-    const loads = loadsOf(frame);
-    let beyond = 0;
-    for (let distance = DISTANCES.length - 1; loads && distance >= 0; distance--) {
-        beyond += frame.loads[distance];
-        if (10 * beyond >= loads)
-            return DISTANCES[distance];
-    }
-    return "unknown";
+function loadsOf(frame) {
+    return frame.loads.reduce((sum, count) => sum + count);
 }
 
 class FlameGraph {
@@ -142,7 +134,7 @@ class FlameGraph {
         this.bySource = "bySource" in this.data;
         this.legend.textContent = this.bySource ? "Nine in ten loads came from no further than:" : "Code:";
         for (const name of this.bySource ? SOURCE_LEGEND : CODE_LEGEND) {
-            append(this.legend, "i", name);
+            append(this.legend, "i", classOf(name));
             append(this.legend, "span", "", name);
         }
         this.root = parseFrames(source.querySelector("pre").textContent);
@@ -184,7 +176,7 @@ class FlameGraph {
     }
 
     drawFrame(frame, left, share) {
-        const element = append(this.canvas, "div", `frame ${this.bySource ? farSource(frame) : frame.code}`,
+        const element = append(this.canvas, "div", `frame ${classOf(frame.colour)}`,
                                share > 0.02 ? frame.name : "");
         const describe = () => { this.detail.textContent = element.title = this.describe(frame); };
         element.classList.toggle("found", this.matches(frame));

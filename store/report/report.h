@@ -53,8 +53,8 @@ struct report_flame {
     char *title, *unit;
     bool by_source; /* its samples say where their data came from */
     bool is_pruned;
-    /* A line for each frame in preorder, with tabs between its depth, width, samples, kind of code, loads
-     * from each distance, object and name. */
+    /* A line for each frame in preorder, with tabs between its depth, width, samples, the name of its colour,
+     * loads from each distance, object and name. */
     struct buffer frames;
     report_texts notes;
 };
