@@ -1,5 +1,6 @@
 """What Markdown and HTML reports hold. tests/consumers/ gives them to a renderer and a browser."""
 
+import gzip
 import html
 import re
 import shutil
@@ -60,6 +61,7 @@ class OfTheDemo(ReportCase):
         self.assertIn("- **Capture:** `perf.data`, Arm SPE, 4 x Neoverse V2, 2.0 s, 82,500 samples\n- **Health:** no warnings\n", text)
         self.assertEqual([(kind, detail.replace("`", "")) for kind, detail in re.findall(r"^\d\. \*\*(.*?)\*\*, .*? of latency\. (.*)", text, re.M)],
                          [(row["kind"], row["detail"]) for row in self.report("--view", "findings")])
+        self.assertIn(" `struct node.next`", text)
         self.assertEqual([(row["symbol"], row["samples"], row["percent"]) for row in markdown_rows(text, "Functions")],
                          [(row["symbol"], f"{int(row['samples']):,}", f"{float(row['percent']):.1f}%") for row in self.report()])
         self.assertIn("\n5 more rows are not shown.\n", self.markdown("--limit", 2))
@@ -105,6 +107,15 @@ class OfTheDemo(ReportCase):
         self.assertEqual(self.markdown("one.pack"), text)
         packed = self.page("one.pack")
         self.assertEqual(packed[:packed.index('data-title="Health"')], page[:page.index('data-title="Health"')])
+
+    def test_a_redacted_pack_keeps_its_secrets(self):
+        self.run_program("pack", "perf.data", "--redact", "-o", "one.pack")
+        for capture, is_told in ("perf.data", True), ("one.pack", False):
+            for name in "a.md", "a.html", "a.pb.gz", "a.pftrace":
+                self.run_program("export", capture, "--symbol", "chase_pointers", "-o", name)
+            md, page, profile, trace = ((self.folder / name).read_bytes() for name in ("a.md", "a.html", "a.pb.gz", "a.pftrace"))
+            for secret in b"/demo/", b"->next":
+                self.assertEqual(secret in md + html.unescape(page.decode()).encode() + gzip.decompress(profile) + trace, is_told, secret)
 
     def test_the_explorer_exports_both(self):
         terminal = Terminal(self.folder, self.env, [PROGRAM, "browse", "--pid", "4120"])
