@@ -103,7 +103,8 @@ static bool spill_part(struct counters *counters, size_t job, struct error *erro
 bool counters_spill(struct counters *counters, size_t job, struct error *error)
 {
     const struct counter_part *part = &counters->parts[job];
-    return hash_index_bytes(&part->keys) + 8 * part->words.count <= TABLE_BYTES / counters->jobs ||
+    size_t room = TABLE_BYTES - MIN(counters->callers_bytes, TABLE_BYTES / 2);
+    return hash_index_bytes(&part->keys) + 8 * part->words.count <= room / counters->jobs ||
            spill_part(counters, job, error);
 }
 

@@ -1,4 +1,5 @@
 /* pprof's profile: sums by call path and labels, gzipped. */
+#include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "store/aggregate/counters.h"
 #include "store/aggregate/measures.h"
@@ -25,10 +26,10 @@ enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT };
 /* clang-format on */
 
-/* The event is first. The CPU is not among them, since it would multiply the samples by the CPUs. */
+/* The event is first. */
 static const enum column labels[] = {
-    COLUMN_EVENT,  COLUMN_PID,      COLUMN_TID,   COLUMN_COMM,     COLUMN_CGROUP,         COLUMN_OP,
-    COLUMN_SOURCE, COLUMN_INFERRED, COLUMN_STATE, COLUMN_SNAPSHOT, COLUMN_STACK_ESTIMATED};
+    COLUMN_EVENT,  COLUMN_PID,      COLUMN_TID,   COLUMN_COMM,     COLUMN_CGROUP,          COLUMN_OP,
+    COLUMN_SOURCE, COLUMN_INFERRED, COLUMN_STATE, COLUMN_SNAPSHOT, COLUMN_STACK_ESTIMATED, COLUMN_CPU};
 
 static const struct value_definition {
     const char *unit;
@@ -40,15 +41,19 @@ static const struct value_definition {
     {"count", MEASURE_TLB_MISS, EVENT_TLB_MISS}, {"count", MEASURE_MISPREDICT, EVENT_MISPREDICT},
 };
 
-/* A key is the path, and then 32 bits for each label: its cell plus one, or 0. The sums are the values, and
- * then the weight. */
+/* A key is the path's hash, its number, and then 32 bits for each label: its cell plus one, or 0. The hash
+ * gives an order that is the same in every import. The sums are the values, and then the weight. */
 enum {
-    KEY_WORDS = 1 + (LENGTH(labels) + 1) / 2,
+    KEY_HASH,
+    KEY_PATH,
+    KEY_LABELS,
+    KEY_WORDS = KEY_LABELS + (LENGTH(labels) + 1) / 2,
     SUM_SAMPLES = 0,
     SUM_LATENCY,
     SUM_FIRST_COUNT,
     SUM_WEIGHT = LENGTH(values),
     SUMS,
+    MOST_SAMPLES_WITH_CPU = 1000000,
     CHUNK_BYTES = 64 * 1024,
     GZIP_WINDOW_BITS = 15 + 16,
     GZIP_LEVEL = 3,
@@ -74,6 +79,7 @@ struct profile {
     bool has_label[LENGTH(labels)], has_value[LENGTH(values)];
     bool counts_intervals; /* as samples, which views do only if there is nothing else */
     uint32_t fields;
+    uint64_t *hashes; /* by path */
     struct profile_job *jobs;
     struct counters counters;
     struct pprof_tables tables;
@@ -85,22 +91,25 @@ struct profile {
 
 static uint64_t label_of(const uint64_t *key, size_t label)
 {
-    return key[1 + label / 2] >> 32 * (label % 2) & UINT32_MAX;
+    return key[KEY_LABELS + label / 2] >> 32 * (label % 2) & UINT32_MAX;
 }
 
 static void make_keys(const struct profile *profile, struct scan *scan, struct profile_job *job)
 {
     memset(job->keys, 0, scan->count * sizeof *job->keys);
     const uint64_t *paths = path_scan_numbers(scan, &scan->scratch);
-    for (size_t i = 0; i < scan->count; i++)
-        job->keys[i][0] = paths[i];
+    for (size_t i = 0; i < scan->count; i++) {
+        job->keys[i][KEY_HASH] = profile->hashes[paths[i]];
+        job->keys[i][KEY_PATH] = paths[i];
+    }
     for (size_t label = 0; label < LENGTH(labels); label++) {
         if (!profile->has_label[label])
             continue;
         struct vector cells = scan_column(scan, labels[label], &scan->scratch);
         for (size_t i = 0; i < scan->count; i++)
             if (cells.present[i])
-                job->keys[i][1 + label / 2] |= ((cells.values[i] + 1) & UINT32_MAX) << 32 * (label % 2);
+                job->keys[i][KEY_LABELS + label / 2] |= ((cells.values[i] + 1) & UINT32_MAX)
+                                                        << 32 * (label % 2);
     }
 }
 
@@ -134,7 +143,35 @@ static bool sum_block(void *context, struct scan *scan, struct error *error)
     return counters_spill(&profile->counters, scan->job, error);
 }
 
-static bool sum_samples(struct profile *profile, struct error *error)
+/* Of their functions and offsets, which unlike row numbers do not depend on the import. */
+static uint64_t *hash_paths(const struct frame_table *table)
+{
+    uint64_t *hashes = alloc_zeroed(frame_table_path_count(table), sizeof *hashes);
+    const struct catalog *catalog = table->catalog;
+    for (size_t frame = 1; frame < catalog->frames.count + catalog->locations.count; frame++) {
+        uint32_t row = frame_table_frame_location(table, frame);
+        uint64_t callers = hashes[frame_table_path_of_frame(table, frame_table_frame_caller(table, frame))];
+        hashes[frame_table_path_of_frame(table, frame)] =
+            hash_words((uint64_t[]){callers, 1 + (uint64_t)table->locations[row].function,
+                                    catalog->locations.at[row].offset},
+                       3);
+    }
+    return hashes;
+}
+
+/* The CPU multiplies the profile's samples, all of which pprof keeps in memory. */
+static bool wants_label(const struct document *document, enum column label)
+{
+    const struct store *store = document->session->store;
+    if (label == COLUMN_SNAPSHOT)
+        return store->catalog.recorded_snapshots > 0;
+    if (label == COLUMN_CPU && store->samples > MOST_SAMPLES_WITH_CPU &&
+        !filter_find(document->filter, label))
+        return false;
+    return !column_is_lacking(document->session, label);
+}
+
+static bool sum_samples(struct profile *profile, const struct frame_table *frames, struct error *error)
 {
     struct document *document = profile->document;
     profile->fields =
@@ -143,14 +180,16 @@ static bool sum_samples(struct profile *profile, struct error *error)
         if (!column_prepare(document->session, labels[label], document->progress, error))
             return false;
         profile->headings[label] = column_heading(document->session, labels[label]);
-        profile->has_label[label] = labels[label] == COLUMN_SNAPSHOT
-                                        ? document->session->store->catalog.recorded_snapshots > 0
-                                        : !column_is_lacking(document->session, labels[label]);
+        profile->has_label[label] = wants_label(document, labels[label]);
         profile->fields |= column_fields(labels[label]);
     }
     profile->counts_intervals = off_cpu_is_selected(document->filter);
     struct scan_plan plan = {.filter = document->filter, .visit = sum_block, .context = profile};
-    return scan_run(document->session, &plan, document->progress, error);
+    profile->hashes = hash_paths(frames);
+    profile->counters.callers_bytes = frame_table_path_count(frames) * sizeof *profile->hashes;
+    bool ok = scan_run(document->session, &plan, document->progress, error);
+    free(profile->hashes);
+    return ok;
 }
 
 static bool compress_plain(struct profile *profile, int flush, struct error *error)
@@ -218,7 +257,7 @@ static bool write_sample(void *context, const uint64_t *row, struct error *error
     const char *own_event = label_of(row, 0) ? profile->headings[0].texts[label_of(row, 0) - 1] : NULL;
     sample->count = 0;
     size_t list = protobuf_begin(sample, SAMPLE_LOCATIONS);
-    pprof_tables_path(&profile->tables, row[0], sums[SUM_SAMPLES], sample);
+    pprof_tables_path(&profile->tables, row[KEY_PATH], sums[SUM_SAMPLES], sample);
     protobuf_end(sample, list);
     list = protobuf_begin(sample, SAMPLE_VALUES);
     for (size_t i = 0; i < LENGTH(values); i++)
@@ -309,8 +348,8 @@ static bool write_profile(struct document *document, struct error *error)
     bool ok =
         frames &&
         path_scan_events(document->session, document->filter, &profile.events, document->progress, error) &&
-        sum_samples(&profile, error) && (add_notes(&profile) || document_fail_empty(document, error)) &&
-        write_sums(&profile, frames, error);
+        sum_samples(&profile, frames, error) &&
+        (add_notes(&profile) || document_fail_empty(document, error)) && write_sums(&profile, frames, error);
     VEC_FREE(profile.events.names);
     free(profile.jobs);
     counters_free(&profile.counters);

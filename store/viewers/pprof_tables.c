@@ -34,7 +34,7 @@ struct pprof_tables pprof_tables_create(const struct frame_table *frames, struct
 {
     const struct catalog *catalog = frames->catalog;
     struct pprof_tables tables = {frames, out, .functions.width = 3,
-                                  .has_location = alloc_zeroed(catalog->locations.count, sizeof(bool)),
+                                  .location_ids = alloc_zeroed(catalog->locations.count, sizeof(uint32_t)),
                                   .mappings = alloc_zeroed(catalog->objects.count, sizeof *tables.mappings)};
     VEC_EACH (map, catalog->maps)
         if (map->object && map->length && is_better_map(map, tables.mappings[map->object].map))
@@ -53,7 +53,7 @@ void pprof_tables_free(struct pprof_tables *tables)
 {
     string_pool_free(&tables->strings);
     hash_index_free(&tables->functions);
-    free(tables->has_location);
+    free(tables->location_ids);
     free(tables->mappings);
     VEC_FREE(tables->path.all);
     VEC_FREE(tables->inlined.all);
@@ -98,11 +98,13 @@ static void write_location(struct pprof_tables *tables, uint32_t row)
 {
     const struct location *location = &tables->frames->catalog->locations.at[row];
     struct pprof_mapping *mapping = &tables->mappings[location->object];
-    mapping->id = location->object;
+    if (location->object && !mapping->id)
+        mapping->id = ++tables->last_mapping;
+    tables->location_ids[row] = ++tables->last_location;
     mapping->low = MIN(mapping->low, location->offset);
     mapping->high = MAX(mapping->high, location->offset);
     struct buffer fields = {0};
-    protobuf_number(&fields, LOCATION_ID, (uint64_t)row + 1);
+    protobuf_number(&fields, LOCATION_ID, tables->location_ids[row]);
     protobuf_number(&fields, LOCATION_MAPPING, mapping->id);
     protobuf_number(&fields, LOCATION_ADDRESS, address_of(mapping, location->offset));
     tables->inlined.all.count = 0;
@@ -117,7 +119,6 @@ static void write_location(struct pprof_tables *tables, uint32_t row)
     }
     protobuf_bytes(tables->out, PROFILE_LOCATION, &fields);
     buffer_free(&fields);
-    tables->has_location[row] = true;
 }
 
 void pprof_tables_path(struct pprof_tables *tables, size_t path, uint64_t samples, struct buffer *ids)
@@ -126,9 +127,9 @@ void pprof_tables_path(struct pprof_tables *tables, size_t path, uint64_t sample
     VEC_EACH (frame, tables->path.all) {
         if (frame->inlined)
             continue;
-        if (!tables->has_location[frame->location])
+        if (!tables->location_ids[frame->location])
             write_location(tables, frame->location);
-        buffer_varint(ids, (uint64_t)frame->location + 1);
+        buffer_varint(ids, tables->location_ids[frame->location]);
     }
     uint32_t innermost = tables->path.all.at[0].location;
     tables->mappings[tables->frames->catalog->locations.at[innermost].object].samples += samples;
@@ -146,8 +147,7 @@ static int by_importance(const void *left, const void *right)
     const struct pprof_mapping *a = left, *b = right;
     int order = COMPARE(is_program(b->object), is_program(a->object));
     order = order ? order : COMPARE(b->samples, a->samples);
-    return order ? order
-                 : strcmp(a->object->path ? a->object->path : "", b->object->path ? b->object->path : "");
+    return order ? order : COMPARE(a->id, b->id);
 }
 
 /* Every mapping claims to have functions, or pprof would name its code by whatever file is at its path. */

@@ -10,7 +10,8 @@ struct pprof_tables {
     struct buffer *out; /* it must be between two fields of the profile at each call */
     struct string_pool strings;
     struct hash_index functions;
-    bool *has_location;             /* by the catalog's row */
+    uint32_t *location_ids; /* by row; 0 until it is written */
+    uint32_t last_location, last_mapping;
     struct pprof_mapping *mappings; /* by object */
     struct path_frames path, inlined;
 };

@@ -2,6 +2,7 @@
 
 import gzip
 from bisect import bisect_right
+from itertools import permutations
 from struct import pack
 
 from support import etm, pt, spe
@@ -56,7 +57,7 @@ class OfSpe(Exports):
         self.assertEqual(list(profile.totals().values()), [6, 615, 3, 0, 0, 0, 6])
         sample, = self.profile("--filter", "source=dram").samples
         self.assertEqual((sample.stack, sample.values["total_lat"]), ("reader;peek", 600))
-        self.assertLessEqual(dict(pid=100, tid=100, comm="thread-100", op="load", source="dram", snapshot=1).items(), sample.labels.items())
+        self.assertLessEqual(dict(pid=100, tid=100, comm="thread-100", op="load", source="dram", snapshot=1, cpu=0).items(), sample.labels.items())
 
     def test_samples_snapshots_hits_and_gaps(self):
         tracks = self.tracks()
@@ -120,6 +121,17 @@ class OfOrdinarySamples(Exports, StackCase):
         stack = "main" + (";o\\xffd" + "d" * 200) * 300
         self.assertEqual([sample.stack for sample in self.profile("--symfs", ".").samples], [stack])
         self.assertEqual([one.stack for slices in self.tracks().values() for one in slices], [stack])
+
+    def test_a_profile_does_not_depend_on_the_order_of_import(self):
+        addresses = self.name_code([f"f{n}" for n in range(5)])
+        stacks = [chain(*stack) for depth in (1, 2, 3) for stack in permutations(addresses, depth)]
+        written = []
+        for order in stacks, stacks[::-1]:
+            self.store.unlink(missing_ok=True)
+            self.write(CALLCHAIN, [jit_map(), *order])
+            written.append(self.export("out.pb.gz", "--symfs", "."))
+        self.assertEqual(*written)
+        self.assertEqual(len({sample.stack for sample in Profile(written[0]).samples}), len(stacks))
 
     def test_estimated_stacks_are_said_to_be(self):
         binary = Binary.of_functions(self.folder / "program", ["main", "leaf"])
