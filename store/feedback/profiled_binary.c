@@ -191,7 +191,8 @@ static bool choose_object(struct survey *survey, bool needs_lines, struct error 
     struct candidates found = {0};
     VEC_EACH (tally, survey->tallies) {
         const struct object *object = &survey->catalog->objects.at[tally->object];
-        if ((catalog_object_is_file(object) || catalog_object_is_kernel(object)) &&
+        if (object->kind != OBJECT_JIT &&
+            (catalog_object_is_file(object) || catalog_object_is_kernel(object)) &&
             (!found.objects.count || VEC_LAST(found.objects) != tally->object))
             VEC_PUSH(found.objects, (uint32_t)tally->object);
     }
@@ -214,8 +215,6 @@ static bool choose_object(struct survey *survey, bool needs_lines, struct error 
 static bool open_binary(struct profiled_binary *profiled, bool needs_lines, struct error *error)
 {
     struct session *session = profiled->document->session;
-    if (session->store->pack)
-        return FAIL(error, "a pack holds too little of %s; export from the capture", profiled->name);
     struct binary *binary = profiled->binary = binary_cache_binary(session->binary_cache, profiled->object);
     if (binary->trouble)
         return FAIL(error, "the profile needs the binary that ran (--symfs DIR finds it elsewhere). %s",
@@ -353,6 +352,8 @@ bool profiled_binary_choose(struct profiled_binary *profiled, struct document *d
     *profiled = (struct profiled_binary){
         document, .of_origin = alloc_zeroed(catalog->origins.count, sizeof *profiled->of_origin),
         .scales = alloc_zeroed(catalog->origins.count, sizeof *profiled->scales)};
+    if (session->store->pack)
+        return FAIL(error, "a pack holds too little of a binary for this profile; export from the capture");
     for (size_t i = 0; i < catalog->origins.count; i++)
         profiled->of_origin[i] = evidence_of_origin(session, &catalog->origins.at[i]);
     struct survey survey = {profiled, catalog,

@@ -12,8 +12,9 @@ from emulator.capture import PID, emulate
 from emulator.run import qemu_command
 from support.binaries import Binary
 from support.case import Case
+from support.execution import SOURCE, Execution, Flow
 from support.manual import blocks, section
-from support.ordinary import Event, SampleWriter
+from support.ordinary import BRANCH_STACK, Event, SampleWriter
 from support.perfdata import Task
 
 LLVM = Path("/usr/lib/llvm-19/bin")
@@ -152,3 +153,28 @@ class Compilers(Case):
         (self.folder / "app.prof").write_text(self.export("llvm", "app"))
         remarks = self.tool("clang", *FOR_PROFILING, "-fprofile-sample-use=app.prof", "-Rpass-analysis=sample-profile", "-c", "second.c")
         self.assertRegex(remarks, r"second.c:6:.*Applied [1-9]\d\d+ samples")
+
+    def test_branch_stacks_of_either_architecture(self):
+        """The stacks follow one another, each starting with the last entry of the one before."""
+        for arch in "aarch64", "x86_64":
+            with self.subTest(arch):
+                self.store.unlink(missing_ok=True)
+                run = Execution(self.folder, arch, options=["-Wl,--emit-relocs"])
+                taken = [step for step in run.steps if step.taken and step.flow not in (Flow.PLAIN, Flow.SYSTEM_CALL, Flow.BARRIER)]
+                with SampleWriter(self.capture, [Event("cycles", fields=BRANCH_STACK, branch_type=1 << 3)]) as out:
+                    out.map(PID, run.start, run.length, run.path, offset=run.offset, build_id=run.binary.build_id)
+                    for at in range(0, len(taken) - 1, 31):
+                        stack = taken[at:at + 32][::-1]
+                        out.sample(Task(PID, PID), 1 + at, stack[0].to,
+                                   words=[len(stack), *(word for step in stack for word in (step.pc, step.to, 2))])
+                (self.folder / "app.prof").write_text(self.export("llvm", run.path.name))
+                work = next(function for function in run.binary.functions if function.name == "work")
+                size = sum(step.size for step in run.steps if 0 <= step.pc - work.start < work.size)
+                self.assertIn(f"Function: work: {size}, ", self.tool("llvm-profdata", "show", "--sample", "app.prof"))
+                remarks = self.tool("clang", f"--target={arch}-linux-gnu", *FOR_PROFILING, "-fprofile-sample-use=app.prof",
+                                    "-Rpass-analysis=sample-profile", "-c", SOURCE)
+                self.assertGreater(len(re.findall(r"Applied [1-9]\d+ samples", remarks)), 10)
+                (self.folder / "profile").write_text(self.export("bolt", run.path.name))
+                said = self.tool("llvm-bolt", run.path, "-o", os.devnull, "--pa", "-data", "profile")
+                self.assertRegex(said, r"[1-9]\d+ out of \d+ functions in the binary .* have non-empty execution profile")
+                self.assertLess(float(re.search(r"mismatching disassembled function contents: \d+ \((.*?)%", said)[1]), 5)

@@ -2,6 +2,7 @@
 
 import unittest
 from collections import Counter
+from struct import pack
 
 from support import etm, pt, spe
 from support.binaries import Binary, cross
@@ -102,6 +103,8 @@ class Profiles(Case):
         self.assert_lines(["B X:0 0 1 0", "F 0 4 1", "B 20 X:0 1 0"])
         self.assertRegex(self.refused(), "--dso from (lib.so, other.so|other.so, lib.so)")
         self.assertRegex(self.refused(format="llvm"), "no binary was found with source lines .build with -g")
+        self.run_program("pack", "perf.data", "-o", "packed.spescope")
+        self.assertIn("export from the capture", self.refused("packed.spescope"))
 
     def test_the_filter_chooses_samples_and_whole_functions(self):
         self.write((self.outer + 12, self.leaf), (self.outer + 12, self.leaf, {"tid": OTHER_TASK.tid}), (self.leaf + 4, self.outer + 16))
@@ -156,11 +159,40 @@ class Profiles(Case):
             else:
                 self.assertRegex(self.refused(), "event_filter or min_latency.*branch_filter=1")
 
+    def test_units_of_differing_periods_count_in_the_shortest(self):
+        class Hybrid(Writer):
+            def _events(self):
+                first, (name, attr, ids), *rest = super()._events()
+                return [first, (name, attr[:16] + pack("<Q", 3 * 2048) + attr[24:], ids), *rest]
+
+        with Hybrid(self.capture, (0x410FD0C0, 0x410FD4F0), info_version=2) as out:
+            self.map(out)
+            for cpu, source, target in (0, self.outer + 12, self.leaf), (1, self.outer + 4, self.outer + 16):
+                out.trace(cpu, [spe.Record(BASE + source, 10 + n, TASK.tid, JUMP, spe.RETIRED, target=BASE + target) for n in range(2)])
+        self.assert_lines(["B 12 24 2 0", "F 24 28 2", "B 4 16 6 0", "F 16 20 6"])
+
+    def test_a_kernel_that_was_moved_has_the_addresses_of_its_image(self):
+        kernel = Binary.of_assembly(self.folder / "vmlinux", ".globl _text\n_text:" + CODE, "-static", "-no-pie",
+                                    f"-Wl,-e_text,-Ttext={KERNEL:#x},--build-id")
+        text = KERNEL + (0x1234 << 21)
+        with Writer(self.capture) as out:
+            out.map(-1, text, 1 << 27, "[kernel.kallsyms]_text", offset=text)
+            out.build_ids["[kernel.kallsyms]"] = kernel.build_id
+            out.trace(0, [spe.Record(text + 12, 10, 0, JUMP, spe.RETIRED, target=text + 24)])
+        self.assertIn("--vmlinux", self.refused())
+        self.assertEqual(self.export("--vmlinux", "vmlinux")[0], f"B {KERNEL + 12:x} {KERNEL + 24:x} 1 0\nF {KERNEL + 24:x} {KERNEL + 28:x} 1\n")
+
+    def test_jit_code_is_no_binary_to_choose(self):
+        with SampleWriter(self.capture, [Event("cycles")]) as out:
+            self.map(out)
+            out.map(TASK.pid, 0x7000, 0x1000, "//anon")
+            for at, pc in enumerate([BASE + self.leaf, 0x7010], 1):
+                out.sample(TASK, at, pc)
+        self.assertEqual(self.export()[0], "no_lbr cycles\n1 leaf 0 1\n")
+
     def test_it_needs_the_binary_and_its_lines(self):
         self.write((self.outer + 12, self.leaf))
         self.assertRegex(self.refused(format="llvm"), "lib.so has no source lines; build it with -g")
-        self.run_program("pack", "perf.data", "-o", "packed.spescope")
-        self.assertIn("export from the capture", self.refused("packed.spescope"))
         self.library.path.unlink()
         self.assertRegex(self.refused(), "needs the binary.*--symfs.*lib.so")
 
