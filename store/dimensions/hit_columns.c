@@ -132,10 +132,11 @@ struct history {
 
 /* Widens the window to take in what is unusual in one kind of time. A kind that the thread has had only
  * lately is unusual as a whole, and then this returns true. */
-static bool widen(struct window *window, const struct hit_contrast *contrast, struct history history)
+static bool widen(struct window *window, const struct hit_contrast *contrast, uint64_t least,
+                  struct history history)
 {
-    uint64_t cuts[HIT_SIDES] = {hit_contrast_cut(contrast, BEFORE_HIT),
-                                hit_contrast_cut(contrast, AFTER_HIT)};
+    uint64_t cuts[HIT_SIDES] = {hit_contrast_cut(contrast, BEFORE_HIT, least),
+                                hit_contrast_cut(contrast, AFTER_HIT, least)};
     bool is_new = hit_contrast_reach(contrast, BEFORE_HIT) <
                   (cuts[BEFORE_HIT] || cuts[AFTER_HIT] ? history.own : history.joined) / NEW_THREAD_FRACTION;
     for (enum hit_side side = BEFORE_HIT; side < HIT_SIDES; side++)
@@ -158,10 +159,10 @@ static void settle(struct windows *windows, struct window *window, const struct 
     history.joined =
         MAX(history.own,
             hit->time - before->time <= LOOK_BACK ? reach_into(pass, before->snapshot, hit->time) : 0);
-    windows->by_others[hit->snapshot] = widen(window, &tally->on_cpu, history);
+    windows->by_others[hit->snapshot] = widen(window, &tally->on_cpu, 0, history);
     for (size_t i = 0; i < LENGTH(tally->off_cpu); i++)
         if (hit_contrast_weight(&tally->off_cpu[i]) >= LEAST_OFF_CPU)
-            widen(window, &tally->off_cpu[i], history);
+            widen(window, &tally->off_cpu[i], LEAST_OFF_CPU, history);
     if (!window->reach[BEFORE_HIT] && !window->reach[AFTER_HIT]) {
         window->reach[BEFORE_HIT] = hit_contrast_reach(&tally->on_cpu, BEFORE_HIT) / FALLBACK_FRACTION;
         window->reach[AFTER_HIT] = window->hit.delay;

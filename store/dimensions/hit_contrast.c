@@ -76,8 +76,10 @@ static double entropy(double part, double whole)
 }
 
 /* The last bin within the best cut; CONTRAST_BINS if no cut explains enough. */
-static size_t best_bin(const struct hit_contrast *contrast, size_t side, const double *all, double total)
+static size_t best_bin(const struct hit_contrast *contrast, size_t side, const double *all, double total,
+                       double least)
 {
+    uint64_t reach = hit_contrast_reach(contrast, (enum hit_side)side);
     double near[CONTRAST_CATEGORIES] = {0}, inside = 0, best = 0;
     size_t last = CONTRAST_BINS;
     for (size_t bin = 0; bin < CONTRAST_BINS; bin++) {
@@ -85,6 +87,8 @@ static size_t best_bin(const struct hit_contrast *contrast, size_t side, const d
         if (added <= 0)
             continue;
         inside += added;
+        if (total - inside < least && end_of(bin + 1) >= reach)
+            break;
         double information = entropy(inside, total);
         for (size_t category = 0; category < CONTRAST_CATEGORIES; category++)
             information -= entropy(near[category], all[category]);
@@ -116,9 +120,9 @@ static size_t extend(const struct hit_contrast *contrast, size_t side, size_t la
     return last;
 }
 
-uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side)
+uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side, uint64_t least)
 {
     double all[CONTRAST_CATEGORIES] = {0}, total = add_all(contrast, all);
-    size_t last = best_bin(contrast, side, all, total);
+    size_t last = best_bin(contrast, side, all, total, (double)least);
     return last < CONTRAST_BINS ? end_of(extend(contrast, side, last, all, total)) : 0;
 }

@@ -29,5 +29,6 @@ void hit_contrast_add(struct hit_contrast *contrast, enum hit_side side, uint64_
 uint64_t hit_contrast_weight(const struct hit_contrast *contrast);
 /* A distance that takes in all samples of that side; 0 if there are none. */
 uint64_t hit_contrast_reach(const struct hit_contrast *contrast, enum hit_side side);
-/* One that takes in the unusual ones; 0 if no stretch stands out. */
-uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side);
+/* One that takes in the unusual ones; 0 if no stretch stands out. A cut at the far end must leave `least` of
+ * weight beyond it: the few odd waits with which a program starts are not its ordinary time. */
+uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side, uint64_t least);

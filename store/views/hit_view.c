@@ -1,5 +1,6 @@
 /* Rows that are a function and an event in the unusual stretch around a trigger's hits, beside its share of
  * the ordinary time. */
+#include "store/query/event_units.h"
 #include "store/table/row_builder.h"
 
 #include "store/views/definition.h"
@@ -19,7 +20,7 @@ static const struct heading headings[] = {
     {.name = "unusual_percent",
      "UNUSUAL",
      CELL_PERCENT,
-     "the part of its share that ordinary time does not explain"},
+     "what ordinary time does not explain, of the time or the event"},
     {.name = "usual_wait_ns", "USUAL WAIT", CELL_COUNT, "the mean length of its ordinary stays off the CPU"},
     {.name = "mean_lat", "MEAN", CELL_MEAN, "its mean latency around the hit", .kind = LATENCY_SUM},
     {.name = "usual_mean_lat", "USUAL MEAN", CELL_MEAN, "and in ordinary time", .kind = LATENCY_SUM},
@@ -34,7 +35,8 @@ struct group {
 
 struct side {
     VEC(struct group) groups;
-    VEC(uint64_t) totals; /* by event */
+    VEC(uint64_t) totals;      /* by event */
+    uint64_t running, waiting; /* nanoseconds, where an event counts them */
 };
 
 static bool take_group(void *context, const uint64_t *key, const struct measured *measured,
@@ -103,6 +105,24 @@ static bool is_off_cpu(const struct group *group)
     return group->key[0] >> STATE_KEY & 1;
 }
 
+static bool is_in_nanoseconds(struct session *session, const struct group *group)
+{
+    if (!(group->key[0] >> (EVENT_CELL - 1) & 1))
+        return false;
+    const char *event = column_heading(session, COLUMN_EVENT).texts[group->key[EVENT_CELL]];
+    return strcmp(event_weight_unit(session, event), "ns") == 0;
+}
+
+/* Two clocks count the same time, so they are not added. */
+static void measure_time(struct session *session, struct side *side)
+{
+    VEC_EACH (group, side->groups) {
+        uint64_t *time = is_off_cpu(group) ? &side->waiting : &side->running;
+        if (is_in_nanoseconds(session, group))
+            *time = MAX(*time, total_of(side, group));
+    }
+}
+
 static double ratio(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : 0;
@@ -120,8 +140,8 @@ static double unusual_weight(const struct group *group, uint64_t total, const st
     return MAX((double)group->weight.total - expected, 0);
 }
 
-static void add_row(struct row_builder *builder, const struct group *group, const struct side *near,
-                    const struct side *ordinary)
+static void add_row(struct session *session, struct row_builder *builder, const struct group *group,
+                    const struct side *near, const struct side *ordinary)
 {
     static const struct group unseen;
     const struct group *usual =
@@ -136,7 +156,9 @@ static void add_row(struct row_builder *builder, const struct group *group, cons
     row_builder_number(builder, group->weight.total, true);
     row_builder_ratio(builder, weight, total);
     row_builder_ratio(builder, usual_weight, usual_total);
-    row_builder_ratio(builder, 100 * unusual_weight(group, total, usual, usual_total), total);
+    /* Of all the time, or the only sample of a thread that hardly ran would outrank its long waits. */
+    row_builder_ratio(builder, 100 * unusual_weight(group, total, usual, usual_total),
+                      is_in_nanoseconds(session, group) ? near->running + near->waiting : total);
     row_builder_number(builder, (uint64_t)ratio(usual->weight.total, usual->weight.count),
                        is_off_cpu(group) && usual->weight.count);
     row_builder_ratio(builder, (double)group->latency.total, group->latency.count);
@@ -151,8 +173,9 @@ static bool produce(struct execution *execution, struct error *error)
     bool ok = !execution->table->session->store->catalog.hits.count ||
               (read_side(execution, COLUMN_HIT, &sides[0], error) &&
                read_side(execution, COLUMN_BASELINE, &sides[1], error));
+    measure_time(execution->table->session, &sides[0]);
     VEC_EACH (group, sides[0].groups) {
-        add_row(&builder, group, &sides[0], &sides[1]);
+        add_row(execution->table->session, &builder, group, &sides[0], &sides[1]);
         execution->totals->samples += group->weight.count;
     }
     for (size_t i = 0; i < LENGTH(sides); i++) {

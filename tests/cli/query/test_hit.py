@@ -1,8 +1,10 @@
-"""The time around a trigger's hit, in synthetic SPE captures."""
+"""The time around a trigger's hit, in synthetic captures."""
 
 from struct import pack
 
+from support.binaries import Binary
 from support.case import Case, pick
+from support.ordinary import CALLCHAIN, FIRST_ID, SOFTWARE, USER_MARK, Event, SampleWriter, data_src
 from support.perfdata import ns
 from support.scene import ONE, OTHER, TWO, Scene, compile_program
 
@@ -100,3 +102,36 @@ class Hit(Case):
         self.assertIn("Record with -S --trigger", "".join(self.run_program("report", "--view", "hit")))
         self.assertNotIn("hit_ns", self.run_program("report", "--view", "snapshots")[0])
         self.assertEqual(self.counts("hit=none baseline=none"), {"counter": 5})
+
+
+class WithTimeOffTheCpu(Case):
+    def write(self, samples, waits, hit):
+        """Times are microseconds. A sample is its time and function, and a wait its start, length, state and function."""
+        names, raw_data = ["start", "serve", "odd", "sleep"], 1 << 10
+        library = Binary.of_functions(self.folder / "lib.so", names)
+        pc = {name: 0x400004 + library[name] for name in names}
+        events = [Event("cpu-clock", SOFTWARE, 0), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | raw_data)]
+        with SampleWriter(self.capture, events) as out:
+            out.name(ONE, "app")
+            out.map(ONE.pid, 0x400000, library.text_size, library.path, build_id=library.build_id)
+            out.record(68, b"SPESCOPE" + pack("<QQ", 1, 1))
+            for time, name in samples:
+                out.record(9, pack("<QQii5Q", FIRST_ID, pc[name], *ONE, 1000 * time, 0, 1, 1_000_000, 0) + pack("<Q", data_src("na")), 2)
+            for start, length, state, name in waits:
+                out.record(9, pack("<QQii7QIIQ2Q", FIRST_ID + 1, pc[name], *ONE, 1000 * (start + length), 0, 1, 1000 * length,
+                                   2, USER_MARK, pc[name], 12, state, 0, 0, data_src("na")), 2)
+            out.record(68, b"SPESCOPE" + pack("<5Q", 3, 1000 * hit, *ONE, 0))
+
+    def test_one_sample_does_not_outrank_long_waits(self):
+        self.write([(1000 * n, "serve") for n in range(1, 1000)] + [(1_200_000, "odd")],
+                   [(10_000 * n, 5000, 0, "serve") for n in range(1, 90)] + [(1_100_000, 60_000, 0, "sleep"), (1_160_000, 39_000, 0, "start")],
+                   1_200_500)
+        self.assertEqual(pick(self.report("--view", "hit"), "symbol", "unusual_percent"),
+                         [("sleep", "60.0000"), ("start", "39.0000"), ("odd", "1.0000")])
+
+    def test_the_waits_of_a_starting_program_are_not_its_ordinary_time(self):
+        for hit in range(700_000, 800_000, 10_000):  # one of these has the first wait alone in the furthest bin
+            self.store.unlink(missing_ok=True)
+            self.write([(time, "serve" if time < hit - 20_000 else "odd") for time in range(12_000, hit, 1000)],
+                       [(1, 30, 1, "start")] + [(time, 400, 1, "serve") for time in range(12_100, hit - 20_000, 2000)], hit)
+            self.assertLess(sum(int(row["samples"]) for row in self.report("--filter", "hit=1")), 40)
