@@ -308,7 +308,7 @@ static void name_weight_unit(struct table *table)
         snprintf(table->weight_title, sizeof table->weight_title, "WEIGHT (%s)", only);
         /* That title would push an instruction trace's main column off a narrow screen. */
         table->columns[column].heading.title =
-            strcmp(only, "instructions") == 0 ? "INSNS" : table->weight_title;
+            strcmp(only, "instructions") == 0 ? INSTRUCTIONS_TITLE : table->weight_title;
     }
 }
 

@@ -50,6 +50,8 @@ struct query {
     uint64_t focus; /* the file offset of the instruction that annotate should open on; 0 for the hottest */
 };
 
+#define INSTRUCTIONS_TITLE "INSNS" /* of the weight column, where it counts those */
+
 struct table_column {
     struct heading heading;
     enum {

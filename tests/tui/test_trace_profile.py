@@ -19,4 +19,4 @@ class TraceProfile(Case):
             writer.runs(0, [etm.frames([(0x10, trace)])], END)
         terminal = Terminal(self.folder, self.env, [PROGRAM], (80, 24))
         self.addCleanup(terminal.close)
-        terminal.expect(rf"SAMPLES +INSNS *\n[\s\S]*{LONG_NAME[:20]}.* {execution.counts(execution.steps)[LONG_NAME]:,} *\n")
+        terminal.expect(rf"INSNS +OBJECT.*\n[\s\S]*{LONG_NAME[:20]}.* {execution.counts(execution.steps)[LONG_NAME]:,}  traced")

@@ -41,6 +41,13 @@ static void include(struct grid *grid, size_t column)
     grid->columns[grid->count++] = column;
 }
 
+/* In a trace that count matters more than the number of ranges, which a narrow screen may leave out. */
+static bool counts_instructions(const struct table *table)
+{
+    size_t weight = table_find(table, "weight");
+    return weight < table->count && text_same(table->columns[weight].heading.title, INSTRUCTIONS_TITLE);
+}
+
 /* The view's order for the screen, then the rest. On a narrow screen, the bar of data sources goes last. */
 static struct grid order_columns(const struct table *table)
 {
@@ -52,6 +59,8 @@ static struct grid order_columns(const struct table *table)
         size_t column = table_find(table, name);
         for (size_t k = 0; strcmp(name, "*") == 0 && k < table->grouping.key_count; k++)
             include(&grid, table_find_sample_column(table, table->grouping.keys[k]));
+        if (strcmp(name, "dso") == 0 && counts_instructions(table))
+            include(&grid, table_find(table, "weight"));
         if (column < table->count && (COLS >= WIDE || table->columns[column].heading.type != CELL_MIX))
             include(&grid, column);
         if (strcmp(name, "symbol") == 0 && !table->view->lists_samples)
