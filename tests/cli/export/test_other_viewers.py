@@ -1,13 +1,14 @@
 """The pprof and Perfetto exports of synthetic captures. tests/consumers/ gives the first to pprof itself."""
 
 import gzip
+import unittest
 from bisect import bisect_right
 from itertools import permutations
 from struct import pack
 
 from support import etm, pt, spe
 from support.binaries import Binary
-from support.case import Case
+from support.case import MACHINE, Case
 from support.execution import Execution, Flow
 from support.ordinary import CALLCHAIN, FIRST_ID, SOFTWARE, USER_MARK, Event, SampleWriter, data_src
 from support.perfdata import IDLE, Task, ns
@@ -206,6 +207,7 @@ class Calls:
         self.assertEqual({call[:2] for call in filtered}, {call[:2] for call in leaves})
 
 
+@unittest.skipUnless(MACHINE == "x86_64", "Debian has libipt only for x86")
 class IntelPtCalls(Calls, Exports):
     arch = "x86_64"
 
