@@ -8,7 +8,6 @@
 #include "store/file/pack.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,45 +94,57 @@ static void add_texts(struct buffer *message, const char *const *texts, size_t c
     }
 }
 
-/* All that a search makes paths from. */
-static void add_names(struct buffer *message, const struct catalog *catalog, const struct metadata *about)
+/* Replaces the message with its digest. */
+static void condense(struct buffer *message)
+{
+    uint32_t digest[DIGEST_BYTES / sizeof(uint32_t)];
+    sha1_buffer(message->at, message->count, digest);
+    message->count = 0;
+    buffer_add(message, digest, sizeof digest);
+}
+
+/* Of all that a search makes paths from. It is a hash chain, since 100,000 objects have many megabytes of
+ * names. */
+static void digest_names(struct buffer *message, const struct catalog *catalog, const struct metadata *about)
 {
     const char *texts[] = {about->symfs,   about->vmlinux,   about->kallsyms, about->kcore_dir,   about->host,
                            about->release, about->kernel_id, about->boot_id,  about->recording_id};
     buffer_varint(message, about->reach);
     add_texts(message, texts, LENGTH(texts));
+    condense(message);
     VEC_EACH (object, catalog->objects) {
         const char *own[] = {object->path,     object->build_id,   object->identity, object->note,
                              object->searched, object->unanswered, object->processes};
         add_texts(message, own, LENGTH(own));
         buffer_varint(message, (uint64_t)object->kind);
         buffer_varint(message, object->mapped_by);
+        condense(message);
     }
 }
 
-static void begin_message(struct buffer *message, const uint8_t key[KEY_BYTES], uint8_t pad)
+static void hash_under_key(struct buffer *digest, const uint8_t key[KEY_BYTES], uint8_t pad)
 {
-    message->count = 0;
+    struct buffer message = {0};
     for (size_t i = 0; i < KEY_BYTES; i++)
-        buffer_char(message, (char)(key[i] ^ pad));
+        buffer_char(&message, (char)(key[i] ^ pad));
+    buffer_add(&message, digest->at, digest->count);
+    condense(&message);
+    buffer_free(digest);
+    *digest = message;
 }
 
 /* HMAC, as in RFC 2104. */
 static char *compute(const uint8_t key[KEY_BYTES], const struct catalog *catalog,
                      const struct metadata *about)
 {
-    uint32_t digest[DIGEST_BYTES / sizeof(uint32_t)];
-    struct buffer message = {0};
-    begin_message(&message, key, 0x36);
-    add_names(&message, catalog, about);
-    sha1_buffer(message.at, message.count, digest);
-    begin_message(&message, key, 0x5C);
-    buffer_add(&message, digest, sizeof digest);
-    sha1_buffer(message.at, message.count, digest);
-    message.count = 0;
-    for (size_t i = 0; i < LENGTH(digest); i++)
-        buffer_format(&message, "%08" PRIx32, __builtin_bswap32(digest[i]));
-    return buffer_take(&message);
+    struct buffer digest = {0}, text = {0};
+    digest_names(&digest, catalog, about);
+    hash_under_key(&digest, key, 0x36);
+    hash_under_key(&digest, key, 0x5C);
+    for (size_t i = 0; i < digest.count; i++)
+        buffer_format(&text, "%02x", (uint8_t)digest.at[i]);
+    buffer_free(&digest);
+    return buffer_take(&text);
 }
 
 /* Either half is empty if its key is not to be had. */
