@@ -187,10 +187,10 @@ void jit_dumps_settle(struct jit_dumps *dumps, struct capture *capture)
 {
     const struct anonymous *anonymous = &capture->mappings.anonymous;
     for (size_t i = 0; i < anonymous->objects.count; i++) {
-        if (i == dumps->readings.count)
-            VEC_PUSH(dumps->readings, (struct dump_reading){0});
         if (!anonymous->spaces.at[anonymous->objects.at[i].space].dump)
             continue;
+        while (dumps->readings.count <= i)
+            VEC_PUSH(dumps->readings, (struct dump_reading){0});
         dumps->cache = dumps->cache ? dumps->cache : jitdump_cache_create();
         read_dump(dumps, capture, &anonymous->objects.at[i], &dumps->readings.at[i]);
     }
