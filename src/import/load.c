@@ -247,7 +247,7 @@ static bool build_temporary(struct loading *loading, struct error *error)
     if (fd < 0)
         return false;
     close(fd);
-    loading->loaded->temporary = true;
+    loading->loaded->temporary = loading->wanted.temporary = true;
     bool ok = build(loading, path, error);
     unlink(path);
     free(path);
@@ -340,6 +340,7 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
     struct loading loading = {.options = options, .loaded = loaded, .input.fd = -1, .progress = progress};
     enum store_identity identity = strcmp(options->file, "-") ? store_identify(options->file) : STORE_FOREIGN;
     bool ok = symbols_choose(&options->symbols, &loading.wanted, error);
+    loading.wanted.temporary = options->discards_store;
     if (ok && identity != STORE_FOREIGN && identity != STORE_ABSENT) {
         ok = open_given_store(&loading, error);
     } else if (ok &&

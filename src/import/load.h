@@ -12,6 +12,7 @@ struct load_options {
     struct capture_options capture;
     size_t jobs;
     bool rebuild;
+    bool discards_store; /* the caller will delete it */
     struct preview preview;
 };
 

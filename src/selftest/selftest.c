@@ -35,7 +35,8 @@ static bool record(const struct host *host, const char *output, int cancel, stru
 static bool judge(const char *recording, const char *store, struct buffer *report, bool *passed,
                   struct error *error)
 {
-    struct load_options options = {.file = recording, .store = store, .capture.every = 1, .jobs = 1};
+    struct load_options options = {
+        .file = recording, .store = store, .capture.every = 1, .jobs = 1, .discards_store = true};
     struct loaded loaded;
     if (!load_store(&options, &loaded, NULL, error))
         return false;

@@ -18,6 +18,7 @@ struct metadata {
     uint64_t reach; /* an enum search_reach */
     int64_t demangle;
     bool symfs_given;    /* in this run; not stored */
+    bool temporary;      /* nobody will open it again; not stored */
     int64_t times_agree; /* 1 if samples' times can be compared with those of maps */
     uint64_t wall_clock; /* added to a time, it gives nanoseconds since 1970; 0 if that is not known */
     uint64_t line_bytes, page_bytes; /* of the recording machine; 0 if not known. See granules.h */

@@ -151,7 +151,7 @@ static char *compute(const uint8_t key[KEY_BYTES], const struct catalog *catalog
 char *seal_make(sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata)
 {
     uint8_t key[KEY_BYTES];
-    char *of_user = find_key(true, key) ? compute(key, catalog, metadata) : NULL;
+    char *of_user = find_key(!metadata->temporary, key) ? compute(key, catalog, metadata) : NULL;
     char *of_file = find_file_key(db, key) ? compute(key, catalog, metadata) : NULL;
     char *seal = alloc_format("%s/%s", of_user ? of_user : "", of_file ? of_file : "");
     free(of_user);

@@ -9,7 +9,8 @@
 
 struct sqlite3;
 
-/* For the caller to free. Makes the key if there is none, and there is a place for one. */
+/* For the caller to free. Makes the key if there is none, there is a place for one, and the store will last.
+ */
 char *seal_make(struct sqlite3 *db, const struct catalog *catalog, const struct metadata *metadata);
 /* For what was just read from a store. Unless that is the user's, limits its reach, and moves its symbol
  * options to `unheeded`. */

@@ -144,7 +144,6 @@ class ThisMachine(Case):
     def test_one_cpu_and_a_kept_recording(self):
         copy = shutil.copy(PROGRAM, self.shared / "private-name")
         cpu = min(os.sched_getaffinity(0))
-        self.env["XDG_STATE_HOME"] = str(self.shared)  # for the key that seals stores
         done = subprocess.run([copy, "doctor", "--self-test", "-o", "kept.data"], cwd=self.folder, env=self.env, text=True,
                               capture_output=True, preexec_fn=lambda: os.sched_setaffinity(0, {cpu}), timeout=120)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
