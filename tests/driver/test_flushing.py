@@ -6,6 +6,8 @@ from driver.case import DriverCase
 
 SCRIPT = """
 calls() { awk '/Function call/ { for (i = 2; i <= NF; i++) sum += $i } END { print sum }' /proc/interrupts; }
+# The file's size would not do: under -C it also grows with the records of other tasks.
+lines_so_far() { cp perf.data copy.data; spescope export copy.data --view samples --columns cpu -o - 2>/dev/null | wc -l; }
 """
 SLOW = "operations_per_tick=65536"
 RINGS = "-m ,16M"  # so that none reaches its wake-up mark within a test
@@ -44,8 +46,8 @@ class Flushing(DriverCase):
                 self.machine(SLOW)
                 output, _ = self.shell(f"""
                     taskset -p 7 $$ >/dev/null
-                    crowd {kind} & await '[ -e crowded ]'; start {RINGS} {target}; more 50; written
-                    goal=$(($(wc -c < perf.data) + 100 * 64)); await '[ $(wc -c < perf.data) -gt $goal ]'
+                    crowd {kind} & await '[ -e crowded ]'; start {RINGS} {target}; more 50
+                    goal=$(written); echo $goal; await '[ $(lines_so_far) -gt $goal ]'
                     killall -9 spescope crowd""")
                 self.assertGreaterEqual(len(self.fetch()), int(output))
 
