@@ -44,7 +44,7 @@ class Flushing(DriverCase):
         for target, kind in ("-p $!", "spin"), ("-p $!", "fifo"), ("-C 3 -c 65536", "spin"), ("--per-thread -p $!", "spin"):
             with self.subTest(target=target, kind=kind):
                 self.machine(SLOW)
-                output, _ = self.shell(f"""
+                output, _ = self.shell(SCRIPT + f"""
                     taskset -p 7 $$ >/dev/null
                     crowd {kind} & await '[ -e crowded ]'; start {RINGS} {target}; more 50
                     goal=$(written); echo $goal; await '[ $(lines_so_far) -gt $goal ]'
