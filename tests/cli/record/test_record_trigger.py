@@ -19,7 +19,7 @@ class TriggerCase(Case):
     @classmethod
     def build(cls, name, source, *options):
         compiler = "g++" if source.endswith("pp") else "gcc"
-        subprocess.run([compiler, "-O1", "-g", "-pthread", "-o", name, SOURCES / source, *options], cwd=cls.shared, check=True)
+        subprocess.run([compiler, "-D_GNU_SOURCE", "-O1", "-g", "-pthread", "-o", name, SOURCES / source, *options], cwd=cls.shared, check=True)
         return cls.shared / name
 
     @classmethod

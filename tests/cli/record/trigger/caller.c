@@ -1,6 +1,5 @@
 /* Calls a trigger function in the ways that its arguments list, and prints the thread of each call.
  * Built with -DLIBRARY, it is the library, whose constructor makes one call. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -1,6 +1,5 @@
 /* A service whose workers answer quick requests, and now and then a slow one that computes and then sleeps.
  * usage: service SLOW_REQUESTS. For each it prints the thread, and the nanoseconds that the sleep took. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
