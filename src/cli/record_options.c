@@ -107,9 +107,10 @@ HANDLER(take_max_size)
 {
     char *unit;
     double number = strtod(value, &unit);
-    const char *units = "BKMGT", *found = !*unit    ? units
-                                          : unit[1] ? NULL
-                                                    : strchr(units, toupper((uint8_t)*unit));
+    const char *units = "BKMGT", *found = *unit ? strchr(units, toupper((uint8_t)*unit)) : units;
+    if (found && *unit && unit[1] &&
+        (found == units || (strcasecmp(unit + 1, "B") != 0 && strcasecmp(unit + 1, "iB") != 0)))
+        found = NULL;
     double bytes = found ? number * (double)(UINT64_C(1) << 10 * (found - units)) : 0;
     bool ok = bytes >= 1 && bytes < 1e18;
     options->request.trigger.max_bytes = ok ? (uint64_t)bytes : 0;

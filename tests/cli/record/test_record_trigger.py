@@ -229,7 +229,7 @@ class Limits(TriggerCase):
         self.assertIn("took snapshot 1", recorder.stderr.readline())
 
     def test_at_the_limit_the_command_runs_on(self):
-        for limit, kept in (("--max-snapshots", 2), 2), (("--max-size", "1K"), 1):
+        for limit, kept in (("--max-snapshots", 2), 2), (("--max-size", "1K"), 1), (("--max-size", "1kB"), 1):
             threads = self.record("mark", *limit, self.caller, "call", "thread", "fork", "call")
             self.assertEqual((self.hits(), self.health()["skipped_hits"]), (threads[:kept], 4 - kept))
             self.assertIn("limit on what is kept", self.log)
