@@ -23,7 +23,7 @@ def split(**fields):
 class Spilling(Case):
     def rows(self, *arguments):
         """Memory is measured from a fresh process, because a child's peak starts at that of its parent."""
-        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=open('rows.csv', 'w'));"
+        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=open('rows.csv', 'w'), stderr=open('notes', 'w'));"
                   "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
         command = [sys.executable, "-c", script, PROGRAM, *arguments, "--format", "csv"]
         peak = int(subprocess.check_output(command, cwd=self.folder, env=self.env))
