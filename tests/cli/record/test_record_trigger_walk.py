@@ -20,9 +20,11 @@ class SlowRequest(TriggerCase):
         service = self.build("service", "service.c", "-fno-omit-frame-pointer")
         command = next(line for line in blocks(section("triggers.md", "One slow request"), "text")[0].split("\n") if "record" in line)
         options = shlex.split(command.replace("latencyAddSample", "report_slow").split(" -p ")[0])[1:]
-        output, _ = self.run_program(*options, "-e", "cpu-clock:u", service, 2)
+        # Small copies of the stack, so that the rings hold enough for a recorder that is slowed by a sanitizer.
+        output, _ = self.run_program(*options, "--call-graph", "dwarf,1024", "-e", "cpu-clock:u", service, 2)
         self.assertEqual(self.hits(), output.split()[::2])
-        has_stacks = not self.health().get("off_cpu_without_stack")
+        health = self.health()
+        has_stacks = health.get("off_cpu_without_stack", 0) < health["off_cpu"]
 
         for number, slept in enumerate(map(int, output.split()[1::2]), 1):
             rows = self.report("--view", "hit", "--filter", f"snapshot={number}")
