@@ -37,7 +37,7 @@ static void read_thread(const struct events *events, struct perf_task task, uint
                      ? host_read("/proc/%d/task/%d/stat", task.pid, task.tid)
                      : NULL;
     const char *name_end = line ? strrchr(line, ')') : NULL, *space = name_end ? strchr(name_end, ' ') : NULL;
-    char state = space ? space[1] : 'X';
+    int state = space ? (uint8_t)space[1] : 'X';
     for (int field = STATE_FIELD; space && field < PROCESSOR_FIELD; field++)
         space = strchr(space + 1, ' ');
     if (space && state != 'Z' && state != 'X') {
