@@ -137,14 +137,14 @@ class Explorer:
         self.shell(f"""
             tmux -u new-session -d -x 80 -y 24 'spescope browse --live -S -m ,32K -e {self.event} -- ./player 1 -1; echo status=$?; sleep 600'
             await 'screen | grep -q "rings hold 0\\\\.[0-9]* s"'; sleep 1
-            tmux send-keys F5; await 'screen | grep -q "every_third  *traced"'
+            tmux send-keys F5; await 'screen | grep -q "every_third .* traced"'
             tmux send-keys q; await 'screen | grep -q status=0'""")
 
     def test_views_fill_while_streaming(self):
         self.machine()
         self.shell(f"""
             tmux -u new-session -d -x 80 -y 24 'spescope browse --live -e {self.event} -- sh -c "./player 1 2; sleep 600"'
-            await 'screen | grep -q "every_third  *traced  .*{self.once["every_third"] * 2:,}"'
+            await 'screen | grep -q "every_third  *{self.once["every_third"] * 2:,}  traced"'
             screen | grep -q REC""")
 
 
