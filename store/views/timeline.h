@@ -9,7 +9,8 @@ struct timeline_cell {
     bool gap; /* trace was lost here */
     /* With `has_states`. What these lack of the interval is not known, or is outside the thread's life. */
     uint64_t running_ns, waiting_ns, blocked_ns;
-    uint64_t longest_at, longest_ns; /* the off-CPU sample that covers most of the cell, as the filter clips it */
+    uint64_t longest_at,
+        longest_ns; /* the off-CPU sample that covers most of the cell, as the filter clips it */
 };
 
 struct timeline_lane {
