@@ -9,17 +9,22 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-/* More than this would only multiply each query's tables. */
 enum {
-    QUERY_JOBS_LIMIT = 8
+    FEW_JOBS = 8,
+    /* A thread's connection, scan and tables cost as much as reading some blocks, so each one beyond those
+     * few needs its share. */
+    BLOCKS_PER_JOB = 32,
+    FILES_PER_CONNECTION = 4, /* of those that the process may open: binaries and spills need the others */
 };
 
 struct connection {
     pthread_mutex_t own_lock, *lock;
     sqlite3 *db;
     sqlite3_blob *blob;
+    bool is_unavailable; /* so its job uses the first */
 };
 
 enum store_identity store_identify(const char *path)
@@ -73,7 +78,7 @@ static bool add_block(struct store *store, sqlite3_stmt *select)
     };
     store_add_block(store, block);
     return sqlite3_column_int64(select, 0) == (int64_t)store->blocks.count - 1 && samples > 0 &&
-           samples <= BLOCK_ROWS && store->samples <= UINT32_MAX;
+           samples <= BLOCK_ROWS;
 }
 
 static bool load_blocks(struct store *store, sqlite3 *db, struct error *error)
@@ -97,36 +102,63 @@ static bool is_same_store(const struct store *store, sqlite3 *db)
     return same;
 }
 
-/* All are opened now: later the name may lead to a newer store, or to none. */
+static sqlite3 *open_to_scan(const char *path, struct error *error)
+{
+    sqlite3 *db = db_open_to_read(path, error);
+    if (db && db_run(db, "PRAGMA cache_size = 16; PRAGMA cell_size_check = ON", error))
+        return db;
+    sqlite3_close(db);
+    return NULL;
+}
+
+static void create_connections(struct store *store, sqlite3 *first, size_t jobs)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    store->jobs = MIN(jobs, MAX(store->blocks.count / BLOCKS_PER_JOB, FEW_JOBS));
+    store->connections = alloc_zeroed(store->jobs, sizeof *store->connections);
+    for (size_t job = 0; job < store->jobs; job++)
+        store->connections[job] =
+            (struct connection){PTHREAD_MUTEX_INITIALIZER, &store->connections[job].own_lock,
+                                .is_unavailable = job >= files.rlim_cur / FILES_PER_CONNECTION};
+    store->connections[0].db = first;
+}
+
 static bool connect(struct store *store, size_t jobs, struct error *error)
 {
     sqlite3_close(db_open(store->path, NULL, error)); /* rolls back a change that was killed */
-    while (store->jobs < jobs) {
-        sqlite3 *db = db_open_to_read(store->path, error);
-        bool first = store->jobs == 0;
-        if (!first && (!db || !is_same_store(store, db))) {
+    sqlite3 *db = open_to_scan(store->path, error);
+    bool ok = db && db_run(db, "BEGIN", error) && schema_load(db, &store->catalog, &store->metadata, error) &&
+              load_blocks(store, db, error) && db_run(db, "COMMIT", error);
+    create_connections(store, db, jobs);
+    return ok;
+}
+
+/* A job opens its own connection when it first reads. By then the name may lead to a newer store, or to none;
+ * the first connection still has the file. */
+static struct connection *lock_connection(struct store *store, size_t job)
+{
+    struct connection *own = &store->connections[job];
+    pthread_mutex_lock(own->lock);
+    if (!own->db && !own->is_unavailable) {
+        sqlite3 *db = open_to_scan(store->path, &(struct error){""});
+        own->is_unavailable = !db || !is_same_store(store, db);
+        if (own->is_unavailable)
             sqlite3_close(db);
-            return true;
-        }
-        if (!db)
-            return false;
-        struct connection *connection = &store->connections[store->jobs++];
-        *connection = (struct connection){PTHREAD_MUTEX_INITIALIZER, &connection->own_lock, db, NULL};
-        if (!db_run(db, "PRAGMA cache_size = 16; PRAGMA cell_size_check = ON", error))
-            return false;
-        if (first &&
-            !(db_run(db, "BEGIN", error) && schema_load(db, &store->catalog, &store->metadata, error) &&
-              load_blocks(store, db, error) && db_run(db, "COMMIT", error)))
-            return false;
+        else
+            own->db = db;
     }
-    return true;
+    if (own->db)
+        return own;
+    pthread_mutex_unlock(own->lock);
+    pthread_mutex_lock(store->connections->lock);
+    return store->connections;
 }
 
 static struct store *create(const char *path)
 {
     struct store *store = alloc_zeroed(1, sizeof *store);
     *store = (struct store){.path = alloc_string(path), .start_ns = UINT64_MAX};
-    store->connections = alloc_zeroed(QUERY_JOBS_LIMIT, sizeof *store->connections);
     return store;
 }
 
@@ -138,7 +170,8 @@ struct store *store_borrow(const char *path, struct shared_connection shared_con
     store->shared_connection = shared_connection;
     store->metadata = metadata_copy(metadata);
     catalog_copy(&store->catalog, catalog);
-    for (; store->jobs < MIN(jobs, QUERY_JOBS_LIMIT); store->jobs++)
+    store->connections = alloc_zeroed(FEW_JOBS, sizeof *store->connections);
+    for (; store->jobs < MIN(jobs, FEW_JOBS); store->jobs++) /* more would only wait for the lock */
         store->connections[store->jobs] =
             (struct connection){.lock = shared_connection.lock, .db = shared_connection.db};
     return store;
@@ -155,7 +188,7 @@ struct store *store_open(const char *path, size_t jobs, struct error *error)
         return NULL;
     }
     struct store *store = create(path);
-    if (connect(store, MIN(jobs, QUERY_JOBS_LIMIT), error))
+    if (connect(store, jobs, error))
         return store;
     store_fail(store, error);
     store_close(store);
@@ -181,8 +214,7 @@ struct store *store_adopt(sqlite3 *db, struct error *error)
     const char *path = sqlite3_db_filename(db, "main");
     struct store *store = create(path ? path : "");
     store->borrowed = true;
-    store->connections[store->jobs++] =
-        (struct connection){PTHREAD_MUTEX_INITIALIZER, &store->connections->own_lock, db, NULL};
+    create_connections(store, db, 1);
     if (schema_load(db, &store->catalog, &store->metadata, error) && load_blocks(store, db, error))
         return store;
     store_fail(store, error);
@@ -280,8 +312,7 @@ static bool read_block(struct connection *connection, size_t id, uint32_t fields
 bool store_read_block(struct store *store, size_t job, size_t id, uint32_t fields, struct block *block,
                       struct buffer *bytes, struct error *error)
 {
-    struct connection *connection = &store->connections[job];
-    pthread_mutex_lock(connection->lock);
+    struct connection *connection = lock_connection(store, job);
     bool ok =
         read_block(connection, id, fields, block, bytes, error) &&
         (block->rows == store->blocks.at[id].samples || FAIL(error, "block %zu is not the one listed", id));
@@ -289,6 +320,37 @@ bool store_read_block(struct store *store, size_t job, size_t id, uint32_t field
         close_blob(connection);
     pthread_mutex_unlock(connection->lock);
     return ok || store_fail(store, error);
+}
+
+static bool read_blob(sqlite3 *db, const char *table, int64_t id, struct buffer *bytes, struct error *error)
+{
+    sqlite3_blob *blob = NULL;
+    bool ok = sqlite3_blob_open(db, "main", table, "data", id, 0, &blob) == SQLITE_OK || db_fail(db, error);
+    size_t size = ok ? (size_t)sqlite3_blob_bytes(blob) : 0;
+    bytes->count = 0;
+    ok = ok && (size <= BLOCK_SIZE_LIMIT || size <= db_size(db) ||
+                FAIL(error, "a row of %s is larger than the file", table));
+    ok = ok && read_up_to(&(struct connection){.db = db, .blob = blob}, bytes, size, error);
+    sqlite3_blob_close(blob);
+    return ok;
+}
+
+bool store_read_blob(struct store *store, size_t job, const char *table, int64_t id, struct buffer *bytes,
+                     struct error *error)
+{
+    struct connection *connection = lock_connection(store, job);
+    bool ok = read_blob(connection->db, table, id, bytes, error);
+    pthread_mutex_unlock(connection->lock);
+    return ok || store_fail(store, error);
+}
+
+bool store_read(struct store *store, bool (*read)(void *context, sqlite3 *db, struct error *error),
+                void *context, struct error *error)
+{
+    struct connection *connection = lock_connection(store, 0);
+    bool ok = read(context, connection->db, error);
+    pthread_mutex_unlock(connection->lock);
+    return ok;
 }
 
 void store_end_reading(struct store *store, size_t job)

@@ -44,7 +44,7 @@ struct store {
     VEC(struct block_info) blocks; /* by id */
     uint64_t samples, start_ns, end_ns;
     uint32_t fields; /* that any sample has */
-    size_t jobs;     /* threads for one query, each with a connection */
+    size_t jobs;     /* threads for one query; a small store has work for only a few */
     struct connection *connections;
     bool growing;  /* a view of one that is still being written, which has no index yet */
     bool borrowed; /* its connections are not its own to close */
@@ -75,6 +75,12 @@ bool store_save_symbols(struct store *store, struct error *error);
 /* Reads as much of a block as holds `fields`. `job` is below store->jobs. */
 bool store_read_block(struct store *store, size_t job, size_t id, uint32_t fields, struct block *block,
                       struct buffer *bytes, struct error *error);
+/* Replaces `bytes` with the column `data` of a row of a table. BLOCK_SLACK zeros follow them. */
+bool store_read_blob(struct store *store, size_t job, const char *table, int64_t id, struct buffer *bytes,
+                     struct error *error);
+/* Runs `read` on the first connection, under its lock. */
+bool store_read(struct store *store, bool (*read)(void *context, struct sqlite3 *db, struct error *error),
+                void *context, struct error *error);
 /* Gives up the file lock that reading holds from one block to the next. */
 void store_end_reading(struct store *store, size_t job);
 /* See index_mark. */

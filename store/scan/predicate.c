@@ -211,6 +211,11 @@ uint32_t predicate_fields(const struct predicate *predicate)
     return predicate->fields;
 }
 
+const uint8_t *predicate_rows(const struct predicate *predicate, enum field field)
+{
+    return predicate->rows[field];
+}
+
 static void apply_rows(const uint8_t *matches, const uint64_t *rows, size_t count, uint8_t *restrict keep)
 {
     for (size_t i = 0; i < count; i++)

@@ -10,4 +10,6 @@ void predicate_destroy(struct predicate *predicate);
 bool predicate_may_match(const struct predicate *predicate, size_t block);
 /* The fields that it reads, as 1 << field. */
 uint32_t predicate_fields(const struct predicate *predicate);
+/* For each catalog row that a field can refer to, whether it matches. NULL if no term goes by them. */
+const uint8_t *predicate_rows(const struct predicate *predicate, enum field field);
 void predicate_apply(const struct predicate *predicate, struct scan *scan);

@@ -138,6 +138,18 @@ bool scan_read(struct scan *scan, uint32_t fields, struct error *error)
     return true;
 }
 
+void scan_supply(struct scan *scan, size_t rows, uint32_t fields, uint32_t sparse)
+{
+    scan->block = (struct block){.rows = rows, .fields = fields};
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        if (fields >> field & 1)
+            scan->block.columns[field] = (struct block_column){
+                .count = sparse >> field & 1 ? 0 : (uint16_t)rows, .greatest = UINT64_MAX};
+    scan->count = rows;
+    scan->unpacked = fields;
+    scan->selections++;
+}
+
 void scan_select(struct scan *scan)
 {
     predicate_apply(scan->predicate, scan);
@@ -227,7 +239,7 @@ struct block_cursor *scan_begin(struct session *session, const struct scan_plan 
         unwanted |= 1U << FIELD_STATE;
     for (size_t id = 0; id < session->store->blocks.count; id++)
         if ((session->store->blocks.at[id].fields & (unwanted | needed)) == needed &&
-            predicate_may_match(predicate, id))
+            !(plan->skipped && plan->skipped[id]) && predicate_may_match(predicate, id))
             VEC_PUSH(cursor->blocks,
                      (struct ranked_block){
                          plan->rank ? plan->rank(plan->context, &session->store->blocks.at[id]) : 0, id});

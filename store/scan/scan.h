@@ -50,8 +50,9 @@ struct scan_plan {
     /* Called for each block that may match. It calls scan_load if it wants more than the block's totals. */
     bool (*visit)(void *context, struct scan *scan, struct error *error);
     void *context;
-    bool whole_intervals; /* a filter on time does not clip them: see intervals.h */
-    bool with_running;    /* intervals of running time are visited too, and nothing but intervals */
+    const uint8_t *skipped; /* optional: a flag for each block that is not to be visited */
+    bool whole_intervals;   /* a filter on time does not clip them: see intervals.h */
+    bool with_running;      /* intervals of running time are visited too, and nothing but intervals */
 };
 
 /* Entries of branch stacks are visited, beside the samples, only under a filter that asks for op=branch
@@ -78,6 +79,9 @@ bool scan_load(struct scan *scan, uint32_t fields, struct error *error);
 /* Its two steps, for those who narrow the selection in between. */
 bool scan_read(struct scan *scan, uint32_t fields, struct error *error);
 void scan_select(struct scan *scan);
+/* In place of scan_read, for rows that are in no block. The caller has put their values in scan->fields, and
+ * for the `sparse` ones among those `fields`, which are present. */
+void scan_supply(struct scan *scan, size_t rows, uint32_t fields, uint32_t sparse);
 /* Valid until the selection changes. Row numbers are always within the catalog. */
 struct vector scan_field(struct scan *scan, enum field field);
 /* The same, but it may also use `room`. The column must be ready: see column_prepare. */
