@@ -141,7 +141,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
                    hash_mix(hash_mix(times.values[i], keys[i % BATCH][1]), addresses[i]), moved,
                    moved && !missed[i]);
     }
-    if (search->recent.parts[scan->job].keys.count > RECENT_LIMIT / search->recent.jobs)
+    if (search->recent.parts[scan->job].keys.count > MAX(RECENT_LIMIT / search->recent.jobs, BLOCK_ROWS / 4))
         flush_recent(search, scan->job);
     return !search->overflowed || FAIL(error, "too many accesses");
 }

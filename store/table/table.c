@@ -67,6 +67,7 @@ void table_destroy(struct table *table)
     for (size_t i = 0; i < TABLE_COLUMNS; i++)
         string_pool_free(&table->texts[i]);
     stack_texts_destroy(table->stacks);
+    free(table->kept_texts);
     filter_free(&table->filter);
     filter_free(&table->before.filter);
     filter_free(&table->as_typed[BEFORE]);

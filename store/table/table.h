@@ -83,12 +83,15 @@ struct table {
     size_t count;        /* with those that follow */
     bool own_columns, own_order;
     bool side_by_side;
-    size_t sort; /* TABLE_COLUMNS for the rows' own order */
+    bool uncounted; /* its reader knows the totals and where the window lies, so a view need not count rows
+                       outside it */
+    size_t sort;    /* TABLE_COLUMNS for the rows' own order */
     bool descending;
     size_t key_words, row_words;
     struct session *session;
     struct string_pool texts[TABLE_COLUMNS]; /* of columns whose texts are not the store's */
     struct stack_texts *stacks;              /* likewise, in a diff */
+    void *kept_texts;                        /* or those of all columns, if its rows were kept in the store */
     struct buffer note;                      /* a few sentences on what it is short of; safe to print */
     struct buffer weight_unit;               /* what its weights count, if it has any; safe to print */
     char weight_title[32];

@@ -73,6 +73,8 @@ struct view {
     bool selects_exactly; /* the view that a row opens shows its samples and no others */
     bool names_any_frame; /* a term that asks for a symbol means a function anywhere on the call path */
     bool shows_off_cpu;   /* time off the CPU is among its events, though the filter does not ask for it */
+    bool is_kept;         /* its rows cost scans and are few, so the store keeps them: see kept_rows.h */
+    bool needs_types;     /* `next` or `why_empty` look at them, though the rows were kept */
     bool whole;           /* a report prints every row */
 };
 
