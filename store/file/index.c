@@ -2,15 +2,34 @@
 
 #include "decode/base/bytes.h"
 
-static void note_rows(struct postings *postings, const struct batch *batch, const struct block *block,
-                      enum field field, uint64_t id)
+static void list_rows(struct index_rows *list, const struct batch *batch, const struct block *block,
+                      enum field field)
 {
     const struct block_column *column = &block->columns[field];
     const uint64_t *rows = batch->values[field];
-    while (postings->by_row.count <= column->greatest)
-        VEC_PUSH(postings->by_row, (struct posting){0});
+    uint32_t recent[1024];
+    memset(recent, 0xFF, sizeof recent);
+    size_t listed = 0;
     for (size_t i = 0, count = column->least == column->greatest ? 1 : batch->count; i < count; i++) {
-        struct posting *posting = &postings->by_row.at[rows[i]];
+        uint32_t row = (uint32_t)rows[i];
+        if (recent[row % LENGTH(recent)] != row)
+            list->at[listed++] = recent[row % LENGTH(recent)] = row;
+    }
+    list->count = listed;
+}
+
+void index_entry_make(struct index_entry *entry, const struct batch *batch, const struct block *block)
+{
+    list_rows(&entry->origins, batch, block, FIELD_ORIGIN);
+    list_rows(&entry->tasks, batch, block, FIELD_TASK);
+}
+
+static void note_rows(struct postings *postings, const struct index_rows *rows, uint64_t id)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        while (postings->by_row.count <= rows->at[i])
+            VEC_PUSH(postings->by_row, (struct posting){0});
+        struct posting *posting = &postings->by_row.at[rows->at[i]];
         if (posting->last <= id) {
             buffer_varint(&posting->gaps, id + 1 - posting->last);
             posting->last = id + 1;
@@ -18,11 +37,10 @@ static void note_rows(struct postings *postings, const struct batch *batch, cons
     }
 }
 
-void index_note(struct index_builder *index, const struct batch *batch, const struct block *block,
-                uint64_t id)
+void index_note(struct index_builder *index, const struct index_entry *entry, uint64_t id)
 {
-    note_rows(&index->origins, batch, block, FIELD_ORIGIN, id);
-    note_rows(&index->tasks, batch, block, FIELD_TASK, id);
+    note_rows(&index->origins, &entry->origins, id);
+    note_rows(&index->tasks, &entry->tasks, id);
 }
 
 static bool insert_row(sqlite3_stmt *insert, const int64_t keys[4], const struct posting *posting,

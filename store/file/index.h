@@ -22,9 +22,17 @@ struct index_builder {
     struct postings origins, tasks;
 };
 
+/* The catalog rows that one block refers to, seldom more than once each. */
+struct index_entry {
+    struct index_rows {
+        size_t count;
+        uint32_t at[BLOCK_ROWS];
+    } origins, tasks;
+};
+
+void index_entry_make(struct index_entry *entry, const struct batch *batch, const struct block *block);
 /* Blocks must come in the order of their ids. */
-void index_note(struct index_builder *index, const struct batch *batch, const struct block *block,
-                uint64_t id);
+void index_note(struct index_builder *index, const struct index_entry *entry, uint64_t id);
 bool index_save(const struct index_builder *index, sqlite3 *db, const struct catalog *catalog,
                 struct error *error);
 void index_free(struct index_builder *index);

@@ -3,6 +3,7 @@
 #include "decode/os/file.h"
 #include "store/file/index.h"
 #include "store/file/schema.h"
+#include "store/file/write_behind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +18,7 @@ _Static_assert((int)BATCH_ROWS <= BLOCK_ROWS && (int)FIELD_COUNT <= BLOCK_FIELDS
 struct writer {
     char *path, *temporary;
     int fd; /* holds the lock */
+    struct write_behind *file;
     bool committed;
     atomic_size_t peeks;  /* that are open; they share the connection */
     pthread_mutex_t lock; /* over all that follows */
@@ -76,7 +78,8 @@ static bool claim_temporary(struct writer *writer, struct progress *progress, st
 static bool create_schema(struct writer *writer, bool is_small, struct error *error)
 {
     /* The lock is ours already, and the rename does a journal's job. */
-    sqlite3 *db = writer->db = db_open(writer->temporary, "unix-none", error);
+    writer->file = write_behind_create(writer->fd);
+    sqlite3 *db = writer->db = db_open(writer->temporary, write_behind_vfs(writer->file), error);
     return db && db_run(db, is_small ? "PRAGMA page_size = 2048" : "PRAGMA page_size = 16384", error) &&
            db_run(db,
                   "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
@@ -133,16 +136,36 @@ struct writer *writer_open_scratch(struct error *error)
     return writer;
 }
 
+static void drop_contents(struct writer *writer)
+{
+    sqlite3_finalize(writer->insert_block);
+    sqlite3_finalize(writer->insert_data);
+    sqlite3_close(writer->db);
+    write_behind_destroy(writer->file);
+    index_free(&writer->index);
+    VEC_FREE(writer->blocks);
+    writer->insert_block = writer->insert_data = NULL;
+    writer->db = NULL;
+    writer->file = NULL;
+    writer->samples = 0;
+    writer->failed = false;
+}
+
+bool writer_restart(struct writer *writer, struct error *error)
+{
+    drop_contents(writer);
+    bool emptied = ftruncate(writer->fd, 0) == 0 || FAIL_ERRNO(error, "emptying it");
+    return (emptied && create_schema(writer, false, error)) || fail(writer, error);
+}
+
 static void release(void *context)
 {
     struct writer *writer = context;
     if (writer->peeks--)
         return;
-    sqlite3_finalize(writer->insert_block);
-    sqlite3_finalize(writer->insert_data);
-    sqlite3_close(writer->db);
-    index_free(&writer->index);
-    VEC_FREE(writer->blocks);
+    drop_contents(writer);
+    if (writer->fd >= 0)
+        close(writer->fd);
     free(writer->path);
     free(writer->temporary);
     free(writer);
@@ -207,18 +230,21 @@ bool writer_add(struct writer *writer, const struct batch *batch, uint64_t posit
     block_encode(&input, scratch);
     struct block block;
     block_parse(&block, (const uint8_t *)scratch->at, scratch->count);
+    struct index_entry entry;
+    index_entry_make(&entry, batch, &block);
+    uint64_t end_ns = latest_time(batch, &block);
 
     pthread_mutex_lock(&writer->lock);
     /* After one failure SQLite has dropped the transaction, and would report that instead of the cause. */
     if (!writer->failed) {
-        index_note(&writer->index, batch, &block, writer->blocks.count);
-        writer->failed =
-            !insert_block(writer, &block, position, latest_time(batch, &block), scratch, &writer->failure);
+        index_note(&writer->index, &entry, writer->blocks.count);
+        writer->failed = !insert_block(writer, &block, position, end_ns, scratch, &writer->failure);
     }
     bool failed = writer->failed;
     if (failed)
         *error = writer->failure;
     pthread_mutex_unlock(&writer->lock);
+    write_behind_drain(writer->file);
     return !failed || fail(writer, error);
 }
 
@@ -230,9 +256,10 @@ sqlite3 *writer_connection(struct writer *writer)
 /* The mark that says "a store" is written last and alone, so that a temporary file never passes for one. */
 static bool seal(struct writer *writer, struct error *error)
 {
-    char *mark = alloc_format("COMMIT; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+    char *mark = alloc_format("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
                               STORE_APPLICATION_ID, STORE_VERSION);
-    bool ok = db_run(writer->db, mark, error);
+    bool ok = db_run(writer->db, "COMMIT", error) && write_behind_finish(writer->file, error) &&
+              db_run(writer->db, mark, error);
     free(mark);
     /* A network file system reports a full disk when a descriptor is closed. There is no fsync: what a power
      * cut loses fails its checks, and can be made again. */
@@ -246,6 +273,10 @@ static bool put_in_place(struct writer *writer, struct error *error)
     char *journal = alloc_format("%s-journal", writer->path);
     unlink(journal);
     free(journal);
+    /* ext4 does this itself when a file replaces another, but not for space that was allocated ahead. */
+    struct stat replaced;
+    if (stat(writer->path, &replaced) == 0 && replaced.st_size)
+        sync_file_range(writer->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     writer->committed = rename(writer->temporary, writer->path) == 0;
     return writer->committed || FAIL_ERRNO(error, "renaming");
 }
@@ -264,10 +295,7 @@ void writer_close(struct writer *writer)
 {
     if (!writer)
         return;
-    int fd = writer->fd;
-    if (fd >= 0 && !writer->committed)
+    if (writer->fd >= 0 && !writer->committed)
         unlink(writer->temporary);
     release(writer);
-    if (fd >= 0)
-        close(fd);
 }

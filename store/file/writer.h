@@ -19,6 +19,8 @@ struct writer *writer_open_scratch(struct error *error);
  * those with the lower `position` come first, whatever order they were added in. */
 bool writer_add(struct writer *writer, const struct batch *batch, uint64_t position, struct buffer *scratch,
                 struct error *error);
+/* Forgets every block. No thread may be adding, and no view open. */
+bool writer_restart(struct writer *writer, struct error *error);
 /* The blocks so far, as a store that can be read while more are added, and after the writer is closed. */
 struct store *writer_read_view(struct writer *writer, const struct catalog *catalog,
                                const struct metadata *metadata, size_t jobs);
