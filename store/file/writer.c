@@ -26,7 +26,6 @@ struct writer {
     sqlite3_stmt *insert_block, *insert_data;
     struct index_builder index;
     VEC(struct block_info) blocks;
-    uint64_t samples;
     bool failed;
     struct error failure;
 };
@@ -147,7 +146,6 @@ static void drop_contents(struct writer *writer)
     writer->insert_block = writer->insert_data = NULL;
     writer->db = NULL;
     writer->file = NULL;
-    writer->samples = 0;
     writer->failed = false;
 }
 
@@ -215,9 +213,6 @@ static bool insert_block(struct writer *writer, const struct block *block, uint6
                                                  (uint32_t)block->rows, (uint32_t)(block->rows - time->count),
                                                  block->fields});
     sqlite3_bind_blob64(data, 2, bytes->at, bytes->count, SQLITE_STATIC);
-    writer->samples += block->rows;
-    if (writer->samples > UINT32_MAX)
-        return FAIL(error, "a store holds at most %u samples; thin the capture with --every", UINT32_MAX);
     return db_insert(row, error) && db_insert(data, error);
 }
 
