@@ -84,6 +84,43 @@ void split_units_locate(struct image *image, const char *path, char *const *symf
     }
 }
 
+/* libdw tries the name beside the debug file, and then in the folder of the compilation. */
+static void list_dwo_places(Dwarf_Die *skeleton, const char *debug,
+                            void (*visit)(void *context, const char *path), void *context)
+{
+    Dwarf_Attribute attribute;
+    unsigned which = dwarf_hasattr(skeleton, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name;
+    const char *name = dwarf_formstring(dwarf_attr(skeleton, which, &attribute));
+    const char *folders[] = {".", dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute))};
+    for (size_t i = 0; name && i < LENGTH(folders) && folders[i]; i++) {
+        int beside = folders[i][0] == '/' ? 0 : (int)(text_basename(debug) - debug);
+        char *path =
+            name[0] == '/' ? alloc_string(name) : alloc_format("%.*s%s/%s", beside, debug, folders[i], name);
+        visit(context, path);
+        free(path);
+    }
+}
+
+bool split_units_list_places(struct image *image, void (*visit)(void *context, const char *path),
+                             void *context)
+{
+    if (!image->dwarf || !image->debug)
+        return false;
+    char *debug = realpath(image->debug->path, NULL);
+    bool is_split = false;
+    uint8_t type;
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL; dwarf_get_units(image->dwarf, at, &at, NULL, &type, &unit, NULL) == 0;) {
+        is_split |= type == DW_UT_skeleton;
+        if (type == DW_UT_skeleton)
+            list_dwo_places(&unit, debug ? debug : image->debug->path, visit, context);
+    }
+    for (size_t i = 0; is_split && i < image->packages.count; i++)
+        visit(context, image->packages.at[i]->path);
+    free(debug);
+    return true;
+}
+
 /* DWARF 5, section 7.3.5.3. Version 2 is GNU's earlier form of the same. */
 static bool read_index(struct package *package)
 {

@@ -20,6 +20,10 @@ struct unit_contents {
 /* Notes where packages may be: beside the file that ran at `path`, its debug file, and in the folders of
  * `symfs`, which ends with NULL. */
 void split_units_locate(struct image *image, const char *path, char *const *symfs);
+/* Gives `visit` each path at which the rest of a skeleton is looked for. False if the image's DWARF has not
+ * been opened yet. */
+bool split_units_list_places(struct image *image, void (*visit)(void *context, const char *path),
+                             void *context);
 /* Of any unit of image_dwarf. A package is believed only for units whose ID it has. */
 struct unit_contents split_units_contents(struct image *image, Dwarf_Die *unit);
 /* dwarf_ranges, for an entry of those contents. */

@@ -38,11 +38,20 @@ uint64_t lookup_file_stamp(const char *path)
     return hash_words(words, LENGTH(words)) | UINT64_C(1) << 63;
 }
 
+uint64_t lookup_add_place(struct buffer *places, const char *path)
+{
+    uint64_t stamp = lookup_file_stamp(path);
+    buffer_add(places, path, strlen(path) + 1);
+    buffer_add(places, &stamp, sizeof stamp);
+    return stamp;
+}
+
 bool lookup_look(struct lookup *lookup, const char *path)
 {
     if (!reach_allows(lookup->search, path))
         return false;
-    uint64_t stamp = lookup_file_stamp(path);
+    struct buffer *places = lookup->memory->places;
+    uint64_t stamp = places ? lookup_add_place(places, path) : lookup_file_stamp(path);
     buffer_format(&lookup->searched, "%s\n", path);
     lookup->stamp = hash_mix(lookup->stamp, stamp);
     return stamp;

@@ -22,6 +22,7 @@ struct search_memory {
     VEC(struct read_kallsyms *) kallsyms;
     VEC(struct shared_functions *) perf_maps; /* the last few, latest last */
     struct jitdump_cache *jitdumps;           /* NULL until one is read */
+    struct buffer *places;                    /* optional and borrowed: gets every place that is looked at */
 };
 
 struct lookup {
@@ -59,6 +60,8 @@ char **lookup_symfs_folders(const struct symbol_search *search);
 uint64_t lookup_first_stamp(const struct object *object, const struct symbol_search *search);
 /* Changes with the file, and is 0 if there is none. */
 uint64_t lookup_file_stamp(const char *path);
+/* Appends the path, a NUL, and the 8 bytes of its stamp, which it returns. */
+uint64_t lookup_add_place(struct buffer *places, const char *path);
 /* Notes the place, and says whether anything is there. */
 bool lookup_look(struct lookup *lookup, const char *path);
 PRINTF(4, 5)
