@@ -33,7 +33,7 @@ COMMON = Struct("<BQ BI 2s BH BH BH")
 DATA = Struct("<BQ BH")
 
 
-def record_of(sample: Sample) -> bytes:
+def record_of(sample: Sample, pid: int = PID) -> bytes:
     issue = 1 + sample.noise % 4
     events, total, rest = spe.RETIRED, issue + 1, b""
     if sample.size:
@@ -45,7 +45,7 @@ def record_of(sample: Sample) -> bytes:
     elif sample.operation in (BRANCH, CONDITIONAL):
         events |= spe.NOT_TAKEN * (sample.operation == CONDITIONAL and sample.address == sample.pc + 4)
         rest = spe.address(1, spe.code(sample.address))
-    common = COMMON.pack(0xB0, spe.code(sample.pc), 0x65, PID + sample.thread, OPERATION_PACKETS[sample.operation], 0x52, events,
+    common = COMMON.pack(0xB0, spe.code(sample.pc), 0x65, pid + sample.thread, OPERATION_PACKETS[sample.operation], 0x52, events,
                          0x99, issue, 0x98, total)
     return common + rest + spe.timestamp(sample.time)
 
@@ -72,6 +72,18 @@ def write_stacks(run: Run, writer: SampleWriter) -> None:
         writer.sample(Task(PID, PID + stack.thread), stack.time, stack.pc, cpu=stack.thread, period=run.stack_cycles, words=[len(chain), *chain])
 
 
+def write_process(run: Run, writer: Writer, pid: int = PID) -> None:
+    """Its name, threads and mappings."""
+    writer.name(Task(pid, pid), run.program.name[:15], execs=True)
+    for number, thread in enumerate(run.threads[1:], 1):
+        writer.fork(Task(pid, pid + number), Task(pid, pid + thread.parent), thread.time)
+    for mapping in run.mappings:
+        writer.map(pid, mapping.start, mapping.length, mapping.name, mapping.time or None, offset=mapping.offset,
+                   data=not mapping.is_code)
+        if mapping.is_code and Path(mapping.name).is_file() and (build_id := Binary(Path(mapping.name)).build_id):
+            writer.build_ids[mapping.name] = build_id
+
+
 def write_capture(run: Run, path: Path) -> None:
     records: list[list[bytes]] = [[] for _ in run.threads]
     for sample in run.samples:
@@ -79,14 +91,7 @@ def write_capture(run: Run, path: Path) -> None:
     models = [NEOVERSE_N1] * len(run.threads)
     with (SampleWriter(path, [OrdinaryEvent("cycles", fields=CALLCHAIN)], spe=True, models=models, period=run.period) if run.stack_cycles
           else Writer(path, models, period=run.period)) as writer:
-        writer.name(Task(PID, PID), run.program.name[:15], execs=True)
-        for number, thread in enumerate(run.threads[1:], 1):
-            writer.fork(Task(PID, PID + number), Task(PID, PID + thread.parent), thread.time)
-        for mapping in run.mappings:
-            writer.map(PID, mapping.start, mapping.length, mapping.name, mapping.time or None, offset=mapping.offset,
-                       data=not mapping.is_code)
-            if mapping.is_code and Path(mapping.name).is_file() and (build_id := Binary(Path(mapping.name)).build_id):
-                writer.build_ids[mapping.name] = build_id
+        write_process(run, writer)
         writer.file.write(allocation_log(run))
         if isinstance(writer, SampleWriter):
             write_stacks(run, writer)

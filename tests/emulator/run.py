@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -105,8 +106,8 @@ def library(name: str, compiler: str, *sources: str) -> Path:
     return path
 
 
-def qemu_command(cpu: str = "neoverse-n1") -> list[str]:
-    return ["qemu-aarch64", "-cpu", cpu, "-L", str(Binary.library("libc.so.6").path.parent.parent)]
+def qemu_command(cpu: str = "neoverse-n1", sysroot: Path | None = None) -> list[str]:
+    return ["qemu-aarch64", "-cpu", cpu, "-L", str(sysroot or Binary.library("libc.so.6").path.parent.parent)]
 
 
 def round_up(address: int) -> int:
@@ -171,10 +172,11 @@ def read_events(run: Run, folder: Path) -> None:
 
 def run_program(command: Sequence[str | Path], *, period: int = 64, seed: int = 1, allocations: bool = False,
                 cache_kib: tuple[int, int, int] = (64, 1024, 8192), cpu: str = "neoverse-n1", name: str = "",
-                timeout: int = 600, stack_cycles: int = 0) -> Run:
+                timeout: int = 600, stack_cycles: int = 0, sysroot: Path | None = None, samples_file: Path | None = None) -> Run:
     """`period` is the mean number of instructions between samples, and `cache_kib` sizes L1, L2 and the system cache.
     `name` replaces argv[0]. With `stack_cycles`, each sample has its true callers, and a stack is sampled once in that many
-    cycles. Frames that longjmp or an exception leaves stay until a caller of theirs returns.
+    cycles. Frames that longjmp or an exception leaves stay until a caller of theirs returns. `sysroot` has the
+    program's libraries. With `samples_file`, the samples are left there, as SAMPLE packs them, and the run has none.
 
     With `allocations` the run has the blocks of a program that is linked dynamically to glibc's allocator. A run is
     repeatable unless the program depends on the clock, or a thread waits with a timeout or for input. Child processes
@@ -185,12 +187,15 @@ def run_program(command: Sequence[str | Path], *, period: int = 64, seed: int = 
     with tempfile.TemporaryDirectory() as folder:
         settings = "{},folder={},period={},seed={},l1={},l2={},system={},stacks={}".format(plugin, folder, period, seed, *cache_kib, stack_cycles)
         options = ["-0", name or str(command[0]), "-seed", str(seed), "-plugin", settings, "-U", "PATH", *(["-E", f"LD_PRELOAD={preloaded}"] if preloaded else [])]
-        done = subprocess.run([*qemu_command(cpu), *options, *command], env={"PATH": os.environ["PATH"]}, stdout=subprocess.PIPE,
+        done = subprocess.run([*qemu_command(cpu, sysroot), *options, *command], env={"PATH": os.environ["PATH"]}, stdout=subprocess.PIPE,
                               check=True, timeout=timeout)
         run = Run(Path(command[0]).resolve(), period, done.stdout.decode(errors="replace"))
         read_events(run, Path(folder))
         if not run.instructions:
             raise RuntimeError(f"{command[0]} replaced itself with another program")
+        if samples_file:
+            shutil.move(Path(folder, "samples"), samples_file)
+            return run
         ours = run.code_of(preloaded) if preloaded and run.blocks else range(0)
         run.samples = [Sample._make(row) for row in SAMPLE.iter_unpack(Path(folder, "samples").read_bytes()) if row[1] not in ours]
         if stack_cycles:
