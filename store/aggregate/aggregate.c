@@ -29,7 +29,7 @@ bool kind_is_branch_entry(const struct kind *kind)
 struct kind_counts aggregate_counts_of(const struct kind *kind)
 {
     struct kind_counts both = {0};
-    uint32_t *events = both.events.counts, *ops = both.ops.counts;
+    uint64_t *events = both.events.counts, *ops = both.ops.counts;
     uint64_t bits = (uint64_t)kind->events, known = kind->has_events ? (uint64_t)kind->known_events : 0;
     events[COUNT_L1D_MISS] = bits >> EVENT_L1D_MISS & 1;
     events[COUNT_LLC_MISS] = bits >> EVENT_LLC_MISS & 1;

@@ -45,7 +45,7 @@ enum {
 };
 
 struct event_counts {
-    uint32_t counts[EVENT_COUNTS];
+    uint64_t counts[EVENT_COUNTS];
 };
 
 struct kind_counts {
@@ -68,7 +68,7 @@ struct aggregate {
     struct sum waiting; /* the latency of loads */
     struct sum far;     /* and of those that left the caches */
     struct extremes places;
-    uint32_t saturated;
+    uint64_t saturated;
     bool traced;         /* its samples are all that ran, not a selection */
     __uint128_t squares; /* of latencies */
 };

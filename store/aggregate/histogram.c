@@ -34,25 +34,34 @@ static inline size_t reach_bucket(struct histograms *histograms, size_t histogra
 {
     uint32_t *number = &histograms->all.at[histogram].pages[bucket / HISTOGRAM_PAGE];
     if (__builtin_expect(!*number, 0)) {
-        VEC_PUSH(histograms->pages, (struct histogram_page){{{0}}});
+        VEC_PUSH(histograms->pages, (struct histogram_page){{0}});
         *number = (uint32_t)histograms->pages.count;
     }
     return (size_t)(*number - 1) * HISTOGRAM_PAGE + bucket % HISTOGRAM_PAGE;
 }
 
-static inline struct bucket *bucket_at(const struct histograms *histograms, size_t place)
+static inline uint64_t *bucket_at(const struct histograms *histograms, size_t place)
 {
     return &histograms->pages.at[place / HISTOGRAM_PAGE].buckets[place % HISTOGRAM_PAGE];
 }
 
-static inline void add_to(struct bucket *bucket, uint32_t count, uint32_t largest)
+static inline uint64_t count_of(uint64_t bucket)
 {
-    bucket->count += count;
-    bucket->largest = MAX(bucket->largest, largest);
+    return bucket >> 16;
+}
+
+static inline uint64_t largest_of(uint64_t bucket)
+{
+    return bucket & UINT16_MAX;
+}
+
+static inline void add_to(uint64_t *bucket, uint64_t count, uint64_t largest)
+{
+    *bucket = (count_of(*bucket) + count) << 16 | MAX(largest_of(*bucket), largest);
 }
 
 /* For values above 65535. */
-static void add_high(struct histograms *histograms, size_t histogram, uint32_t count, uint64_t largest)
+static void add_high(struct histograms *histograms, size_t histogram, uint64_t count, uint64_t largest)
 {
     uint32_t shift = 57 - (uint32_t)__builtin_clzll(largest),
              bucket = 64 * shift + (uint32_t)(largest >> shift);
@@ -83,7 +92,7 @@ static void count_batch(struct histograms *histograms, const uint32_t *groups, c
         if (__builtin_expect(values[i] > UINT16_MAX, 0))
             add_high(histograms, histograms->numbers.at[groups[i]] - 1, present ? present[i] : 1, values[i]);
         else
-            add_to(bucket_at(histograms, places[i]), present ? present[i] : 1, (uint32_t)values[i]);
+            add_to(bucket_at(histograms, places[i]), present ? present[i] : 1, values[i]);
     }
 }
 
@@ -153,6 +162,15 @@ void histograms_count(struct histograms *histograms, const uint32_t *groups, con
                                                              MIN(count - i, BATCH));
 }
 
+void histograms_add(struct histograms *histograms, size_t group, const uint16_t *values,
+                    const uint64_t *counts, size_t count)
+{
+    size_t histogram = histograms->numbers.at[group] - 1;
+    for (size_t i = 0; i < count; i++)
+        add_to(bucket_at(histograms, reach_bucket(histograms, histogram, bucket_of(values[i]))), counts[i],
+               values[i]);
+}
+
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,
                       size_t from_group)
 {
@@ -169,8 +187,8 @@ void histograms_merge(struct histograms *into, size_t into_group, const struct h
         size_t place =
             theirs ? reach_bucket(into, into->numbers.at[into_group] - 1, page * HISTOGRAM_PAGE) : 0;
         for (size_t i = 0; theirs && i < HISTOGRAM_PAGE; i++)
-            add_to(bucket_at(into, place + i), from->pages.at[theirs - 1].buckets[i].count,
-                   from->pages.at[theirs - 1].buckets[i].largest);
+            add_to(bucket_at(into, place + i), count_of(from->pages.at[theirs - 1].buckets[i]),
+                   largest_of(from->pages.at[theirs - 1].buckets[i]));
     }
     for (uint32_t next = number ? from->all.at[number - 1].highest : 0; next;) {
         const struct histogram_high_page *page = &from->high_pages.at[next - 1];
@@ -208,12 +226,12 @@ static bool find_rank(const struct histograms *histograms, size_t group, uint64_
     for (size_t page = HISTOGRAM_PAGES; page--;) {
         uint32_t number = histograms->all.at[histogram - 1].pages[page];
         for (size_t i = HISTOGRAM_PAGE; number && i--;) {
-            const struct bucket *bucket = &histograms->pages.at[number - 1].buckets[i];
-            if (bucket->count > above) {
-                *value = bucket->largest;
+            uint64_t bucket = histograms->pages.at[number - 1].buckets[i];
+            if (count_of(bucket) > above) {
+                *value = largest_of(bucket);
                 return true;
             }
-            above -= bucket->count;
+            above -= count_of(bucket);
         }
     }
     return false;
@@ -232,6 +250,24 @@ uint64_t histograms_percentile(const struct histograms *histograms, size_t group
     uint64_t value = 0;
     find_rank(histograms, group, total - (total * percent + 99) / 100, &value);
     return value;
+}
+
+void histograms_each(const struct histograms *histograms, size_t group, bucket_sink *sink, void *context)
+{
+    const struct histogram *histogram = &histograms->all.at[histograms->numbers.at[group] - 1];
+    for (size_t page = 0; page < HISTOGRAM_PAGES; page++) {
+        for (size_t i = 0; histogram->pages[page] && i < HISTOGRAM_PAGE; i++) {
+            uint64_t bucket = histograms->pages.at[histogram->pages[page] - 1].buckets[i];
+            if (count_of(bucket))
+                sink(context, largest_of(bucket), count_of(bucket));
+        }
+    }
+    for (uint32_t next = histogram->highest; next; next = histograms->high_pages.at[next - 1].lower) {
+        const struct histogram_high_page *page = &histograms->high_pages.at[next - 1];
+        for (size_t i = 0; i < HISTOGRAM_PAGE; i++)
+            if (page->counts[i])
+                sink(context, page->largest[i], page->counts[i]);
+    }
 }
 
 size_t histograms_bytes(const struct histograms *histograms)

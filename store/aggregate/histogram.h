@@ -21,14 +21,12 @@ enum {
 };
 
 struct histogram_page {
-    struct bucket {
-        uint32_t count, largest;
-    } buckets[HISTOGRAM_PAGE];
+    uint64_t buckets[HISTOGRAM_PAGE]; /* each a count, above the 16 bits of the largest value */
 };
 
 struct histogram_high_page {
     uint64_t largest[HISTOGRAM_PAGE];
-    uint32_t counts[HISTOGRAM_PAGE];
+    uint64_t counts[HISTOGRAM_PAGE];
     uint32_t page;  /* counting on from the HISTOGRAM_PAGES */
     uint32_t lower; /* the next in the list, as a number in `histograms.high_pages` plus one */
 };
@@ -53,10 +51,17 @@ struct histograms {
     VEC(struct histogram_high_page) high_pages;
 };
 
+typedef void bucket_sink(void *context, uint64_t largest, uint64_t count);
+
 void histograms_add_group(struct histograms *histograms);
 /* Counts each value that is present for the group at the same index. */
 void histograms_count(struct histograms *histograms, const uint32_t *groups, const uint64_t *values,
                       const uint8_t *present, size_t count);
+/* These two are not for `tails_only`. This one counts values[i] counts[i] times. */
+void histograms_add(struct histograms *histograms, size_t group, const uint16_t *values,
+                    const uint64_t *counts, size_t count);
+/* Gives the sink each bucket that is not empty, in no set order. */
+void histograms_each(const struct histograms *histograms, size_t group, bucket_sink *sink, void *context);
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,
                       size_t from_group);
 /* For these two, `total` is how many values the group has. */

@@ -93,13 +93,13 @@ static bool mix_cell(const struct event_counts *events, uint64_t *cell)
     for (size_t distance = 0; distance < DISTANCES; distance++)
         loads += events->counts[distance];
     for (size_t distance = 0; loads && distance < DISTANCES; distance++)
-        *cell |= (events->counts[distance] * UINT64_C(1000) + loads / 2) / loads << MIX_BITS * distance;
+        *cell |= (events->counts[distance] * 1000 + loads / 2) / loads << MIX_BITS * distance;
     return loads != 0;
 }
 
 static bool op_cell(enum measure measure, const struct measured *of, uint64_t *cell)
 {
-    const uint32_t *ops = of->aggregate->ops.counts;
+    const uint64_t *ops = of->aggregate->ops.counts;
     switch (measure) {
     case MEASURE_LOADS: return count_cell(ops[OPS_LOADS], ops[OPS_KNOWS_ACCESSES], cell);
     case MEASURE_STORES: return count_cell(ops[OPS_STORES], ops[OPS_KNOWS_ACCESSES], cell);
@@ -120,7 +120,7 @@ static bool op_cell(enum measure measure, const struct measured *of, uint64_t *c
 bool measure_cell(enum measure measure, const struct measured *of, uint64_t *cell)
 {
     const struct aggregate *aggregate = of->aggregate;
-    const uint32_t *events = aggregate->events.counts;
+    const uint64_t *events = aggregate->events.counts;
     const struct extremes *places = &aggregate->places;
     switch (measure) {
     case MEASURE_SAMPLES: return count_cell(aggregate->weight.count, 1, cell);

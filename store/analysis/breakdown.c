@@ -9,8 +9,17 @@ enum {
     OP,
     SOURCE,
     INFERRED,
-    LATENCY,
 };
+
+/* No bucket of a histogram lies in two bins. */
+static void take_bucket(void *context, uint64_t largest, uint64_t count)
+{
+    struct breakdown *breakdown = context;
+    size_t bin = 0;
+    while (bin + 1 < BREAKDOWN_BINS && breakdown_bin_start(bin + 1) <= largest)
+        bin++;
+    breakdown->latencies[bin] += count;
+}
 
 static bool take_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)
 {
@@ -24,10 +33,7 @@ static bool take_group(void *context, const uint64_t *key, const struct measured
         aggregate_add(&breakdown->loads[cells[SOURCE]], group->aggregate);
         breakdown->inferred[cells[SOURCE]] |= cells[INFERRED] != 0;
     }
-    size_t bin = 0;
-    while (bin + 1 < BREAKDOWN_BINS && breakdown_bin_start(bin + 1) <= cells[LATENCY])
-        bin++;
-    breakdown->latencies[bin] += group->aggregate->latency.count;
+    histograms_each(group->histograms, group->group, take_bucket, breakdown);
     return true;
 }
 
@@ -36,12 +42,9 @@ bool breakdown_read(struct session *session, const struct filter *filter, struct
 {
     struct grouping grouping = {
         .filter = filter,
-        .keys = {[OP] = COLUMN_OP,
-                 [SOURCE] = COLUMN_SOURCE,
-                 [INFERRED] = COLUMN_INFERRED,
-                 [LATENCY] = COLUMN_TOTAL_LAT},
-        .key_count = 4,
-        .needs = NEEDS_LATENCY | NEEDS_EVENTS | NEEDS_STAGES,
+        .keys = {[OP] = COLUMN_OP, [SOURCE] = COLUMN_SOURCE, [INFERRED] = COLUMN_INFERRED},
+        .key_count = 3,
+        .needs = NEEDS_LATENCY | NEEDS_EVENTS | NEEDS_STAGES | NEEDS_HISTOGRAM | NEEDS_BODY,
     };
     *breakdown = (struct breakdown){0};
     return groups_run(session, &grouping, take_group, breakdown, progress, error);

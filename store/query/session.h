@@ -16,6 +16,7 @@ struct session {
     struct store *store;
     struct dictionary *dictionary;
     struct binary_cache *binary_cache;
+    struct rollups *rollups; /* or NULL; set before the first query */
     struct prepared_column columns[COLUMN_COUNT];
     pthread_mutex_t snapshots_lock; /* over the catalog's snapshots */
 };

@@ -97,7 +97,7 @@ static void count_batch(struct target_scan *targets, size_t job, const struct br
         make_key(of, first + k, keys[k]);
     uint64_t *all = counters_at_all(&targets->counters, job, (const uint64_t *)keys, count, places);
     for (size_t k = 0, i = first; k < count; k++, i++) {
-        const uint32_t *events = targets->events[of->kinds[i]].events.counts;
+        const uint64_t *events = targets->events[of->kinds[i]].events.counts;
         uint64_t *words = all + places[k], known = -(uint64_t)(keys[k][TO_OBJECT] > NOT_TAKEN);
         words[SAMPLES]++;
         words[SYMBOL] = MAX(words[SYMBOL], of->symbols->cells[property_row(of->symbols, of->locations[i])]);
