@@ -2,85 +2,34 @@
 
 #include "decode/base/text.h"
 #include "store/query/columns.h"
+#include "store/sql/tokens.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #define SIGN (UINT64_C(1) << 63)
 
-struct token {
-    const char *text;
-    size_t length;
-};
-
 struct rewriting {
-    VEC(struct token) tokens;
+    struct tokens tokens;
     const char *copied; /* up to here */
     struct buffer out;
 };
 
-static bool is_word_character(char character)
-{
-    return isalnum((uint8_t)character) || character == '_' || character == '$' || (uint8_t)character >= 0x80;
-}
-
-static const char *past(const char *at, const char *end)
-{
-    const char *found = strstr(at, end);
-    return found ? found + strlen(end) : at + strlen(at);
-}
-
-static const char *token_end(const char *at)
-{
-    const char *start = at;
-    if (*at == '[')
-        return past(at, "]");
-    if (strchr("'\"`", *at)) {
-        while (*at == *start) /* doubled, a quote is itself */
-            at = past(at + 1, (char[]){*start, '\0'});
-        return at;
-    }
-    while (is_word_character(*at) || (*at == '.' && isdigit((uint8_t)*start)))
-        at++;
-    return at > start ? at : at + MAX(strspn(at, "<>=!"), 1);
-}
-
-static void split(struct rewriting *rewriting, const char *at)
-{
-    while (*at) {
-        const char *start = at;
-        if (isspace((uint8_t)*at))
-            at++;
-        else if (text_starts_with(at, "--") || text_starts_with(at, "/*"))
-            at = past(at + 2, *at == '-' ? "\n" : "*/");
-        else
-            at = token_end(at), VEC_PUSH(rewriting->tokens, (struct token){start, (size_t)(at - start)});
-    }
-}
-
-/* Empty beyond either end. */
-static struct token token_at(const struct rewriting *rewriting, size_t index)
-{
-    return index < rewriting->tokens.count ? rewriting->tokens.at[index] : (struct token){"", 0};
-}
-
 static bool is(const struct rewriting *rewriting, size_t index, const char *text)
 {
-    struct token token = token_at(rewriting, index);
-    return token.length == strlen(text) && strncasecmp(token.text, text, token.length) == 0;
+    return token_is(&rewriting->tokens, index, text);
 }
 
 /* Whether the token would take an operand away from a comparison beside it. */
 static bool binds_tightly(const struct rewriting *rewriting, size_t index)
 {
-    struct token token = token_at(rewriting, index);
+    struct token token = token_at(&rewriting->tokens, index);
     return (token.length && strchr("+-*/%&|~<>=!", *token.text)) || is(rewriting, index, "collate");
 }
 
 /* A whole number, or hex in quotes as our output has it. */
 static bool read_constant(const struct rewriting *rewriting, size_t index, uint64_t *value)
 {
-    struct token token = token_at(rewriting, index);
+    struct token token = token_at(&rewriting->tokens, index);
     bool quoted = token.length > 4 && text_starts_with(token.text, "'0x");
     char *text = alloc_substring(token.text + quoted, token.length - 2 * (size_t)quoted);
     bool ok = text_to_number(text, value);
@@ -90,7 +39,7 @@ static bool read_constant(const struct rewriting *rewriting, size_t index, uint6
 
 static bool names_address(const struct rewriting *rewriting, size_t index)
 {
-    struct token token = token_at(rewriting, index);
+    struct token token = token_at(&rewriting->tokens, index);
     bool quoted = token.length > 2 && strchr("\"`[", *token.text);
     char *name = alloc_substring(token.text + quoted, token.length - 2 * (size_t)quoted);
     bool found = false;
@@ -114,8 +63,8 @@ static bool ends_address(const struct rewriting *rewriting, size_t last)
 static void replace(struct rewriting *rewriting, size_t first, size_t last)
 {
     buffer_add(&rewriting->out, rewriting->copied,
-               (size_t)(token_at(rewriting, first).text - rewriting->copied));
-    rewriting->copied = token_at(rewriting, last).text + token_at(rewriting, last).length;
+               (size_t)(token_at(&rewriting->tokens, first).text - rewriting->copied));
+    rewriting->copied = token_at(&rewriting->tokens, last).text + token_at(&rewriting->tokens, last).length;
 }
 
 /* Tests for an unsigned range. One that crosses the sign bit is all but the signed range between its ends. */
@@ -160,7 +109,7 @@ static size_t rewrite_between(struct rewriting *rewriting, size_t at)
 
 static size_t rewrite_order(struct rewriting *rewriting, size_t at)
 {
-    struct token sign = token_at(rewriting, at);
+    struct token sign = token_at(&rewriting->tokens, at);
     uint64_t bound;
     if (read_constant(rewriting, at + 1, &bound) && !binds_tightly(rewriting, at + 2) &&
         (bound >= SIGN || ends_address(rewriting, at - 1))) {
@@ -173,9 +122,9 @@ static size_t rewrite_order(struct rewriting *rewriting, size_t at)
         last += 2;
     if (!read_constant(rewriting, at - 1, &bound) || binds_tightly(rewriting, at - 2) ||
         !names_address(rewriting, last) || binds_tightly(rewriting, last + 1) ||
-        token_at(rewriting, at - 1).text < rewriting->copied)
+        token_at(&rewriting->tokens, at - 1).text < rewriting->copied)
         return at;
-    const char *column = token_at(rewriting, at + 1).text;
+    const char *column = token_at(&rewriting->tokens, at + 1).text;
     replace(rewriting, at - 1, last);
     buffer_format(&rewriting->out, " %.*s", (int)(rewriting->copied - column), column);
     write_comparison(*sign.text == '>', sign.length == 2, bound, &rewriting->out);
@@ -196,8 +145,7 @@ static size_t rewrite_equality(struct rewriting *rewriting, size_t at)
 
 char *addresses_rewrite(const char *sql)
 {
-    struct rewriting all = {.copied = sql}, *rewriting = &all;
-    split(rewriting, sql);
+    struct rewriting all = {tokens_split(sql), .copied = sql}, *rewriting = &all;
     for (size_t at = 0; at < all.tokens.count; at++) {
         if (is(rewriting, at, "between"))
             at = rewrite_between(rewriting, at);

@@ -3,6 +3,7 @@
 #include "decode/base/text.h"
 #include "store/query/filter_names.h"
 #include "store/sql/addresses.h"
+#include "store/sql/pushdown.h"
 
 #include <math.h>
 
@@ -36,22 +37,38 @@ static int is_cancelled(void *context)
     return ((struct progress *)context)->cancelled;
 }
 
+/* Groups may turn out not to give an exact answer, as for a sum of fractions. The rows so far are right, and
+ * the samples give the rest, or the error that is due. */
+static int step(struct sql_query *query, uint64_t rows_read)
+{
+    int result = sqlite3_step(query->statement);
+    if (result == SQLITE_ROW || result == SQLITE_DONE || query->statement == query->by_samples)
+        return result;
+    sqlite3_reset(query->statement);
+    query->statement = query->by_samples;
+    do
+        result = sqlite3_step(query->statement);
+    while (result == SQLITE_ROW && rows_read--);
+    return result;
+}
+
 static bool read_rows(const struct row_cursor *cursor, uint64_t limit, struct sink sink,
                       struct progress *progress, struct error *error)
 {
-    sqlite3_stmt *statement = statement_of(cursor);
-    sqlite3 *db = sqlite3_db_handle(statement);
+    struct sql_query *query = cursor->source;
+    sqlite3 *db = sqlite3_db_handle(query->statement);
     bool ok = true;
-    progress_begin(progress, "Running the query", 0);
+    query->samples.progress = progress;
+    progress_begin(progress, QUERY_STAGE, 0);
     sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, progress ? is_cancelled : NULL, progress);
     for (uint64_t rows = 0; ok && (!limit || rows < limit); rows++) {
-        int result = sqlite3_step(statement);
+        int result = step(query, rows);
         if (result == SQLITE_DONE)
             break;
         ok = result == SQLITE_ROW ? sink.sink(sink.context, NULL, error) : db_fail(db, error);
     }
     sqlite3_progress_handler(db, 0, NULL, NULL);
-    note_branch_entries(cursor->source);
+    note_branch_entries(query);
     return ok;
 }
 
@@ -146,7 +163,9 @@ bool sql_query_open(struct sql_query *query, struct session *session, const char
         return false;
     char *rewritten = addresses_rewrite(sql);
     query->is_wrong =
-        !prepare(db, sql, &query->as_typed, error) || !prepare(db, rewritten, &query->statement, error);
+        !prepare(db, sql, &query->as_typed, error) || !prepare(db, rewritten, &query->by_samples, error);
+    query->by_groups = query->is_wrong ? NULL : pushdown_prepare(db, &query->samples, rewritten);
+    query->statement = query->by_groups ? query->by_groups : query->by_samples;
     free(rewritten);
     query->cursor = (struct row_cursor){.name = QUERY_ROWS_NAME,
                                         .columns = (size_t)sqlite3_column_count(query->statement),
@@ -161,7 +180,8 @@ bool sql_query_open(struct sql_query *query, struct session *session, const char
 
 void sql_query_close(struct sql_query *query)
 {
-    sqlite3_finalize(query->statement);
+    sqlite3_finalize(query->by_groups);
+    sqlite3_finalize(query->by_samples);
     sqlite3_finalize(query->as_typed);
     filter_free(&query->filter);
     buffer_free(&query->note);

@@ -31,8 +31,20 @@ struct samples_cursor {
     struct buffer text;
 };
 
-/* Constraints on these reach the store's index. */
 static const enum column indexed[] = {COLUMN_TID, COLUMN_PID, COLUMN_CPU, COLUMN_TRACE_ID, COLUMN_TIME};
+
+bool vtab_has_column(enum column column)
+{
+    return column != COLUMN_TIME_BUCKET && !column_at(column)->only_filters;
+}
+
+bool vtab_is_indexed(enum column column)
+{
+    for (size_t i = 0; i < LENGTH(indexed); i++)
+        if (column == indexed[i])
+            return true;
+    return false;
+}
 
 static void declare(struct samples *table, enum column column, bool hidden, struct buffer *sql)
 {
@@ -53,7 +65,7 @@ static int declare_columns(sqlite3 *db, struct samples *table)
     for (char *name; (name = text_list_next(&list)); free(name))
         declare(table, column_find(name), false, &sql);
     for (enum column column = 0; column < COLUMN_COUNT; column++)
-        if (column != COLUMN_TIME_BUCKET && !column_at(column)->only_filters)
+        if (vtab_has_column(column))
             declare(table, column, true, &sql);
     buffer_char(&sql, ')');
     int result = sqlite3_declare_vtab(db, buffer_string(&sql));
@@ -85,6 +97,10 @@ static int connect_table(sqlite3 *db, void *context, int count, const char *cons
     *table = (struct samples){.session = session, .source = source};
     VEC_EACH (block, session->store->blocks)
         table->has_branch_entries |= block->fields >> FIELD_BRANCH_INDEX & 1;
+    if (source) {
+        source->is_used = true;
+        source->has_branch_entries = table->has_branch_entries;
+    }
     int result = declare_columns(db, table);
     if (result == SQLITE_OK)
         *out = &table->base;
@@ -109,10 +125,7 @@ static bool comparison_of(unsigned char op, enum comparison *comparison)
  * of branch stacks. */
 static bool is_taken(const struct samples *table, enum column column, enum comparison comparison)
 {
-    for (size_t i = 0; i < LENGTH(indexed); i++)
-        if (column == indexed[i])
-            return true;
-    return column == COLUMN_OP && comparison == IS && table->has_branch_entries;
+    return vtab_is_indexed(column) || (column == COLUMN_OP && comparison == IS && table->has_branch_entries);
 }
 
 /* The plan is the columns that are used, in hex, and then a column and a comparison for each argument. */
@@ -208,7 +221,14 @@ static void add_terms(struct filter *filter, char *terms, sqlite3_value **values
     }
 }
 
-static uint64_t in_capture_order(void *context, const struct block_info *block)
+void vtab_note_scan(struct vtab_source *source, const struct filter *filter)
+{
+    bool reads_entries = scan_branch_fields(source->session, filter);
+    source->read_branch_entries |= reads_entries;
+    source->left_out_branch_entries |= source->has_branch_entries && !reads_entries;
+}
+
+uint64_t vtab_block_order(void *context, const struct block_info *block)
 {
     (void)context;
     return block->position;
@@ -231,14 +251,11 @@ static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan
     if (table->source)
         filter_append(&cursor->filter, table->source->filter);
     add_terms(&cursor->filter, terms, values);
-    if (table->source && table->has_branch_entries) {
-        bool reads_entries = scan_branch_fields(table->session, &cursor->filter);
-        table->source->read_branch_entries |= reads_entries;
-        table->source->left_out_branch_entries |= !reads_entries;
-    }
+    if (table->source)
+        vtab_note_scan(table->source, &cursor->filter);
     off_cpu_settle(table->session, &cursor->filter, true);
     cursor->plan =
-        (struct scan_plan){.filter = &cursor->filter, .rank = in_capture_order, .whole_intervals = true};
+        (struct scan_plan){.filter = &cursor->filter, .rank = vtab_block_order, .whole_intervals = true};
     cursor->blocks = scan_begin(table->session, &cursor->plan, NULL, &error);
     return cursor->blocks ? next_row(base) : fail(cursor, &error);
 }
@@ -246,6 +263,16 @@ static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan
 static int is_at_end(sqlite3_vtab_cursor *base)
 {
     return !((struct samples_cursor *)base)->scan;
+}
+
+void vtab_give_cell(sqlite3_context *context, const struct heading *heading, uint64_t cell,
+                    struct buffer *scratch)
+{
+    struct value value = value_of(heading, cell, scratch);
+    if (value.text)
+        sqlite3_result_text(context, value.text, -1, value.lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
+    else
+        sqlite3_result_int64(context, value.integer);
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index)
@@ -265,13 +292,8 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
         if (!scan_check(cursor->scan, &error))
             return fail(cursor, &error);
     }
-    if (!cells->present[cursor->row])
-        return SQLITE_OK;
-    struct value value = value_of(&cursor->headings[index], cells->values[cursor->row], &cursor->text);
-    if (value.text)
-        sqlite3_result_text(context, value.text, -1, value.lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
-    else
-        sqlite3_result_int64(context, value.integer);
+    if (cells->present[cursor->row])
+        vtab_give_cell(context, &cursor->headings[index], cells->values[cursor->row], &cursor->text);
     return SQLITE_OK;
 }
 
