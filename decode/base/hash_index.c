@@ -43,7 +43,7 @@ static inline struct hash_index_slot *slot_for(const struct hash_index *map, con
 static void make_room(struct hash_index *map, size_t more)
 {
     size_t old_count = map->slot_count, needed = map->count + more;
-    needed = needed < 4096 ? 8 * (size_t)map->count + 2 * more : 2 * needed;
+    needed = needed < 4096 && !map->dense ? 8 * (size_t)map->count + 2 * more : 2 * needed;
     if (needed <= old_count)
         return;
     struct hash_index_slot *old = map->slots;
@@ -90,8 +90,18 @@ __attribute__((always_inline)) static inline void add_stretch(struct hash_index 
         numbers[i] = hash_key(keys + i * width, width);
         __builtin_prefetch(&map->slots[numbers[i] & (map->slot_count - 1)]);
     }
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = add(map, keys + i * width, numbers[i], width);
+    VEC_RESERVE(map->words, count * width);
+    struct hash_index own = *map; /* which no store through a pointer can change */
+    for (size_t i = 0; i < count; i++, keys += width) {
+        struct hash_index_slot *slot = slot_for(&own, keys, numbers[i], width);
+        if (!slot->number) {
+            memcpy(own.words.at + own.count * width, keys, width * sizeof *keys);
+            *slot = (struct hash_index_slot){++own.count, numbers[i]};
+        }
+        numbers[i] = slot->number - 1;
+    }
+    map->count = own.count;
+    map->words.count = own.count * width;
 }
 
 void hash_index_add_all(struct hash_index *map, const uint64_t *keys, size_t count, uint32_t *numbers)
@@ -155,5 +165,5 @@ void hash_index_free(struct hash_index *map)
 {
     VEC_FREE(map->words);
     free(map->slots);
-    *map = (struct hash_index){.width = map->width};
+    *map = (struct hash_index){.width = map->width, .dense = map->dense};
 }

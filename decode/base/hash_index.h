@@ -4,6 +4,7 @@
 
 #include "decode/base/vec.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define HASH_INDEX_NONE UINT32_MAX
@@ -12,6 +13,7 @@
 struct hash_index {
     size_t width;
     uint32_t count;
+    bool dense; /* saves memory while it is small, at some cost in time */
     VEC(uint64_t) words;
     struct hash_index_slot {
         uint32_t number; /* plus one; 0 in a free slot */
