@@ -1,6 +1,7 @@
 #include "store/dimensions/data_address.h"
 
 #include "decode/base/hash.h"
+#include "decode/base/hot.h"
 #include "decode/base/text.h"
 #include "store/aggregate/counters.h"
 #include "store/excerpts/shared_memory.h"
@@ -11,7 +12,9 @@
 #include <inttypes.h>
 
 enum {
-    WANTED_PAGES_LIMIT = 1 << 18 /* with more, all pages are counted, on disk if need be */
+    WANTED_PAGES_LIMIT = 1 << 18, /* with more, all pages are counted, on disk if need be */
+    REGION_SHIFT = 16,
+    REGIONS = 1 << 15,
 };
 
 struct identity {
@@ -26,6 +29,8 @@ struct data_spaces {
     uint64_t page_bytes;
     struct hash_index physical_pages; /* those that several processes use, though no map says so */
     VEC(struct identity) of_physical; /* `shift` is the page's address */
+    bool has_shared_maps;
+    uint8_t may_be_shared[REGIONS]; /* by region_of: whether any shared map has such addresses */
 };
 
 static bool is_anonymous(const struct object *object)
@@ -80,14 +85,39 @@ static void identify_maps(struct data_spaces *data_spaces, const struct catalog 
     VEC_FREE(firsts);
 }
 
-struct resolved_addresses *data_spaces_locate(const struct data_spaces *data_spaces, struct scan *scan)
+static size_t region_of(uint64_t address)
+{
+    return (address >> REGION_SHIFT) % REGIONS;
+}
+
+static void mark_shared_regions(struct data_spaces *data_spaces, const struct catalog *catalog)
+{
+    for (uint32_t row = 1; row < catalog->maps.count; row++) {
+        const struct map *map = &catalog->maps.at[row];
+        if (!data_spaces->of_map[row].name)
+            continue;
+        data_spaces->has_shared_maps = true;
+        size_t first = region_of(map->start), count = MIN((map->length >> REGION_SHIFT) + 2, REGIONS);
+        size_t before_end = MIN(count, REGIONS - first);
+        memset(data_spaces->may_be_shared + first, 1, before_end);
+        memset(data_spaces->may_be_shared, 1, count - before_end);
+    }
+}
+
+static struct resolved_addresses *answers_of(struct scan *scan)
 {
     if (!scan->caches[COLUMN_MAPPING])
         scan->caches[COLUMN_MAPPING] = alloc_zeroed(1, sizeof(struct resolved_addresses));
-    struct resolved_addresses *located = scan->caches[COLUMN_MAPPING];
-    if (located->selection == scan->selections)
+    return scan->caches[COLUMN_MAPPING];
+}
+
+struct resolved_addresses *data_spaces_locate(const struct data_spaces *data_spaces, struct scan *scan)
+{
+    struct resolved_addresses *located = answers_of(scan);
+    if (located->selection == scan->selections && located->has_maps)
         return located;
     located->selection = scan->selections;
+    located->has_maps = true;
     struct vector virtual = scan_field(scan, FIELD_VADDR);
     map_cache_run(&located->map_cache, &data_spaces->spaces, scan, virtual, located->maps);
     for (size_t i = 0, count = scan->count; i < count; i++) {
@@ -107,6 +137,40 @@ struct resolved_addresses *data_spaces_locate(const struct data_spaces *data_spa
                                     virtual.values[i] % data_spaces->page_bytes;
         }
     }
+    return located;
+}
+
+static bool may_be_shared(const struct data_spaces *data_spaces, struct vector addresses, size_t count)
+{
+    uint8_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= data_spaces->may_be_shared[region_of(addresses.values[i])] & addresses.present[i];
+    return any;
+}
+
+HOT static void take_as_private(uint32_t kernel, const uint64_t *restrict addresses, size_t count,
+                                struct resolved_addresses *restrict located)
+{
+    for (size_t i = 0; i < count; i++) {
+        located->shared[i] = kernel & -(uint32_t)(addresses[i] >> 63);
+        located->addresses[i] = addresses[i];
+    }
+}
+
+/* Most blocks come near no shared map, and then no map need be found. */
+const struct resolved_addresses *data_spaces_identify(const struct data_spaces *data_spaces,
+                                                      struct scan *scan)
+{
+    struct resolved_addresses *located = answers_of(scan);
+    if (located->selection == scan->selections)
+        return located;
+    struct vector virtual = scan_field(scan, FIELD_VADDR);
+    if (data_spaces->of_physical.count ||
+        (data_spaces->has_shared_maps && may_be_shared(data_spaces, virtual, scan->count)))
+        return data_spaces_locate(data_spaces, scan);
+    located->selection = scan->selections;
+    located->has_maps = false;
+    take_as_private(data_spaces->kernel, virtual.values, scan->count, located);
     return located;
 }
 
@@ -243,6 +307,7 @@ struct data_spaces *data_spaces_create(struct session *session, struct string_po
     VEC_EACH (page, data_spaces->of_physical)
         page->name = sorted[page->name - 1] + 1;
     free(sorted);
+    mark_shared_regions(data_spaces, &session->store->catalog);
     return data_spaces;
 }
 

@@ -12,6 +12,7 @@ enum {
 /* One thread's answers for the selected samples of a block. */
 struct resolved_addresses {
     uint64_t selection; /* scan->selections when they were found */
+    bool has_maps;
     struct map_cache map_cache;
     uint32_t maps[BLOCK_ROWS];
     uint32_t shared[BLOCK_ROWS]; /* the number of its name plus one, or 0 */
@@ -27,6 +28,9 @@ void data_spaces_destroy(struct data_spaces *data_spaces);
 const struct spaces *data_spaces_spaces(const struct data_spaces *data_spaces);
 /* Valid until the selection changes. */
 struct resolved_addresses *data_spaces_locate(const struct data_spaces *data_spaces, struct scan *scan);
+/* The same, for those who need only `shared` and `addresses`. */
+const struct resolved_addresses *data_spaces_identify(const struct data_spaces *data_spaces,
+                                                      struct scan *scan);
 
 /* COLUMN_MAPPING must be ready, as it is once any column that needs it is. */
 static inline const struct data_spaces *data_spaces_of(const struct session *session)

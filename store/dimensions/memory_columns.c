@@ -1,4 +1,5 @@
 /* Whose memory a sample's data is in, and its page and cache line there. */
+#include "decode/base/hot.h"
 #include "store/dimensions/data_address.h"
 #include "store/file/granules.h"
 #include "store/query/dictionary.h"
@@ -30,27 +31,29 @@ static bool lacks_mappings(struct session *session)
     return column_heading(session, COLUMN_MAPPING).text_count == 1;
 }
 
-static void fill_mapping(struct scan *scan, struct vector_room *room)
+HOT static void fill_mapping(struct scan *scan, struct vector_room *restrict room)
 {
-    const uint32_t *shared = data_spaces_locate(data_spaces_of(scan->session), scan)->shared;
+    const uint32_t *shared = data_spaces_identify(data_spaces_of(scan->session), scan)->shared;
     for (size_t i = 0, count = scan->count; i < count; i++)
         vector_set(room, i, shared[i] - 1, shared[i]);
 }
 
-static void fill_data_pid(struct scan *scan, struct vector_room *room)
+HOT static void fill_data_pid(struct scan *scan, struct vector_room *restrict room)
 {
-    const uint32_t *shared = data_spaces_locate(data_spaces_of(scan->session), scan)->shared;
+    const uint32_t *shared = data_spaces_identify(data_spaces_of(scan->session), scan)->shared;
     const struct task *tasks = scan->session->store->catalog.tasks.at;
     const uint8_t *present = scan_field(scan, FIELD_VADDR).present;
     const uint64_t *rows = scan_field(scan, FIELD_TASK).values;
-    for (size_t i = 0, count = scan->count; i < count; i++)
-        vector_set(room, i, (uint64_t)tasks[rows[i]].pid,
-                   present[i] & !shared[i] & (tasks[rows[i]].pid >= 0));
+    size_t count = scan->count;
+    for (size_t i = 0; i < count; i++)
+        room->values[i] = (uint64_t)tasks[rows[i]].pid;
+    for (size_t i = 0; i < count; i++)
+        vector_set(room, i, room->values[i], present[i] & !shared[i] & ((int64_t)room->values[i] >= 0));
 }
 
-static void fill_rounded(struct scan *scan, uint64_t bytes, struct vector_room *room)
+HOT static void fill_rounded(struct scan *scan, uint64_t bytes, struct vector_room *restrict room)
 {
-    const uint64_t *addresses = data_spaces_locate(data_spaces_of(scan->session), scan)->addresses;
+    const uint64_t *addresses = data_spaces_identify(data_spaces_of(scan->session), scan)->addresses;
     const uint8_t *present = scan_field(scan, FIELD_VADDR).present;
     for (size_t i = 0, count = scan->count; i < count; i++)
         vector_set(room, i, addresses[i] & -bytes, present[i]);
