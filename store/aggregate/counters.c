@@ -1,11 +1,13 @@
 #include "store/aggregate/counters.h"
 
+#include "decode/os/parallel.h"
 #include "store/aggregate/spill.h"
 
 #include <string.h>
 
 enum {
-    TABLE_BYTES = 40 << 20 /* for all jobs together */
+    TABLE_BYTES = 40 << 20,    /* for all jobs together */
+    KEYS_FOR_A_THREAD = 16384, /* fewer are not worth starting one */
 };
 
 struct counters counters_create(size_t jobs, size_t key_words, size_t sums, size_t maxima)
@@ -75,14 +77,32 @@ static void add_words(const struct counters *counters, uint64_t *words, const ui
         words[i] = i < counters->sums ? words[i] + more[i] : MAX(words[i], more[i]);
 }
 
+static void add_part(struct counters *counters, size_t job, const struct counter_part *part)
+{
+    uint32_t places[256];
+    for (uint32_t first = 0; first < part->keys.count; first += LENGTH(places)) {
+        size_t count = MIN(part->keys.count - first, LENGTH(places)),
+               width = counters->sums + counters->maxima;
+        uint64_t *words = counters_at_all(counters, job, hash_index_key(&part->keys, first), count, places);
+        for (size_t i = 0; i < count; i++)
+            add_words(counters, words + places[i], part->words.at + (first + i) * width);
+    }
+}
+
 void counters_move(struct counters *to, struct counters *from, size_t job)
 {
     struct counter_part *part = &from->parts[job];
-    for (uint32_t i = 0; i < part->keys.count; i++)
-        add_words(to, counters_at(to, 0, hash_index_key(&part->keys, i)),
-                  part->words.at + i * (to->sums + to->maxima));
+    add_part(to, 0, part);
     hash_index_reset(&part->keys);
     part->words.count = 0;
+}
+
+static size_t threads_for(const struct counters *counters)
+{
+    size_t keys = 0;
+    for (size_t job = 0; job < counters->jobs; job++)
+        keys += counters->parts[job].keys.count;
+    return MIN(counters->jobs, 1 + keys / KEYS_FOR_A_THREAD);
 }
 
 static bool spill_part(struct counters *counters, size_t job, struct error *error)
@@ -132,14 +152,18 @@ static bool combine(void *context, const uint64_t *row, struct error *error)
     return ok;
 }
 
+static bool spill_last(void *context, size_t thread, size_t job, struct error *error)
+{
+    (void)thread;
+    return spill_part(context, job, error);
+}
+
 bool counters_read(struct counters *counters, row_sink *sink, void *context, struct progress *progress,
                    struct error *error)
 {
     struct combiner combiner = {counters, sink, context, .has_row = false};
-    bool ok = true;
-    for (size_t job = 0; ok && job < counters->jobs; job++)
-        ok = spill_part(counters, job, error);
-    return ok && sorter_read(counters->sorter, combine, &combiner, progress, error) &&
+    return parallel_run(threads_for(counters), counters->jobs, spill_last, counters, error) &&
+           sorter_read(counters->sorter, combine, &combiner, progress, error) &&
            (!combiner.has_row || sink(context, combiner.row, error));
 }
 
@@ -156,22 +180,37 @@ static int by_key(const void *left, const void *right, void *width)
     return 0;
 }
 
+/* One round of a merge by halves: each of the first parts takes in the one that lies `half` after it. */
+struct merge_round {
+    struct counters *counters;
+    size_t half;
+};
+
+static bool merge_pair(void *context, size_t thread, size_t job, struct error *error)
+{
+    (void)thread, (void)error;
+    const struct merge_round *round = context;
+    add_part(round->counters, job, &round->counters->parts[job + round->half]);
+    part_free(&round->counters->parts[job + round->half]);
+    return true;
+}
+
 uint32_t counters_merge(struct counters *counters)
 {
+    for (size_t left = counters->jobs; left > 1; left -= left / 2)
+        parallel_run(threads_for(counters), left / 2, merge_pair,
+                     &(struct merge_round){counters, left - left / 2}, &(struct error){""});
     size_t width = counters->sums + counters->maxima;
-    struct counter_part merged = {.keys.width = counters->parts->keys.width};
+    struct counter_part *part = counters->parts, sorted = {.keys.width = part->keys.width};
     VEC(struct counter_entry) entries = {0};
-    for (const struct counter_part *part = counters->parts; part < counters->parts + counters->jobs; part++)
-        for (uint32_t i = 0; i < part->keys.count; i++)
-            VEC_PUSH(entries,
-                     (struct counter_entry){hash_index_key(&part->keys, i), part->words.at + i * width});
+    for (uint32_t i = 0; i < part->keys.count; i++)
+        VEC_PUSH(entries, (struct counter_entry){hash_index_key(&part->keys, i), part->words.at + i * width});
     if (entries.count)
-        qsort_r(entries.at, entries.count, sizeof *entries.at, by_key, &merged.keys.width);
+        qsort_r(entries.at, entries.count, sizeof *entries.at, by_key, &sorted.keys.width);
     VEC_EACH (entry, entries)
-        add_words(counters, part_at(&merged, width, entry->key), entry->words);
+        add_words(counters, part_at(&sorted, width, entry->key), entry->words);
     VEC_FREE(entries);
-    for (size_t job = 0; job < counters->jobs; job++)
-        part_free(&counters->parts[job]);
-    counters->parts[0] = merged;
-    return merged.keys.count;
+    part_free(part);
+    *part = sorted;
+    return sorted.keys.count;
 }
