@@ -6,6 +6,8 @@
 #include "decode/os/stopwatch.h"
 #include "import/import.h"
 #include "store/query/snapshots.h"
+#include "store/rollup/rollups.h"
+#include "store/rollup/upkeep.h"
 
 #define REFRESH_SECONDS 0.4
 
@@ -14,6 +16,7 @@ struct live {
     struct load_options options;
     struct import import;
     struct progress progress;
+    struct rollups *rollups; /* of the blocks so far */
     pthread_t thread;
     bool threaded;
 
@@ -33,6 +36,7 @@ static void offer(struct live *live, struct session *session)
 static void offer_read_view(struct live *live)
 {
     struct session *session = session_open(import_read_view(&live->import));
+    rollups_follow(session, &live->rollups, &live->progress);
     pthread_mutex_lock(&live->lock);
     for (size_t i = 0; i < MIN(live->names.all.count, session->store->catalog.snapshots.all.count); i++) {
         struct snapshot *snapshot = &session->store->catalog.snapshots.all.at[i];
@@ -134,6 +138,7 @@ bool live_close(struct live *live, struct error *error)
     bool ok = live->final || !live->names.all.count || load_final(live, NULL, error);
     session_close(live->offered);
     session_close(live->final);
+    rollups_release(live->rollups);
     snapshots_free(&live->names);
     import_end(&live->import);
     metadata_free(&live->import.metadata);

@@ -8,6 +8,7 @@
 #include "import/input.h"
 #include "import/trust.h"
 #include "store/file/pack.h"
+#include "store/rollup/upkeep.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -353,9 +354,12 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
     input_close(&loading.input);
     free(loading.beside);
     metadata_free(&loading.wanted);
-    if (ok)
-        loaded->session = session_open(loading.store);
-    else
+    if (!ok) {
         store_close(loading.store);
-    return ok;
+        return false;
+    }
+    loaded->session = session_open(loading.store);
+    if (!loading.wanted.temporary || options->preview.take)
+        rollups_attach(loaded->session, progress); /* a store that answers one question has no use for them */
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "store/aggregate/accumulator.h"
 
+#include "store/rollup/row.h"
+
 /* The lanes after the events, and after the ops. */
 enum {
     LANE_SAMPLES = EVENT_COUNTS,
@@ -47,6 +49,7 @@ struct accumulator accumulator_create(const struct session *session, unsigned ne
     accumulator.addends = alloc_zeroed(2 * session->store->catalog.kinds.count, sizeof *accumulator.addends);
     for (size_t i = 0; i < 2 * session->store->catalog.kinds.count; i++)
         accumulator.addends[i] = addend_of(&session->store->catalog.kinds.at[i / 2], i % 2);
+    accumulator.counts = aggregate_counts_of_kinds(accumulator.catalog);
     for (enum input input = 0; input < INPUTS; input++) {
         if (!sources[input].needs || (sources[input].needs & needs) ||
             (input == INPUT_SPAN && store_has(session->store, FIELD_SPAN))) {
@@ -60,6 +63,7 @@ struct accumulator accumulator_create(const struct session *session, unsigned ne
 void accumulator_free(struct accumulator *accumulator)
 {
     free(accumulator->addends);
+    free(accumulator->counts);
     free(accumulator->zeros);
 }
 
@@ -193,6 +197,65 @@ void accumulator_add(const struct accumulator *accumulator, const struct vector 
     for (size_t i = 0; inputs[INPUT_SPAN].values && i < count; i++)
         if (inputs[INPUT_SPAN].present[i])
             aggregate_for(sums, groups[i])->traced = true;
+}
+
+static ALWAYS_INLINE void add_counts(struct event_counts *restrict sum,
+                                     const struct event_counts *restrict ones, uint64_t samples)
+{
+    for (size_t i = 0; i < EVENT_COUNTS; i++)
+        sum->counts[i] += samples & -ones->counts[i];
+}
+
+static void add_row_stages(const struct rollup_row *row, struct aggregate *aggregate)
+{
+    uint64_t issued = row->key & KEY_HAS_ISSUE ? row->samples : 0;
+    sum_add(&aggregate->issue, (struct sum){row->issue, issued});
+    sum_add(&aggregate->translation,
+            (struct sum){row->translation, row->key & KEY_HAS_TRANSLATION ? row->samples : 0});
+    if (issued && row->key & KEY_HAS_LATENCY)
+        sum_add(&aggregate->execution,
+                (struct sum){row->key & KEY_NO_EXECUTION ? 0 : row->cycles - row->issue - row->translation,
+                             issued});
+}
+
+static void add_row_latencies(const struct accumulator *accumulator, const struct rollup_row *row,
+                              struct aggregate *aggregate)
+{
+    int64_t limit = accumulator->catalog->origins.at[key_origin(row->key)].latency_limit;
+    bool squares = accumulator->needs & NEEDS_SQUARES;
+    struct latency_cursor cursor = latencies_of(row);
+    uint16_t cycles;
+    for (uint64_t count; latency_next(&cursor, &cycles, &count) && (squares || cycles >= LOWEST_LIMIT);) {
+        aggregate->saturated += cycles >= LOWEST_LIMIT && cycles == limit ? count : 0;
+        aggregate->squares += squares ? (__uint128_t)count * cycles * cycles : 0;
+    }
+}
+
+/* It leaves out exactly what accumulator_add does, so that no sum shows which of them made it. */
+HOT void accumulator_add_rows(const struct accumulator *accumulator, const struct scan *scan,
+                              const struct rollup_row *rows, const uint32_t *groups, struct sums *sums)
+{
+    const unsigned needs = accumulator->needs;
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct rollup_row *row = &rows[scan_row(scan, i)];
+        const struct kind_counts *ones =
+            &accumulator->counts[accumulator->inputs >> INPUT_KIND & 1 ? key_kind(row->key) : 0];
+        struct aggregate *aggregate = aggregate_for(sums, groups[i]);
+        sum_add(&aggregate->weight, (struct sum){row->weight, row->samples});
+        add_counts(&aggregate->events, &ones->events, row->samples);
+        add_counts(&aggregate->ops, &ones->ops, row->samples);
+        aggregate->traced |= (row->key & KEY_HAS_SPAN) != 0;
+        if (needs & NEEDS_STAGES)
+            add_row_stages(row, aggregate);
+        if (!(needs & NEEDS_LATENCY) || !(row->key & KEY_HAS_LATENCY))
+            continue;
+        uint64_t of_load = -ones->ops.counts[OPS_LOADS], far = -ones->events.counts[DISTANCE_MEMORY];
+        sum_add(&aggregate->latency, (struct sum){row->cycles, row->samples});
+        sum_add(&aggregate->waiting, (struct sum){row->cycles & of_load, row->samples & of_load});
+        sum_add(&aggregate->far, (struct sum){row->cycles & far, row->samples & far});
+        if (row->longest >= LOWEST_LIMIT || needs & NEEDS_SQUARES)
+            add_row_latencies(accumulator, row, aggregate);
+    }
 }
 
 void sums_add_group(struct sums *sums)

@@ -7,6 +7,8 @@
 #include "store/aggregate/aggregate.h"
 #include "store/scan/scan.h"
 
+struct rollup_row;
+
 /* What is read of each sample. */
 enum input {
     INPUT_WEIGHT,
@@ -44,6 +46,7 @@ struct accumulator {
     unsigned inputs; /* 1 << input */
     uint32_t fields;
     struct compact_aggregate *addends; /* by kind, twice: for a sample without a latency, and with one */
+    struct kind_counts *counts;        /* by kind */
     uint64_t *zeros;
 };
 
@@ -54,6 +57,9 @@ void accumulator_read(const struct accumulator *accumulator, struct scan *scan, 
 /* Sample i goes to groups[i]. */
 void accumulator_add(const struct accumulator *accumulator, const struct vector inputs[INPUTS], size_t count,
                      const uint32_t *groups, struct sums *sums);
+/* The same for the rows of a rollup that a scan has selected. It cannot add up places. */
+void accumulator_add_rows(const struct accumulator *accumulator, const struct scan *scan,
+                          const struct rollup_row *rows, const uint32_t *groups, struct sums *sums);
 
 void sums_add_group(struct sums *sums);
 void sums_merge(struct sums *into, uint32_t into_group, const struct sums *from, uint32_t from_group);

@@ -1,6 +1,7 @@
 #include "store/aggregate/group_set.h"
 
 #include "store/query/dictionary.h"
+#include "store/rollup/row.h"
 
 /* Keys that are properties of one catalog row make one part, whose value is a small number for their cells.
  * Any other key is a part of its own. */
@@ -203,6 +204,19 @@ void group_set_add(struct group_set *set, const struct accumulator *accumulator,
     if (set->grouping->needs & NEEDS_HISTOGRAM)
         histograms_count(&set->histograms, groups, inputs[INPUT_LATENCY].values,
                          inputs[INPUT_LATENCY].present, count);
+}
+
+void group_set_add_rows(struct group_set *set, const struct accumulator *accumulator, struct scan *scan,
+                        const struct rollup_row *rows)
+{
+    const uint32_t *groups = group_set_assign(set, scan);
+    accumulator_add_rows(accumulator, scan, rows, groups, &set->sums);
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct rollup_row *row = &rows[scan_row(scan, i)];
+        set->samples += row->samples;
+        if (set->grouping->needs & NEEDS_HISTOGRAM)
+            histograms_add(&set->histograms, groups[i], row);
+    }
 }
 
 bool group_set_emit(const struct group_set *set, const struct aggregate *all, group_sink *sink, void *context,

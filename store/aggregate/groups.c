@@ -3,13 +3,16 @@
 #include "store/aggregate/group_set.h"
 #include "store/query/event_units.h"
 #include "store/query/off_cpu.h"
+#include "store/rollup/query/rollup_scan.h"
 
 #include <pthread.h>
 
 enum {
     USUAL_MEMORY = 72 << 20,
     LEAST_MEMORY = 16 << 20,
-    PATH_BYTES = 16, /* in the numbering of their texts, and in what a view keeps for each */
+    USUAL_JOBS = 8,
+    JOB_MEMORY = 2 << 20, /* for each beyond those */
+    PATH_BYTES = 16,      /* in the numbering of their texts, and in what a view keeps for each */
 };
 
 struct grouping_pass {
@@ -38,7 +41,29 @@ static bool will_overflow(const struct grouping_pass *pass)
     const struct group_set *merged = &pass->merged;
     size_t bytes = group_set_bytes(merged), limit = pass->memory / 3 * 2;
     bool growing = bytes > limit / 4 && merged->keys.count > merged->samples / 8 * 7;
-    return bytes > limit || (growing && bytes / pass->visited > limit / pass->session->store->blocks.count);
+    return bytes > limit ||
+           (growing && bytes / MAX(pass->visited, 1) > limit / pass->session->store->blocks.count);
+}
+
+/* Fails if the groups will not fit. */
+static bool keep_within_share(struct grouping_pass *pass, struct group_set *set, struct error *error)
+{
+    if (group_set_bytes(set) <= pass->share)
+        return true;
+    pthread_mutex_lock(&pass->lock);
+    group_set_merge(&pass->merged, set);
+    pass->overflowed |= will_overflow(pass);
+    update_share(pass);
+    bool overflowed = pass->overflowed;
+    pthread_mutex_unlock(&pass->lock);
+    return !overflowed || FAIL(error, "too many groups");
+}
+
+static bool visit_rows(void *context, struct scan *scan, const struct rollup_row *rows, struct error *error)
+{
+    struct grouping_pass *pass = context;
+    group_set_add_rows(&pass->sets[scan->job], &pass->accumulator, scan, rows);
+    return keep_within_share(pass, &pass->sets[scan->job], error);
 }
 
 static bool visit_block(void *context, struct scan *scan, struct error *error)
@@ -54,15 +79,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     const uint32_t *groups = group_set_assign(set, scan);
     accumulator_read(&pass->accumulator, scan, inputs);
     group_set_add(set, &pass->accumulator, inputs, scan->count, groups);
-    if (group_set_bytes(set) <= pass->share)
-        return true;
-    pthread_mutex_lock(&pass->lock);
-    group_set_merge(&pass->merged, set);
-    pass->overflowed |= will_overflow(pass);
-    update_share(pass);
-    bool overflowed = pass->overflowed;
-    pthread_mutex_unlock(&pass->lock);
-    return !overflowed || FAIL(error, "too many groups");
+    return keep_within_share(pass, set, error);
 }
 
 /* Returns false if a histogram's tail turns out to be too short. */
@@ -78,19 +95,23 @@ static bool add_up(const struct group_set *groups, struct aggregate *all)
     return true;
 }
 
-static bool aggregate_in_memory(struct grouping_pass *pass, bool tails_only, struct progress *progress,
-                                struct error *error)
+/* `rollups` may be NULL. */
+static bool aggregate_in_memory(struct grouping_pass *pass, struct rollup_plan *rollups, bool tails_only,
+                                struct progress *progress, struct error *error)
 {
     pass->merged = group_set_create(pass->grouping, tails_only);
     pass->visited = 0;
+    pass->overflowed = false;
     update_share(pass);
     for (size_t job = 0; job < pass->session->store->jobs; job++)
         pass->sets[job] = pass->merged;
     struct scan_plan plan = {.filter = pass->grouping->filter,
                              .interval = pass->grouping->interval,
                              .visit = visit_block,
-                             .context = pass};
-    bool ok = scan_run(pass->session, &plan, progress, error);
+                             .context = pass,
+                             .skipped = rollups ? rollups->covered : NULL};
+    bool ok = (!rollups || rollup_scan_run(rollups, visit_rows, pass, progress, error)) &&
+              ((rollups && rollups->covers_all) || scan_run(pass->session, &plan, progress, error));
     for (size_t job = 0; job < pass->session->store->jobs; job++) {
         if (ok)
             group_set_merge(&pass->merged, &pass->sets[job]);
@@ -99,11 +120,38 @@ static bool aggregate_in_memory(struct grouping_pass *pass, bool tails_only, str
     return ok;
 }
 
+static struct rollup_query rollup_query_of(const struct grouping *grouping)
+{
+    return (struct rollup_query){grouping->filter, grouping->keys, grouping->key_count,
+                                 grouping->needs & NEEDS_STAGES};
+}
+
+/* A rollup that is damaged, or that another process has replaced, is no reason to fail: the blocks remain. */
+static bool aggregate_rollups(struct grouping_pass *pass, struct progress *progress)
+{
+    struct rollup_query query = rollup_query_of(pass->grouping);
+    struct rollup_plan *rollups =
+        pass->grouping->needs & NEEDS_PLACES ? NULL : rollup_plan_create(pass->session, &query, progress);
+    bool ok = rollups && aggregate_in_memory(pass, rollups, false, progress, &(struct error){""});
+    if (!ok)
+        group_set_clear(&pass->merged);
+    rollup_plan_destroy(rollups);
+    return ok;
+}
+
+bool groups_need_scan(struct session *session, const struct grouping *grouping)
+{
+    struct rollup_query query = rollup_query_of(grouping);
+    return grouping->needs & NEEDS_PLACES || !rollup_plan_is_direct(session, &query);
+}
+
 /* A million call stacks take much of the process's memory themselves. */
 static size_t memory_for(const struct session *session, const struct grouping *grouping)
 {
     const struct frame_list *frames = &session->store->catalog.frames;
-    size_t memory = grouping->memory ? grouping->memory : USUAL_MEMORY;
+    size_t memory = grouping->memory
+                        ? grouping->memory
+                        : USUAL_MEMORY + (MAX(session->store->jobs, USUAL_JOBS) - USUAL_JOBS) * JOB_MEMORY;
     size_t spare = memory - MIN(memory, LEAST_MEMORY);
     return memory - MIN(frame_list_bytes(frames) + frames->paths * PATH_BYTES, spare);
 }
@@ -118,12 +166,14 @@ static bool run(struct session *session, const struct grouping *grouping, group_
                                  .sets = alloc_zeroed(session->store->jobs, sizeof *pass.sets),
                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     struct aggregate all = {0};
-    bool ok = aggregate_in_memory(
-        &pass, (grouping->needs & (NEEDS_HISTOGRAM | NEEDS_BODY)) == NEEDS_HISTOGRAM, progress, error);
+    bool ok = aggregate_rollups(&pass, progress) ||
+              aggregate_in_memory(&pass, NULL,
+                                  (grouping->needs & (NEEDS_HISTOGRAM | NEEDS_BODY)) == NEEDS_HISTOGRAM,
+                                  progress, error);
     while (ok && !add_up(&pass.merged, &all)) { /* at most once */
         all = (struct aggregate){0};
         group_set_clear(&pass.merged);
-        ok = aggregate_in_memory(&pass, false, progress, error);
+        ok = aggregate_in_memory(&pass, NULL, false, progress, error);
     }
     ok = ok && group_set_emit(&pass.merged, &all, sink, context, error);
     group_set_clear(&pass.merged);

@@ -25,13 +25,16 @@ struct grouping {
 typedef bool group_sink(void *context, const uint64_t *key, const struct measured *group,
                         struct error *error);
 
-/* Gives each group to the sink once, in no set order, one at a time but from any thread. It tries in memory
- * first, and falls back on groups_run_partitioned. Where one key is the event and the capture has several,
- * `all` is of that event alone. */
+/* Gives each group to the sink once, in no set order, one at a time but from any thread. It reads rollups in
+ * place of the blocks that they cover, wherever they can answer. It tries in memory first, and falls back on
+ * groups_run_partitioned. Where one key is the event and the capture has several, `all` is of that event
+ * alone. */
 bool groups_run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,
                 struct progress *progress, struct error *error);
 bool groups_run_partitioned(struct session *session, const struct grouping *grouping, size_t memory,
                             group_sink *sink, void *context, struct progress *progress, struct error *error);
+/* Whether it would scan more than a few blocks. Its keys are ready. */
+bool groups_need_scan(struct session *session, const struct grouping *grouping);
 /* Whether the samples that the filter leaves may be of several events, whose weights must not be added. */
 bool groups_mix_events(const struct session *session, const struct filter *filter);
 /* The event of the samples that match, where groups_mix_events is false. NULL if there is no telling. */

@@ -1,6 +1,6 @@
 #include "store/aggregate/histogram.h"
 
-#include <string.h>
+#include "store/rollup/row.h"
 
 enum {
     BATCH = 256,
@@ -162,13 +162,13 @@ void histograms_count(struct histograms *histograms, const uint32_t *groups, con
                                                              MIN(count - i, BATCH));
 }
 
-void histograms_add(struct histograms *histograms, size_t group, const uint16_t *values,
-                    const uint64_t *counts, size_t count)
+void histograms_add(struct histograms *histograms, size_t group, const struct rollup_row *row)
 {
+    struct latency_cursor latencies = latencies_of(row);
     size_t histogram = histograms->numbers.at[group] - 1;
-    for (size_t i = 0; i < count; i++)
-        add_to(bucket_at(histograms, reach_bucket(histograms, histogram, bucket_of(values[i]))), counts[i],
-               values[i]);
+    uint16_t value;
+    for (uint64_t count; latency_next(&latencies, &value, &count);)
+        add_to(bucket_at(histograms, reach_bucket(histograms, histogram, bucket_of(value))), count, value);
 }
 
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,

@@ -51,15 +51,16 @@ struct histograms {
     VEC(struct histogram_high_page) high_pages;
 };
 
+struct rollup_row;
+
 typedef void bucket_sink(void *context, uint64_t largest, uint64_t count);
 
 void histograms_add_group(struct histograms *histograms);
 /* Counts each value that is present for the group at the same index. */
 void histograms_count(struct histograms *histograms, const uint32_t *groups, const uint64_t *values,
                       const uint8_t *present, size_t count);
-/* These two are not for `tails_only`. This one counts values[i] counts[i] times. */
-void histograms_add(struct histograms *histograms, size_t group, const uint16_t *values,
-                    const uint64_t *counts, size_t count);
+/* These two are not for `tails_only`. */
+void histograms_add(struct histograms *histograms, size_t group, const struct rollup_row *row);
 /* Gives the sink each bucket that is not empty, in no set order. */
 void histograms_each(const struct histograms *histograms, size_t group, bucket_sink *sink, void *context);
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,

@@ -37,15 +37,26 @@ static bool take_group(void *context, const uint64_t *key, const struct measured
     return true;
 }
 
-bool breakdown_read(struct session *session, const struct filter *filter, struct breakdown *breakdown,
-                    struct progress *progress, struct error *error)
+static struct grouping grouping_of(const struct filter *filter)
 {
-    struct grouping grouping = {
+    return (struct grouping){
         .filter = filter,
         .keys = {[OP] = COLUMN_OP, [SOURCE] = COLUMN_SOURCE, [INFERRED] = COLUMN_INFERRED},
         .key_count = 3,
         .needs = NEEDS_LATENCY | NEEDS_EVENTS | NEEDS_STAGES | NEEDS_HISTOGRAM | NEEDS_BODY,
     };
+}
+
+bool breakdown_read(struct session *session, const struct filter *filter, struct breakdown *breakdown,
+                    struct progress *progress, struct error *error)
+{
+    struct grouping grouping = grouping_of(filter);
     *breakdown = (struct breakdown){0};
     return groups_run(session, &grouping, take_group, breakdown, progress, error);
+}
+
+bool breakdown_needs_scan(struct session *session, const struct filter *filter)
+{
+    struct grouping grouping = grouping_of(filter);
+    return groups_need_scan(session, &grouping);
 }

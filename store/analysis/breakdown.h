@@ -17,5 +17,7 @@ struct breakdown {
 
 bool breakdown_read(struct session *session, const struct filter *filter, struct breakdown *breakdown,
                     struct progress *progress, struct error *error);
+/* Whether that would scan, as opposed to reading rollups. */
+bool breakdown_needs_scan(struct session *session, const struct filter *filter);
 /* The lowest latency of a bin. */
 uint64_t breakdown_bin_start(size_t bin);

@@ -3,6 +3,7 @@
 
 #include "store/dimensions/binary_cache.h"
 #include "store/query/dictionary.h"
+#include "store/rollup/rollups.h"
 
 struct session *session_open(struct store *store)
 {
@@ -33,6 +34,7 @@ void session_close(struct session *session)
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         if (session->columns[column].state)
             column_at(column)->release(session->columns[column].state);
+    rollups_release(session->rollups);
     binary_cache_destroy(session->binary_cache);
     dictionary_destroy(session->dictionary);
     store_close(session->store);

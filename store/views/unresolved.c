@@ -2,7 +2,7 @@
 
 #include "decode/symbols/advice.h"
 #include "store/query/dictionary.h"
-#include "store/scan/scan.h"
+#include "store/rollup/query/rollup_scan.h"
 #include "store/table/notes.h"
 
 struct counting {
@@ -26,14 +26,50 @@ static bool count_block(void *context, struct scan *scan, struct error *error)
     return true;
 }
 
+static bool count_rows(void *context, struct scan *scan, const struct rollup_row *rows, struct error *error)
+{
+    (void)error;
+    const struct catalog *catalog = &scan->session->store->catalog;
+    const struct counting *counting = context;
+    uint64_t *counts = counting->counts + scan->job * catalog->objects.count;
+    const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values;
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct rollup_row *row = &rows[scan_row(scan, i)];
+        const struct location *location = &catalog->locations.at[locations[i]];
+        if (!location->symbol)
+            counts[location->object] += counting->weighted ? row->weight : row->samples;
+    }
+    return true;
+}
+
+/* Returns the rollups that it counted, or NULL. */
+static struct rollup_plan *count_rollups(struct session *session, const struct filter *filter,
+                                         struct counting *counting, struct progress *progress)
+{
+    struct rollup_plan *rollups = rollup_plan_create(
+        session, &(struct rollup_query){filter, &(enum column){COLUMN_SYMBOL}, 1, false}, progress);
+    if (!rollups || rollup_scan_run(rollups, count_rows, counting, progress, &(struct error){""}))
+        return rollups;
+    memset(counting->counts, 0,
+           session->store->jobs * session->store->catalog.objects.count * sizeof(uint64_t));
+    rollup_plan_destroy(rollups);
+    return NULL;
+}
+
 uint64_t *unresolved_count(struct session *session, const struct filter *filter, bool weighted,
                            struct progress *progress, struct error *error)
 {
     size_t objects = session->store->catalog.objects.count;
     uint64_t *counts = alloc_zeroed(session->store->jobs * objects, sizeof *counts);
-    struct scan_plan plan = {
-        .filter = filter, .visit = count_block, .context = &(struct counting){counts, weighted}};
-    if (!scan_run(session, &plan, progress, error)) {
+    struct counting counting = {counts, weighted};
+    struct rollup_plan *rollups = count_rollups(session, filter, &counting, progress);
+    struct scan_plan plan = {.filter = filter,
+                             .visit = count_block,
+                             .context = &counting,
+                             .skipped = rollups ? rollups->covered : NULL};
+    bool ok = scan_run(session, &plan, progress, error);
+    rollup_plan_destroy(rollups);
+    if (!ok) {
         free(counts);
         return NULL;
     }

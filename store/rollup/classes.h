@@ -1,0 +1,15 @@
+/* The catalog rows that a rollup's key does not tell apart form a class. Each array here is by row, and the
+ * caller frees it. A catalog that grows leaves the entries of its earlier rows as they were. */
+#pragma once
+
+#include "store/rollup/rollups.h"
+
+/* The first origin with the same event. */
+uint32_t *classes_of_origins(const struct catalog *catalog);
+/* The first location in the same function; code without a symbol is one function in each object. */
+uint32_t *classes_of_locations(const struct catalog *catalog);
+/* The KEY_PROCESS of each task. */
+uint32_t *classes_of_tasks(const struct catalog *catalog, const struct rollups *rollups,
+                           enum rollup_shape shape);
+/* Of the classes of the first locations. */
+uint64_t classes_hash(const struct catalog *catalog, size_t locations);

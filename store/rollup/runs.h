@@ -1,0 +1,28 @@
+/* Adds up blocks into runs: sorted rollups of as many samples as one thread has room for. */
+#pragma once
+
+#include "decode/os/progress.h"
+#include "store/query/filter.h"
+#include "store/query/session.h"
+#include "store/rollup/rollups.h"
+
+struct run_setup {
+    struct session *session;
+    const struct rollups *rollups; /* for its pids */
+    unsigned shapes;               /* 1 << shape; at most one is by function */
+    size_t jobs, memory;
+    /* Optional: a flag for each task whose samples count, and a filter that passes all of those. */
+    const uint8_t *tasks;
+    const struct filter *filter;
+    struct page_file *file;
+    struct progress *progress; /* gets a step for each block */
+};
+
+struct run_maker *run_maker_create(const struct run_setup *setup, struct error *error);
+/* Appends to runs[shape]. A block whose values do not fit a rollup is left out, and its id set to SIZE_MAX.
+ */
+bool run_maker_add(struct run_maker *maker, size_t *blocks, size_t count,
+                   struct rollup_list runs[ROLLUP_SHAPES], struct error *error);
+/* The one weight of all samples so far, or WEIGHTS_VARY. */
+uint64_t run_maker_weight(const struct run_maker *maker);
+void run_maker_destroy(struct run_maker *maker);
