@@ -44,7 +44,7 @@ RUN_TESTS = $(PYTHON) -B tests/run.py --only '$(ONLY)' $(JOBS:%=--jobs %) $(SLOW
 # Whatever is asked for beside `setup` waits for it, even under -j.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
-.PHONY: all setup demo screenshot test test-guest test-captures bench lint format clean
+.PHONY: all setup demo screenshot test test-guest test-captures lint format clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -109,26 +109,6 @@ test-guest: $(PROGRAM) $(BUILD)/spin $(BUILD)/guest/ready
 test-captures: $(PROGRAM)
 	@test -d "$(CAPTURES)" || { echo "Name the folder of real recordings: make $@ CAPTURES=DIR" >&2; exit 2; }
 	CAPTURES=$(abspath $(CAPTURES)) $(TEST_ENVIRONMENT) $(RUN_TESTS) captures
-
-$(BUILD)/bench/synthetic-%.data: tests/bench/make_capture.py $(wildcard tests/support/*.py) | $(AFTER_SETUP)
-	@mkdir -p $(@D)
-	$(RUN_PYTHON) $< $@ $(SHAPE_$*)
-
-SHAPE_wide := --cpus 192 --processes 1250 --slice 20 --attribution switch
-SHAPE_100m := --records 100000000
-$(BUILD)/bench/stacks.data: tests/bench/make_stacks.py $(wildcard tests/support/*.py) | $(AFTER_SETUP)
-	@mkdir -p $(@D)
-	$(RUN_PYTHON) $< $@
-
-ifndef CAPTURE
-STACKS ?= $(BUILD)/bench/stacks.data
-CAPTURE := $(BUILD)/bench/synthetic-10m.data
-WIDE ?= $(BUILD)/bench/synthetic-wide.data
-LARGE ?= $(BUILD)/bench/synthetic-100m.data
-endif
-bench: $(PROGRAM) $(CAPTURE) $(WIDE) $(LARGE) $(STACKS)
-	$(RUN_PYTHON) tests/bench/bench.py $(CAPTURE) $(WIDE:%=--wide %) $(LARGE:%=--large %)
-	$(if $(STACKS),$(RUN_PYTHON) -m bench.call_paths $(STACKS))
 
 # A stamp for each file, so that only what changed is checked again.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))

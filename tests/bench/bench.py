@@ -1,163 +1,108 @@
-"""Times spescope beside perf, and prints each result with its target."""
+"""Measures spescope beside perf and DuckDB, and prints the table of targets. It fails if a figure cannot be had, but not for a miss."""
 
 from __future__ import annotations
 
 import argparse
-import csv
-import os
-import re
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
-PROGRAM = os.environ["SPESCOPE"]
-RUNS, SLOW_RUNS = 7, 3
-MEBIBYTES, BYTES_A_RECORD, GROWTH = 128, 16, 1.2
-AGGREGATE_VIEWS = ("profile", "memory", "tasks", "cpus", "latency", "function-memory", "thread-memory", "data", "pages",
-                   "cachelines", "sharing", "numa", "branches", "targets", "timeline", "thread-timeline", "findings")
-COLUMNS = "comm,pid,tid,cpu,time_ns,pc,vaddr,symbol,dso"
-PERF_FIELDS = "comm,pid,tid,cpu,time,ip,addr,sym,dso"
+from bench import views
+from bench.call_paths import time_call_paths
+from bench.capture import Capture, Workload
+from bench.table import Figure, Row, print_table
+from bench.targets import PARTS, SYMBOLS, memory_with_symbols
+from bench.timing import CPUS, PROGRAM, RUNS, SLOW_RUNS, Failure
 
-
-class Run(NamedTuple):
-    seconds: float
-    mebibytes: float
-    output: str = ""
+TABLE = [*PARTS, "symbols"]
+OTHERS = ["views", "csv", "wide", "call-paths"]
+FAILED, UNMEASURED = "FAILED", "not measured"
+Result = TypeVar("Result")
 
 
-def finish(process: subprocess.Popen[bytes], start: float) -> Run:
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024)
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=["table", *TABLE, *OTHERS], default=["table", *OTHERS])
+    parser.add_argument("--capture", help="a generated capture")
+    parser.add_argument("--large", help="one like it, with ten times the records")
+    parser.add_argument("--real", help="a capture of real programs")
+    parser.add_argument("--real-tenth", help="one like it, with a tenth of the records")
+    parser.add_argument("--symbols", help="from make_symbols.py")
+    parser.add_argument("--wide", help="one of many CPUs and tasks, attributed by switch records")
+    parser.add_argument("--stacks", help="from make_stacks.py")
+    return parser.parse_args()
 
 
-def run(command: list[str], keep: bool = False) -> Run:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output if keep else subprocess.DEVNULL, stderr=errors)
-        result = finish(process, start)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{' '.join(command)} failed:\n{errors.read()}")
-        return result._replace(output=output.read())
+def workloads_of(arguments: argparse.Namespace, folder: Path) -> list[Workload]:
+    workloads = []
+    if arguments.capture:
+        usual = Capture(arguments.capture, folder)
+        workloads.append(Workload("Generated", usual, usual, Capture(arguments.large, folder) if arguments.large else usual))
+    if arguments.real:
+        usual = Capture(arguments.real, folder)
+        workloads.append(Workload("Real programs", usual, Capture(arguments.real_tenth, folder) if arguments.real_tenth else usual, usual))
+    return workloads
 
 
-def browse(command: list[str]) -> Run:
-    """Goes to the last row of each numbered view. The explorer holds each key back until it can act on it."""
-    ours, theirs = os.openpty()
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, env={**os.environ, "TERM": "xterm"})
-    os.close(theirs)
-    try:
-        os.read(ours, 1)
-        os.write(ours, b"".join(b"%d\x1bOF\x1bOA" % view for view in range(1, 10)) + b"q")
-        while os.read(ours, 1 << 16):
-            pass
-    except OSError:  # how a terminal says that the other end has closed
-        pass
-    result = finish(process, start)
-    os.close(ours)
-    if process.returncode:
-        sys.exit(f"{' '.join(command)} failed")
-    return result
+def with_binaries_beside(path: str, folder: Path) -> Capture:
+    return Capture(path, folder, ["--symfs", str(Path(path).parent)])
 
 
-def median(once: Callable[[], Run], times: int) -> Run:
-    """The median time and the largest memory."""
-    runs = [once() for _ in range(times)]
-    return Run(statistics.median(one.seconds for one in runs), max(one.mebibytes for one in runs), runs[-1].output)
+class Benchmark:
+    """One part's failure does not stop the rest."""
 
+    def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
+        self.arguments, self.folder, self.workloads = arguments, folder, workloads_of(arguments, folder)
+        self.chosen = set(arguments.only + TABLE * ("table" in arguments.only))
+        self.has_failed = False
 
-def show(name: str, result: Run, remark: str = "", met: bool = True) -> None:
-    print(f"  {name:<32}{result.seconds:8.3f} s{result.mebibytes:6.0f} MiB  {remark}{'' if met else '  MISSED'}", flush=True)
+    def attempt(self, part: str, capture: Capture, measure: Callable[[], Result]) -> Result | str:
+        print(f"{part}: {capture.name}", flush=True)
+        try:
+            return measure()
+        except Failure as failure:
+            print(f"  {FAILED}: {failure}", flush=True)
+            self.has_failed = True
+            return FAILED
 
+    def measure(self, name: str, workload: Workload) -> Figure | str:
+        if name == "growth" and workload.small is workload.large:
+            return UNMEASURED
+        return self.attempt(name, workload.usual, partial(PARTS[name].measure, workload, PARTS[name].target.limit))
 
-def compare(name: str, ours: Run, perf: Run, target: int) -> None:
-    ratio = perf.seconds / ours.seconds
-    show(name, ours, f"{ratio:6.1f} times faster (target {target})", ratio >= target and ours.mebibytes <= MEBIBYTES)
+    def measure_table(self) -> list[Row]:
+        rows = [Row(part.target, [self.measure(name, one) for one in self.workloads]) for name, part in PARTS.items() if name in self.chosen]
+        if "symbols" in self.chosen and self.arguments.symbols:
+            capture = with_binaries_beside(self.arguments.symbols, self.folder)
+            figure = self.attempt("symbols", capture, partial(memory_with_symbols, capture, SYMBOLS.limit))
+            rows.append(Row(SYMBOLS, [figure, *[""] * (len(self.workloads) - 1)]))
+        return rows
 
-
-class Capture:
-    def __init__(self, path: str, folder: str) -> None:
-        self.path, self.store = path, Path(folder) / "bench.spescope"
-        self.store.unlink(missing_ok=True)
-        # Also brings the capture into the page cache.
-        listing = run(self.command("report", "--group-by", "pid", "--format", "csv", "--limit", "0"), keep=True)
-        self.processes = list(csv.DictReader(listing.output.splitlines()))
-        self.records = sum(int(row["samples"]) for row in self.processes)
-        size = self.store.stat().st_size / self.records
-        print(f"{path}: {self.records:,} records, {os.path.getsize(path) / 1e6:,.0f} MB; the store takes {size:.1f} "
-              f"bytes a record (target {BYTES_A_RECORD}){'' if size <= BYTES_A_RECORD else '  MISSED'}", flush=True)
-
-    def command(self, verb: str, *more: str) -> list[str]:
-        return [PROGRAM, verb, self.path, "--store", str(self.store), *more]
-
-    def report(self, *more: str) -> Run:
-        return median(lambda: run(self.command("report", *more)), RUNS)
-
-    def from_nothing(self) -> Run:
-        self.store.unlink()
-        return run(self.command("report"))
-
-    def perf_report(self) -> Run:
-        command = ["perf", "report", "-f", "-i", self.path, "--itrace=i1i", "--stdio", "-s", "sym"]
-        result = median(lambda: run(command, keep=True), SLOW_RUNS)
-        counted = re.search(r"Event count \(approx\.\): (\d+)", result.output)
-        if not counted or int(counted[1]) != self.records:
-            sys.exit(f"perf counts {counted[1] if counted else 'no'} samples, not {self.records}: no fair comparison")
-        show("perf report", result)
-        return result
-
-    def show_browsing(self) -> None:
-        result = browse(self.command("browse"))
-        show("browsing views 1 to 9", result, f"(target {MEBIBYTES} MiB)", result.mebibytes <= MEBIBYTES)
-
-
-def time_questions(capture: Capture) -> Run:
-    perf = capture.perf_report()
-    first = median(capture.from_nothing, RUNS)
-    compare("no store to printed profile", first, perf, 20)
-    busiest = max(capture.processes, key=lambda row: int(row["samples"]))["pid"] or "none"
-    for view in AGGREGATE_VIEWS[:2]:
-        compare(f"{view}, busiest pid", capture.report("--view", view, "--pid", busiest), perf, 200)
-        compare(f"{view}, all other pids", capture.report("--view", view, "--filter", f"pid!={busiest}"), perf, 100)
-    for view in AGGREGATE_VIEWS:
-        compare(view, capture.report("--view", view), perf, 30)
-    script = run(["perf", "script", "-f", "-i", capture.path, "--itrace=i1i", "--ns", "-F", PERF_FIELDS])
-    show("perf script", script)
-    export = capture.command("export", "--view", "samples", "--columns", COLUMNS, "-o", "-")
-    compare("all samples to CSV", median(lambda: run(export), SLOW_RUNS), script, 10)
-    capture.show_browsing()
-    return first
+    def measure_others(self) -> None:
+        wide, stacks = self.arguments.wide, self.arguments.stacks
+        parts = {"views": (views.time_views, self.workloads[0].usual), "csv": (views.time_export, self.workloads[0].usual),
+                 "wide": (views.time_wide, Capture(wide, self.folder) if wide else None),
+                 "call-paths": (time_call_paths, with_binaries_beside(stacks, self.folder) if stacks else None)}
+        for name, (measure, capture) in parts.items():
+            if name in self.chosen and capture:
+                self.attempt(name, capture, partial(measure, capture))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("capture")
-    parser.add_argument("--wide", help="one of many CPUs and tasks, attributed by switch records")
-    parser.add_argument("--large", help="one like the first, but longer")
-    arguments = parser.parse_args()
-    print(f"{len(os.sched_getaffinity(0))} CPUs; medians of {RUNS} runs, or {SLOW_RUNS} of what takes seconds")
+    arguments = parse_arguments()
+    if not arguments.capture and not arguments.real:
+        sys.exit("Name a capture: CAPTURE=FILE or REAL=FILE.")
+    print(f"{len(CPUS)} CPUs. Whole commands, by the clock, with a warm page cache: medians of {RUNS} runs, or {SLOW_RUNS} of what takes seconds.")
     with tempfile.TemporaryDirectory(dir=Path(PROGRAM).parent) as folder:
-        usual = Capture(arguments.capture, folder)
-        first = time_questions(usual)
-        if arguments.wide:
-            wide = Capture(arguments.wide, folder)
-            perf = wide.perf_report()
-            compare("no store to printed profile", median(wide.from_nothing, RUNS), perf, 15)
-        if arguments.large:
-            large = Capture(arguments.large, folder)
-            result = median(large.from_nothing, SLOW_RUNS)
-            ratio, target = result.seconds / first.seconds, GROWTH * large.records / usual.records
-            show("no store to printed profile", result, f"{ratio:6.1f} times as long (target {target:.0f})",
-                 ratio <= target and result.mebibytes <= MEBIBYTES)
-            large.show_browsing()
+        benchmark = Benchmark(arguments, Path(folder))
+        benchmark.measure_others()  # first, so that their memory counts
+        if rows := benchmark.measure_table():
+            print("\nWhere a row has several cases, this is the worst.\n")
+            print_table([f"{workload.name}: {workload.usual.name}" for workload in benchmark.workloads], rows)
+    sys.exit(benchmark.has_failed)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-import tempfile
-from pathlib import Path
-
-from bench.bench import MEBIBYTES, PROGRAM, SLOW_RUNS, median, run, show
+from bench.capture import Capture
+from bench.table import MEBIBYTES, show
+from bench.timing import SLOW_RUNS, median
 
 TIMES_PROFILE = 2
 # Without the inclusive share, profile reads no stacks: the harder one to keep up with.
@@ -17,21 +15,13 @@ QUESTIONS = {"profile": (), "profile by inclusive share": ("--sort", "inclusive_
              "folded": ("--view", "stacks", "--format", "folded")}
 
 
-def main() -> None:
-    capture = Path(sys.argv[1])
-    with tempfile.TemporaryDirectory(dir=Path(PROGRAM).parent) as folder:
-        reading = [str(capture), "--store", f"{folder}/bench.spescope", "--symfs", str(capture.parent)]
-        print(f"{capture}: medians of {SLOW_RUNS} runs")
-        result = run([PROGRAM, "import", *reading])
-        show("import", result, f"(target {MEBIBYTES} MiB)", result.mebibytes <= MEBIBYTES)
-        plain = median(lambda: run([PROGRAM, "report", *reading, *PLAIN_PROFILE]), SLOW_RUNS)
-        show("profile, own shares only", plain)
-        for name, arguments in QUESTIONS.items():
-            result = median(lambda: run([PROGRAM, "report", *reading, *arguments]), SLOW_RUNS)
-            ratio, has_target = result.seconds / plain.seconds, name == "callers"
-            show(name, result, f"{ratio:6.1f} times as long" + f" (target {TIMES_PROFILE})" * has_target,
-                 result.mebibytes <= MEBIBYTES and (ratio <= TIMES_PROFILE or not has_target))
-
-
-if __name__ == "__main__":
-    main()
+def time_call_paths(capture: Capture) -> None:
+    result = capture.first_open("import")
+    show("import", result, f"(target {MEBIBYTES} MiB)", result.mebibytes <= MEBIBYTES)
+    plain = median(capture.report(*PLAIN_PROFILE), SLOW_RUNS)
+    show("profile, own shares only", plain)
+    for name, arguments in QUESTIONS.items():
+        result = median(capture.report(*arguments), SLOW_RUNS)
+        ratio, has_target = result.seconds / plain.seconds, name == "callers"
+        show(name, result, f"{ratio:7.2f} times as long" + f" (target {TIMES_PROFILE})" * has_target,
+             result.mebibytes <= MEBIBYTES and (ratio <= TIMES_PROFILE or not has_target))

@@ -1,6 +1,6 @@
 """Writes the benchmark's synthetic capture: by default a 32-CPU server running 12 processes of 6 threads.
 
-Records are as long as their packets, rounded up to 8 bytes, and point into the AArch64 C and C++ libraries.
+Records are as long as their packets, rounded up to 8 bytes or to --align, and point into the AArch64 C and C++ libraries.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ TEMPLATES = 480_000  # for all processes together
 CHUNK_RECORDS = 20_000
 
 
-def templates(rng: random.Random, libraries: list[Binary], pid: int, count: int) -> list[tuple[bytes, int, bytes]]:
+def templates(rng: random.Random, libraries: list[Binary], pid: int, count: int, align: int) -> list[tuple[bytes, int, bytes]]:
     """Each is a record's start, how many random bytes of data address follow, and the rest up to its context."""
     code = [(n, function) for n, library in enumerate(libraries) for function in library.functions]
     random.Random(0).shuffle(code)
@@ -28,7 +28,7 @@ def templates(rng: random.Random, libraries: list[Binary], pid: int, count: int)
         n, function = code[int(len(code) * rng.random() ** 4)]
         record = random_record(rng, library_base(pid, n) + function.start + 4 * rng.randrange(function.size // 4))
         body = b"".join(record.packets())
-        padding = bytes(-(len(body) + 14) % 8)
+        padding = bytes(-(len(body) + 14) % align)
         made.append((body, 0, padding) if record.vaddr is None else (body[:-7], 2, body[-5:] + padding))
     return made
 
@@ -40,13 +40,14 @@ def main() -> None:
     parser.add_argument("--cpus", type=int, default=32)
     parser.add_argument("--processes", type=int, default=12)
     parser.add_argument("--slice", type=int, default=400, help="mean records between context switches")
+    parser.add_argument("--align", type=int, default=8, help="pad records to a multiple of this many bytes")
     parser.add_argument("--attribution", choices=("context", "switch"), default="context")
     arguments = parser.parse_args()
     cpus, processes, switches = arguments.cpus, arguments.processes, arguments.attribution == "switch"
 
     rng = random.Random(1)
     libraries = [Binary.library(name) for name in ("libc.so.6", "libm.so.6", "libstdc++.so.6")]
-    pools = {pid: templates(rng, libraries, pid, TEMPLATES // processes) for pid in range(500, 500 + 20 * processes, 20)}
+    pools = {pid: templates(rng, libraries, pid, TEMPLATES // processes, arguments.align) for pid in range(500, 500 + 20 * processes, 20)}
     tasks = [Task(pid, pid + n) for pid in pools for n in range(THREADS)]
     with Writer(arguments.output, [NEOVERSE_N1] * cpus, switches=switches) as out:
         for task in tasks:
