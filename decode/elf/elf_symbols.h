@@ -1,4 +1,4 @@
-/* The names that an ELF file gives its code. They point into the file, which must outlive the table. */
+/* The names that an ELF file gives its code. They may point into the file, which must outlive the table. */
 #pragma once
 
 #include "decode/elf/elf_file.h"

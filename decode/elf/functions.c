@@ -7,10 +7,15 @@
 #define NO_FUNCTION SIZE_MAX
 #define SEVERAL_FUNCTIONS (SIZE_MAX - 1)
 
-/* It lasts until the next one starts. */
+/* A stretch in which functions overlap, and the last one to start does not count. It lasts until the next
+ * span or function starts, or its own function ends. */
 struct function_span {
     uint64_t start;
-    size_t function; /* or one of those */
+    size_t function; /* or SEVERAL_FUNCTIONS */
+};
+
+enum {
+    SORTED_AT_ONCE = 16
 };
 
 /* Weightiest first. */
@@ -29,15 +34,94 @@ int functions_rank(const char *name, bool sized, bool weak, bool global)
            (int)MIN(strspn(name, "_") + for_compatibility, RANK_PLAIN);
 }
 
-static int best_first(const void *left, const void *right)
+void functions_adopt_names(struct functions *functions, size_t first, struct string_heap heap)
+{
+    for (size_t i = first, offset = 0; i < functions->all.count; i++) {
+        functions->all.at[i].name = string_heap_touch(&heap, string_heap_at(&heap, offset));
+        offset += strlen(functions->all.at[i].name) + 1;
+    }
+    VEC_PUSH(functions->heaps, heap);
+}
+
+static const struct string_heap *own_heap_of(const struct functions *functions, const char *name)
+{
+    VEC_EACH (heap, functions->heaps)
+        if (string_heap_maps(heap, name))
+            return heap;
+    return NULL;
+}
+
+const struct string_heap *functions_heap_of(const struct functions *functions, const char *name)
+{
+    const struct string_heap *heap = own_heap_of(functions, name);
+    for (size_t i = 0; !heap && i < functions->fallbacks.count; i++)
+        heap = own_heap_of(&functions->fallbacks.at[i]->functions, name);
+    return heap;
+}
+
+struct comparing {
+    const struct functions *functions;
+    struct buffer scratch[2];
+};
+
+static const char *read_name(struct comparing *comparing, const struct function *function, size_t side)
+{
+    return string_heap_read(own_heap_of(comparing->functions, function->name), function->name, 1,
+                            &comparing->scratch[side]);
+}
+
+static void end_comparing(struct comparing *comparing)
+{
+    buffer_free(&comparing->scratch[0]);
+    buffer_free(&comparing->scratch[1]);
+}
+
+static int best_first(const void *left, const void *right, void *comparing)
 {
     const struct function *a = left, *b = right;
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
     if (a->rank != b->rank)
         return COMPARE(b->rank, a->rank);
-    int longer = COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@"));
-    return longer ? longer : strcmp(a->name, b->name);
+    const char *one = read_name(comparing, a, 0), *other = read_name(comparing, b, 1);
+    size_t length = strcspn(one, "@"), other_length = strcspn(other, "@");
+    int order = length != other_length ? COMPARE(other_length, length) : strcmp(one, other);
+    return order ? order : COMPARE(b->size, a->size);
+}
+
+/* Moves those at or below the middle of the addresses to the front, and returns how many they are. */
+static size_t partition(struct function *all, size_t count)
+{
+    uint64_t least = UINT64_MAX, greatest = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, all[i].address);
+        greatest = MAX(greatest, all[i].address);
+    }
+    size_t low = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct function function = all[i];
+        all[i] = all[low];
+        all[low] = function;
+        low += function.address <= least + (greatest - least) / 2;
+    }
+    return low;
+}
+
+/* qsort gets only small parts, since it makes a copy of what it sorts. */
+static void sort(struct comparing *comparing, struct function *all, size_t count)
+{
+    size_t sorted = 1;
+    while (sorted < count && best_first(&all[sorted - 1], &all[sorted], comparing) <= 0)
+        sorted++;
+    if (sorted >= count)
+        return;
+    size_t low = count > SORTED_AT_ONCE ? partition(all, count) : count;
+    if (low == count) {
+        qsort_r(all, count, sizeof *all, best_first, comparing);
+        return;
+    }
+    sort(comparing, all, low);
+    sort(comparing, all + low, count - low);
 }
 
 static uint64_t end_of(const struct function *function)
@@ -57,7 +141,8 @@ static void make_spans(struct functions *functions)
         while (begun.count && end_of(&all[VEC_LAST(begun)]) <= at)
             begun.count--;
         size_t inner = begun.count ? VEC_LAST(begun) : NO_FUNCTION;
-        VEC_PUSH(functions->spans, (struct function_span){at, inner});
+        if (inner != NO_FUNCTION && all[inner].address != at)
+            VEC_PUSH(functions->spans, (struct function_span){at, inner});
         at = next < count ? all[next].address : UINT64_MAX;
         if (inner != NO_FUNCTION)
             at = MIN(at, end_of(&all[inner]));
@@ -70,7 +155,9 @@ void functions_settle(struct functions *functions)
     struct function *all = functions->all.at;
     size_t kept = 0;
     uint64_t sized_reach = 0;
-    VEC_SORT(functions->all, best_first);
+    struct comparing comparing = {.functions = functions};
+    sort(&comparing, all, functions->all.count);
+    end_comparing(&comparing);
     for (size_t i = 0; i < functions->all.count; i++) {
         struct function *before = kept ? &all[kept - 1] : NULL;
         bool sized = all[i].rank >= RANK_SIZED;
@@ -95,15 +182,16 @@ static void add_span(struct functions *functions, uint64_t start, size_t functio
 
 void functions_settle_unranked(struct functions *functions)
 {
-    VEC_SORT(functions->all, best_first);
+    struct comparing comparing = {.functions = functions};
+    sort(&comparing, functions->all.at, functions->all.count);
     const struct function *all = functions->all.at;
     size_t count = functions->all.count, furthest = 0;
     uint64_t reach = 0, others_reach = 0; /* of `furthest`, and of those with another name than it */
-    add_span(functions, 0, NO_FUNCTION);
     for (size_t i = 0; i < count; i++) {
         uint64_t at = all[i].address, end = end_of(&all[i]),
                  next = i + 1 < count ? all[i + 1].address : UINT64_MAX;
-        if (reach > at && strcmp(all[i].name, all[furthest].name) != 0)
+        if (reach > at &&
+            strcmp(read_name(&comparing, &all[i], 0), read_name(&comparing, &all[furthest], 1)) != 0)
             others_reach = MAX(others_reach, MIN(reach, end));
         if (end > reach) {
             furthest = i;
@@ -113,9 +201,10 @@ void functions_settle_unranked(struct functions *functions)
         add_span(functions, at, SEVERAL_FUNCTIONS);
         if (MAX(at, others_reach) < next)
             add_span(functions, MAX(at, others_reach), furthest);
-        if (reach < next || i + 1 == count)
-            add_span(functions, MAX(at, reach), NO_FUNCTION);
+        if (VEC_LAST(functions->spans).start == at && VEC_LAST(functions->spans).function == i)
+            functions->spans.count--;
     }
+    end_comparing(&comparing);
 }
 
 void functions_fall_back(struct functions *functions, struct shared_functions *shared)
@@ -130,6 +219,9 @@ static void free_own(struct functions *functions)
     VEC_EACH (text, functions->texts)
         free(*text);
     VEC_FREE(functions->texts);
+    VEC_EACH (heap, functions->heaps)
+        string_heap_free(heap);
+    VEC_FREE(functions->heaps);
     VEC_FREE(functions->all);
     VEC_FREE(functions->spans);
 }
@@ -160,8 +252,14 @@ const struct function *functions_at(const struct functions *functions, size_t in
 
 static size_t find_own(const struct functions *functions, uint64_t address)
 {
-    size_t after = UPPER_BOUND(functions->spans.at, functions->spans.count, start, address);
-    return after ? functions->spans.at[after - 1].function : NO_FUNCTION;
+    size_t started = UPPER_BOUND(functions->all.at, functions->all.count, address, address),
+           found = started - 1;
+    size_t spans = UPPER_BOUND(functions->spans.at, functions->spans.count, start, address);
+    if (!started)
+        return NO_FUNCTION;
+    if (spans && functions->spans.at[spans - 1].start >= functions->all.at[found].address)
+        found = functions->spans.at[spans - 1].function;
+    return found == SEVERAL_FUNCTIONS || address < end_of(&functions->all.at[found]) ? found : NO_FUNCTION;
 }
 
 size_t functions_find(const struct functions *functions, uint64_t address)

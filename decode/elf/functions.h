@@ -3,6 +3,7 @@
 
 #include "decode/base/vec.h"
 #include "decode/model/function.h"
+#include "decode/os/string_heap.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -12,6 +13,7 @@ struct functions {
     VEC(struct function) all;
     VEC(struct function_span) spans;
     VEC(char *) texts;                        /* that names point into, and that are freed with the table */
+    VEC(struct string_heap) heaps;            /* likewise */
     VEC(struct shared_functions *) fallbacks; /* tried in turn where the table has nothing */
     bool conflicts;                           /* some addresses have several names */
 };
@@ -25,6 +27,10 @@ struct shared_functions {
 
 /* How good a name is for a function that has several. */
 int functions_rank(const char *name, bool sized, bool weak, bool global);
+/* Takes over the heap, whose strings are the names of the functions from `first` on. */
+void functions_adopt_names(struct functions *functions, size_t first, struct string_heap heap);
+/* The heap that has the name in its file, or NULL. */
+const struct string_heap *functions_heap_of(const struct functions *functions, const char *name);
 /* Keeps one name for each address. The size of a function that ranks as unsized is only a limit: it runs up
  * to the next, unless it is a label inside one that has a size. Of nested functions the inner counts. */
 void functions_settle(struct functions *functions);

@@ -151,12 +151,27 @@ size_t image_find(const struct image *image, uint64_t offset)
     return index == SIZE_MAX ? index : functions_count(&image->functions) + index;
 }
 
-const struct function *image_function(const struct image *image, size_t index)
+static const struct function *function_at(const struct image *image, size_t index)
 {
     size_t own = functions_count(&image->functions);
     if (index >= first_load(image))
         return jitdump_function(image->jitdump, index - first_load(image));
     return index < own ? functions_at(&image->functions, index) : &image->stubs.all.at[index - own];
+}
+
+const struct function *image_function(const struct image *image, size_t index)
+{
+    const struct function *function = function_at(image, index);
+    string_heap_touch(functions_heap_of(&image->functions, function->name), function->name);
+    return function;
+}
+
+struct function image_read_function(const struct image *image, size_t index, struct buffer *scratch)
+{
+    struct function function = *function_at(image, index);
+    function.name =
+        string_heap_read(functions_heap_of(&image->functions, function.name), function.name, 1, scratch);
+    return function;
 }
 
 bool image_is_generated(const struct image *image)

@@ -21,6 +21,8 @@ size_t image_function_count(const struct image *image);
 /* The index of the function that holds an offset, or SIZE_MAX. Any thread may call these two. */
 size_t image_find(const struct image *image, uint64_t offset);
 const struct function *image_function(const struct image *image, size_t index);
+/* Quicker for the names of many. The name may be a copy in `scratch`. */
+struct function image_read_function(const struct image *image, size_t index, struct buffer *scratch);
 
 /* Whether it is one of the files in which perf inject puts the code of a JIT compiler. */
 bool image_is_generated(const struct image *image);

@@ -11,27 +11,67 @@ enum {
     LAST_VARIABLE = 8,
 };
 
-static bool parse_line(char *line, struct kallsym *symbol)
+struct list_reader {
+    struct kallsyms *list;
+    bool hidden, unsorted;
+};
+
+static const char *module_of(const struct kallsyms *list, const struct kallsym *symbol)
 {
-    if (!lines_hex(&line, &symbol->address))
-        return false;
-    const char *type = lines_word(&line);
-    symbol->type = type[0];
-    symbol->name = lines_word(&line);
+    return list->modules.at + symbol->module;
+}
+
+static const char *name_of(const struct kallsyms *list, const struct kallsym *symbol, struct buffer *scratch)
+{
+    return string_heap_read(&list->names, string_heap_at(&list->names, symbol->name), 1, scratch);
+}
+
+static bool is_code(char type, const char *name)
+{
+    return strchr("tTwW", type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
+}
+
+static uint32_t add_module(struct kallsyms *list, const char *module)
+{
+    if (!list->modules.count)
+        buffer_char(&list->modules, '\0');
+    if (!*module)
+        return 0;
+    if (list->all.count && strcmp(module, module_of(list, &VEC_LAST(list->all))) == 0)
+        return VEC_LAST(list->all).module;
+    size_t offset = list->modules.count;
+    buffer_add(&list->modules, module, strlen(module) + 1);
+    return (uint32_t)offset;
+}
+
+/* Until sizes are guessed, that of code is 1. */
+static void add_line(void *context, char *line)
+{
+    struct list_reader *reader = context;
+    struct kallsyms *list = reader->list;
+    uint64_t address;
+    if (!lines_hex(&line, &address))
+        return;
+    const char *type = lines_word(&line), *name = lines_word(&line);
     size_t rest = strlen(line);
     bool tagged = rest > 2 && line[0] == '[' && line[rest - 1] == ']';
     if (tagged)
         line[rest - 1] = '\0';
-    symbol->module = line + tagged;
     /* Names with $ only mark code and data, and .L is the assembler's own. */
-    return (tagged || !rest) && symbol->name[0] && !type[1] && symbol->name[0] != '$' &&
-           strncmp(symbol->name, ".L", 2) != 0;
+    if ((!tagged && rest) || !name[0] || type[1] || name[0] == '$' || strncmp(name, ".L", 2) == 0)
+        return;
+    reader->hidden |= !address;
+    if (!address)
+        return;
+    reader->unsorted |= list->all.count && VEC_LAST(list->all).address > address;
+    struct kallsym symbol = {address, (uint32_t)string_heap_add(&list->names, name, strlen(name) + 1),
+                             add_module(list, line + tagged), is_code(type[0], name), type[0]};
+    VEC_PUSH(list->all, symbol);
 }
 
-static bool is_code(const struct kallsym *symbol)
+static bool same_module(const struct kallsyms *list, const struct kallsym *a, const struct kallsym *b)
 {
-    return strchr("tTwW", symbol->type) && strcmp(symbol->name, "_etext") != 0 &&
-           strcmp(symbol->name, "_einittext") != 0;
+    return a->module == b->module || strcmp(module_of(list, a), module_of(list, b)) == 0;
 }
 
 static int by_address(const void *left, const void *right)
@@ -50,70 +90,73 @@ static void guess_sizes(struct kallsyms *list)
         if (i + 1 < list->all.count && symbol[1].address != symbol->address)
             next = symbol + 1;
         uint64_t room = next ? next->address - symbol->address : UINT64_MAX;
-        bool last = !next || room > FUNCTION_LIMIT || strcmp(next->module, symbol->module) != 0;
-        if (is_code(symbol))
-            symbol->size = last ? MIN(room, PAGE + PAGE - symbol->address % PAGE) : room;
+        bool last = !next || room > FUNCTION_LIMIT || !same_module(list, next, symbol);
+        if (symbol->size)
+            symbol->size = (uint32_t)(last ? MIN(room, PAGE + PAGE - symbol->address % PAGE) : room);
     }
 }
 
-bool kallsyms_parse(struct kallsyms *list, const void *bytes, size_t size, struct error *error)
+static bool finish(const struct list_reader *reader, struct error *error)
 {
-    bool hidden = false, sorted = true;
-    char *text = list->text = lines_copy(bytes, size);
-    for (char *line; (line = lines_next(&text));) {
-        struct kallsym symbol = {0};
-        if (!parse_line(line, &symbol))
-            continue;
-        hidden |= !symbol.address;
-        sorted &= !list->all.count || VEC_LAST(list->all).address <= symbol.address;
-        if (symbol.address)
-            VEC_PUSH(list->all, symbol);
-    }
-    if (!sorted)
+    struct kallsyms *list = reader->list;
+    if (reader->unsorted)
         VEC_SORT(list->all, by_address);
     guess_sizes(list);
     VEC_EACH (symbol, list->all)
         if (symbol->size)
             return true;
-    return hidden
+    return reader->hidden
                ? FAIL(error, "has zeros for addresses, as when a user other than root reads /proc/kallsyms")
                : FAIL(error, "lists no function in the form of /proc/kallsyms (ADDRESS T NAME)");
 }
 
+bool kallsyms_parse(struct kallsyms *list, const void *bytes, size_t size, struct error *error)
+{
+    struct list_reader reader = {.list = list};
+    lines_visit(bytes, size, add_line, &reader);
+    return finish(&reader, error);
+}
+
 bool kallsyms_read(struct kallsyms *list, const char *path, struct error *error)
 {
-    struct buffer bytes = {0};
-    bool ok = lines_read(path, &bytes, error) && kallsyms_parse(list, bytes.at, bytes.count, error);
-    buffer_free(&bytes);
-    return ok;
+    struct list_reader reader = {.list = list};
+    size_t size;
+    if (lines_visit_file(path, add_line, &reader, &size, error))
+        return finish(&reader, error);
+    kallsyms_free(list);
+    return false;
 }
 
 void kallsyms_free(struct kallsyms *list)
 {
-    free(list->text);
-    list->text = NULL;
+    string_heap_free(&list->names);
+    buffer_free(&list->modules);
     VEC_FREE(list->all);
 }
 
 uint64_t kallsyms_address(const struct kallsyms *list, const char *name)
 {
-    VEC_EACH (symbol, list->all)
-        if (!symbol->module[0] && strcmp(symbol->name, name) == 0)
-            return symbol->address;
-    return 0;
+    struct buffer scratch = {0};
+    uint64_t address = 0;
+    for (size_t i = 0; !address && i < list->all.count; i++)
+        if (!list->all.at[i].module && strcmp(name_of(list, &list->all.at[i], &scratch), name) == 0)
+            address = list->all.at[i].address;
+    buffer_free(&scratch);
+    return address;
 }
 
-static bool is_function_of(const struct kallsym *symbol, const char *module)
+static bool is_function_of(const struct kallsyms *list, const struct kallsym *symbol, const char *module)
 {
     if (!module)
-        return symbol->size && symbol->module[0];
-    return symbol->size && symbol->module[0] == module[0] && strcmp(symbol->module, module) == 0;
+        return symbol->size && symbol->module;
+    const char *own = module_of(list, symbol);
+    return symbol->size && own[0] == module[0] && strcmp(own, module) == 0;
 }
 
 uint64_t kallsyms_first(const struct kallsyms *list, const char *module)
 {
     VEC_EACH (symbol, list->all)
-        if (is_function_of(symbol, module))
+        if (is_function_of(list, symbol, module))
             return symbol->address;
     return 0;
 }
@@ -121,18 +164,19 @@ uint64_t kallsyms_first(const struct kallsyms *list, const char *module)
 void kallsyms_add(const struct kallsyms *list, const char *module, uint64_t shift,
                   struct functions *functions)
 {
-    size_t size = 1;
-    VEC_EACH (symbol, list->all)
-        size += is_function_of(symbol, module) ? strlen(symbol->name) + 1 : 0;
-    char *name = alloc_resize(NULL, size, 1);
-    VEC_PUSH(functions->texts, name);
+    struct string_heap names = {0};
+    struct buffer scratch = {0};
+    size_t first = functions->all.count;
     VEC_EACH (symbol, list->all) {
-        if (!is_function_of(symbol, module))
+        if (!is_function_of(list, symbol, module))
             continue;
-        int rank = functions_rank(symbol->name, false, (symbol->type | 0x20) == 'w', symbol->type == 'T');
-        VEC_PUSH(functions->all, (struct function){symbol->address + shift, symbol->size, name, rank, false});
-        name = stpcpy(name, symbol->name) + 1;
+        const char *name = name_of(list, symbol, &scratch);
+        int rank = functions_rank(name, false, (symbol->type | 0x20) == 'w', symbol->type == 'T');
+        VEC_PUSH(functions->all, (struct function){symbol->address + shift, symbol->size, NULL, rank, false});
+        string_heap_add(&names, name, strlen(name) + 1);
     }
+    functions_adopt_names(functions, first, names);
+    buffer_free(&scratch);
 }
 
 /* The linker's names for where sections begin and end. A kernel without CONFIG_KALLSYMS_ALL lists no other
@@ -156,20 +200,24 @@ static bool is_boundary(const char *name)
 /* A variable runs up to the next symbol. */
 void kallsyms_add_data(const struct kallsyms *list, bool with_modules, uint64_t shift, struct functions *data)
 {
+    struct buffer scratch = {0};
     const struct kallsym *next = NULL;
     for (size_t i = list->all.count; i--;) {
         const struct kallsym *symbol = &list->all.at[i];
         if (i + 1 < list->all.count && symbol[1].address != symbol->address)
             next = symbol + 1;
-        if (!strchr("bBdDgGrRsSvV", symbol->type) || is_boundary(symbol->name) ||
-            (symbol->module[0] && !with_modules))
+        if (!strchr("bBdDgGrRsSvV", symbol->type) || (symbol->module && !with_modules))
+            continue;
+        const char *name = name_of(list, symbol, &scratch);
+        if (is_boundary(name))
             continue;
         uint64_t room = next ? next->address - symbol->address : UINT64_MAX;
-        bool last = !next || strcmp(next->module, symbol->module) != 0 ||
-                    room > (symbol->module[0] ? MODULE_VARIABLE_LIMIT : VARIABLE_LIMIT);
-        VEC_PUSH(data->texts, alloc_string(symbol->name));
+        bool last = !next || !same_module(list, next, symbol) ||
+                    room > (symbol->module ? MODULE_VARIABLE_LIMIT : VARIABLE_LIMIT);
+        VEC_PUSH(data->texts, alloc_string(name));
         VEC_PUSH(data->all, (struct function){.address = symbol->address + shift,
                                               .size = last ? MIN(room, LAST_VARIABLE) : room,
                                               .name = VEC_LAST(data->texts)});
     }
+    buffer_free(&scratch);
 }

@@ -7,13 +7,15 @@
 
 struct kallsym {
     uint64_t address;
-    uint64_t size;             /* a guess; 0 for what is not code */
-    const char *name, *module; /* the second is "" for the kernel itself */
+    uint32_t name;   /* an offset in `names` */
+    uint32_t module; /* one in `modules`, where 0 is "", the kernel itself */
+    uint32_t size;   /* a guess; 0 for what is not code */
     char type;
 };
 
 struct kallsyms {
-    char *text;
+    struct string_heap names;
+    struct buffer modules;
     VEC(struct kallsym) all; /* by address */
 };
 

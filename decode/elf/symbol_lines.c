@@ -14,28 +14,42 @@ enum {
     READ_BYTES = 1 << 16,
 };
 
-static bool read_all(int fd, struct buffer *bytes, struct error *error)
+static int open_list(const char *path, struct error *error)
 {
     struct stat status = {0};
-    fstat(fd, &status);
-    while (status.st_size <= SIZE_LIMIT && bytes->count <= SIZE_LIMIT) {
-        ssize_t got = read(fd, buffer_room(bytes, READ_BYTES), READ_BYTES);
-        if (got == 0)
-            return true;
-        if (got < 0 && errno != EINTR)
+    int fd = file_open_regular(path);
+    if (fd < 0 && errno == EINVAL)
+        error_format(error, "is not a regular file");
+    else if (fd < 0)
+        error_format_errno(error, "cannot be read");
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size <= SIZE_LIMIT)
+        return fd;
+    error_format(error, "is larger than 1 GiB");
+    close(fd);
+    return -1;
+}
+
+/* Adds nothing only at the end of the file. *total counts the bytes. */
+static bool read_more(int fd, struct buffer *bytes, size_t *total, struct error *error)
+{
+    ssize_t got;
+    while ((got = read(fd, buffer_room(bytes, READ_BYTES), READ_BYTES)) < 0)
+        if (errno != EINTR)
             return FAIL_ERRNO(error, "cannot be read");
-        bytes->count += (size_t)MAX(got, 0);
-    }
-    return FAIL(error, "is larger than 1 GiB");
+    bytes->count += (size_t)got;
+    return (*total += (size_t)got) <= SIZE_LIMIT || FAIL(error, "is larger than 1 GiB");
 }
 
 bool lines_read(const char *path, struct buffer *bytes, struct error *error)
 {
-    int fd = file_open_regular(path);
-    if (fd < 0)
-        return errno == EINVAL ? FAIL(error, "is not a regular file") : FAIL_ERRNO(error, "cannot be read");
-    bool ok = read_all(fd, bytes, error);
-    close(fd);
+    int fd = open_list(path, error);
+    bool ok = fd >= 0;
+    for (size_t total = 0, before = 1; ok && total != before;) {
+        before = total;
+        ok = read_more(fd, bytes, &total, error);
+    }
+    if (fd >= 0)
+        close(fd);
     return ok;
 }
 
@@ -52,21 +66,6 @@ static void add_from_utf16(struct buffer *text, const void *bytes, size_t size)
     iconv_close(converter);
 }
 
-char *lines_copy(const void *bytes, size_t size)
-{
-    struct buffer text = {0};
-    size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    if (size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0))
-        add_from_utf16(&text, bytes, size);
-    else if (size)
-        buffer_add(&text, (const char *)bytes + mark, size - mark);
-    size_t length = text.count;
-    char *copy = buffer_take(&text);
-    for (char *nul = copy; (nul += strlen(nul)) < copy + length;)
-        *nul++ = '\n';
-    return copy;
-}
-
 static char *cut(char **at, const char *ends, const char *between)
 {
     char *start = *at, *end = start + strcspn(start, ends);
@@ -75,15 +74,71 @@ static char *cut(char **at, const char *ends, const char *between)
     return start;
 }
 
-char *lines_next(char **at)
+static bool is_utf16(const void *bytes, size_t size)
 {
-    *at += strspn(*at, BLANKS "\r\n");
-    if (!**at)
-        return NULL;
-    char *line = cut(at, "\r\n", "\r\n");
-    for (char *last = line + strlen(line) - 1; *last == ' ' || *last == '\t'; last--)
-        *last = '\0';
-    return line;
+    return size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0);
+}
+
+static size_t utf8_mark_size(const void *bytes, size_t size)
+{
+    return size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
+/* There is a NUL at `end`. */
+static void visit_text(char *at, const char *end, line_visitor *visit, void *context)
+{
+    while (at < end) {
+        char *line = at + strspn(at, BLANKS), *stop = line + strcspn(line, "\r\n");
+        at = stop + 1;
+        while (stop > line && (stop[-1] == ' ' || stop[-1] == '\t'))
+            stop--;
+        *stop = '\0';
+        if (*line)
+            visit(context, line);
+    }
+}
+
+void lines_visit(const void *bytes, size_t size, line_visitor *visit, void *context)
+{
+    struct buffer text = {0};
+    size_t mark = utf8_mark_size(bytes, size);
+    if (is_utf16(bytes, size))
+        add_from_utf16(&text, bytes, size);
+    else if (size)
+        buffer_add(&text, (const char *)bytes + mark, size - mark);
+    buffer_char(&text, '\0');
+    visit_text(text.at, &VEC_LAST(text), visit, context);
+    buffer_free(&text);
+}
+
+bool lines_visit_file(const char *path, line_visitor *visit, void *context, size_t *size, struct error *error)
+{
+    struct buffer text = {0};
+    int fd = open_list(path, error);
+    bool ok = fd >= 0, begun = false;
+    for (*size = 0; ok;) {
+        size_t held = text.count;
+        if (!(ok = read_more(fd, &text, size, error)) || text.count == held)
+            break;
+        char *end = memrchr(text.at + held, '\n', text.count - held);
+        if (!end || (!begun && is_utf16(text.at, text.count))) /* that is converted all at once */
+            continue;
+        *end = '\0';
+        visit_text(text.at + (begun ? 0 : utf8_mark_size(text.at, text.count)), end, visit, context);
+        text.count -= (size_t)(end + 1 - text.at);
+        memmove(text.at, end + 1, text.count);
+        begun = true;
+    }
+    if (ok && begun) {
+        buffer_char(&text, '\0');
+        visit_text(text.at, &VEC_LAST(text), visit, context);
+    } else if (ok) {
+        lines_visit(text.at, text.count, visit, context);
+    }
+    if (fd >= 0)
+        close(fd);
+    buffer_free(&text);
+    return ok;
 }
 
 char *lines_word(char **at)

@@ -7,10 +7,13 @@
 
 /* Reads to the end, whatever size the file claims. Errors do not name it. */
 bool lines_read(const char *path, struct buffer *bytes, struct error *error);
-/* A copy as a string in UTF-8, for the caller to free, in which NUL bytes have become line ends. */
-char *lines_copy(const void *bytes, size_t size);
-/* The next line that is not empty, without the blanks around it; NULL at the end. */
-char *lines_next(char **at);
+/* Gets each line that is not empty, in UTF-8 and without the blanks around it. NUL bytes end lines too. The
+ * line lasts only for the call. */
+typedef void line_visitor(void *context, char *line);
+void lines_visit(const void *bytes, size_t size, line_visitor *visit, void *context);
+/* The same for a file, a piece at a time. Sets *size to the bytes that it had. */
+bool lines_visit_file(const char *path, line_visitor *visit, void *context, size_t *size,
+                      struct error *error);
 /* "" at the end of the line. */
 char *lines_word(char **at);
 /* A word of hexadecimal digits, with or without 0x. */

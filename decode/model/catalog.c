@@ -19,14 +19,6 @@ void catalog_init(struct catalog *catalog)
     VEC_PUSH(catalog->alloc_sites, (struct alloc_site){0});
 }
 
-void catalog_drop_symbols(struct catalog *catalog, size_t count)
-{
-    for (; catalog->symbols.count > count; catalog->symbols.count--) {
-        free(VEC_LAST(catalog->symbols).name);
-        free(VEC_LAST(catalog->symbols).linkage_name);
-    }
-}
-
 void catalog_drop_facts(struct catalog *catalog)
 {
     VEC_EACH (fact, catalog->facts) {
@@ -95,8 +87,7 @@ void catalog_copy(struct catalog *copy, const struct catalog *catalog)
     VEC_EACH (object, copy->objects)
         own(&object->path), own(&object->build_id), own(&object->gaps), own(&object->unanswered),
             own(&object->processes), own(&object->note), own(&object->identity), own(&object->searched);
-    VEC_EACH (symbol, copy->symbols)
-        own(&symbol->name), own(&symbol->linkage_name);
+    string_heap_copy(&copy->symbol_names, &catalog->symbol_names);
     VEC_EACH (fact, copy->facts)
         own(&fact->item), own(&fact->detail), own(&fact->advice);
 }
@@ -124,7 +115,7 @@ void catalog_free(struct catalog *catalog)
     }
     catalog_drop_facts(catalog);
     snapshots_free(&catalog->snapshots);
-    catalog_drop_symbols(catalog, 0);
+    string_heap_free(&catalog->symbol_names);
     VEC_FREE(catalog->origins);
     VEC_FREE(catalog->tasks);
     VEC_FREE(catalog->kinds);

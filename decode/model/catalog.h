@@ -4,6 +4,7 @@
 
 #include "decode/base/vec.h"
 #include "decode/model/frame_list.h"
+#include "decode/os/string_heap.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -124,8 +125,9 @@ struct object {
 };
 
 struct symbol {
-    uint64_t object, address;
-    char *name, *linkage_name; /* the second only if it differs */
+    uint64_t address;
+    uint32_t object;
+    uint32_t text; /* where its names are, or 0: see symbol_names.h */
 };
 
 /* A place in code. Outside every map the object is 0 and the offset is the address. Row 0 has no PC. */
@@ -181,6 +183,7 @@ struct catalog {
     VEC(struct gap) gaps;                   /* with no such row either */
     VEC(struct object) objects;
     VEC(struct symbol) symbols;
+    struct string_heap symbol_names;
     VEC(struct location) locations;
     struct frame_list frames;
     VEC(struct alloc_site) alloc_sites;
@@ -199,8 +202,6 @@ struct snapshots snapshots_copy(const struct snapshots *snapshots);
 /* Takes over the names of snapshots that both have, and the saved filters. */
 void snapshots_inherit(struct snapshots *snapshots, const struct snapshots *earlier);
 void snapshots_free(struct snapshots *snapshots);
-/* Keeps the first `count`. */
-void catalog_drop_symbols(struct catalog *catalog, size_t count);
 /* How the object is known to users: its file name, or its whole label if it is no file. */
 const char *catalog_object_name(const struct object *object);
 bool catalog_object_is_file(const struct object *object);

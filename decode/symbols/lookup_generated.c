@@ -4,7 +4,6 @@
 #include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "decode/elf/perf_map.h"
-#include "decode/elf/symbol_lines.h"
 #include "decode/symbols/buildid_paths.h"
 
 enum {
@@ -28,16 +27,10 @@ struct map_search {
 static struct shared_functions *read_perf_map(struct lookup *lookup, const char *path, uint64_t stamp)
 {
     struct shared_functions *map = alloc_zeroed(1, sizeof *map);
-    struct buffer bytes = {0};
     struct error why;
     map->users = 1;
     map->stamp = stamp;
-    if (lines_read(path, &bytes, &why)) {
-        perf_map_parse(&map->functions, bytes.at, bytes.count);
-        error_format(&why, bytes.count ? "has no line of the form START SIZE NAME" : "is empty");
-    }
-    buffer_free(&bytes);
-    if (map->functions.all.count)
+    if (perf_map_read(&map->functions, path, &why))
         return map;
     lookup_refuse(lookup, OBJECT_UNUSABLE, path, "%s", why.text);
     functions_release(map);

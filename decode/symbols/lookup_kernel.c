@@ -148,26 +148,33 @@ char *lookup_module_name(const char *path)
     return name;
 }
 
-/* For a module that the capture only names. Each line of the index starts with a path and a colon. */
+struct module_index {
+    struct lookup *lookup;
+    const char *folder, *name;
+    enum place place;
+};
+
+/* Each line of the index starts with a path and a colon. */
+static void try_listed_module(void *context, char *line)
+{
+    const struct module_index *index = context;
+    line[strcspn(line, ":")] = '\0';
+    char *listed = lookup_module_name(line);
+    if (strcmp(listed, index->name) == 0)
+        lookup_try(index->lookup, alloc_format("%s/%s", index->folder, line), index->place);
+    free(listed);
+}
+
+/* For a module that the capture only names. */
 static void try_installed_module(struct lookup *lookup, const char *root, const char *name)
 {
     if (lookup->object->path[0] != '[' || !lookup->search->release || lookup->image->mapped)
         return;
     char *folder = alloc_format("%s/lib/modules/%s", root, lookup->search->release);
     char *index = alloc_format("%s/modules.dep", folder);
-    struct buffer bytes = {0};
-    struct error ignored;
-    char *text =
-        lookup_look(lookup, index) && lines_read(index, &bytes, &ignored) ? buffer_take(&bytes) : NULL;
-    for (char *at = text, *line; at && (line = lines_next(&at));) {
-        line[strcspn(line, ":")] = '\0';
-        char *listed = lookup_module_name(line);
-        if (strcmp(listed, name) == 0)
-            lookup_try(lookup, alloc_format("%s/%s", folder, line), *root ? PLACE_NAMED : PLACE_GUESSED);
-        free(listed);
-    }
-    buffer_free(&bytes);
-    free(text);
+    struct module_index reader = {lookup, folder, name, *root ? PLACE_NAMED : PLACE_GUESSED};
+    if (lookup_look(lookup, index))
+        lines_visit_file(index, try_listed_module, &reader, &(size_t){0}, &(struct error){""});
     free(index);
     free(folder);
 }

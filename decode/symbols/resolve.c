@@ -3,55 +3,113 @@
 #include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "decode/elf/demangle.h"
+#include "decode/model/symbol_names.h"
 #include "decode/os/file.h"
 #include "decode/symbols/identity.h"
 
+/* For the names of one symbol at a time. */
+struct naming {
+    struct buffer listed, bare, readable, known;
+};
+
 /* Like perf, leaves out parameter types, and the version that a linker may have put after an @. The names of
  * generated code, which perf inject puts in ELF files too, may have an @ for other reasons. */
-static struct symbol make_symbol(uint64_t object, const struct function *function)
+static struct symbol_names make_names(struct naming *naming, const char *name, bool verbatim)
 {
-    const char *name = function->name;
-    if (function->verbatim || name[0] == '@' || strpbrk(name, " /:;"))
-        return (struct symbol){object, function->address, alloc_string(name), NULL};
-    const char *suffix = text_ends_with(name, "@plt") ? "@plt" : "";
-    char *bare = alloc_substring(name, strcspn(name + 1, "@") + 1);
-    char *readable = demangle_name(bare);
-    struct symbol symbol = {object, function->address,
-                            alloc_format("%s%s", readable ? readable : bare, suffix),
-                            readable ? alloc_format("%s%s", bare, suffix) : NULL};
-    free(bare);
+    if (verbatim || name[0] == '@' || strpbrk(name, " /:;"))
+        return (struct symbol_names){name, NULL};
+    size_t length = *name ? strcspn(name + 1, "@") + 1 : 0;
+    const char *suffix = name[length] && text_ends_with(name, "@plt") ? "@plt" : "";
+    naming->bare.count = naming->readable.count = 0;
+    buffer_add(&naming->bare, name, length);
+    char *readable = demangle_name(buffer_string(&naming->bare));
+    buffer_text(&naming->bare, suffix);
+    if (!readable)
+        return (struct symbol_names){buffer_string(&naming->bare), NULL};
+    buffer_text(&naming->readable, readable);
+    buffer_text(&naming->readable, suffix);
     free(readable);
-    return symbol;
+    return (struct symbol_names){buffer_string(&naming->readable), buffer_string(&naming->bare)};
 }
 
-static uint32_t symbol_for(struct resolver *resolver, struct catalog *catalog, uint64_t object,
-                           const struct function *function)
+static size_t home_slot(const struct resolver *resolver, uint32_t object, uint64_t address)
 {
-    size_t base = catalog->symbols.count - resolver->functions.count;
-    uint64_t key[] = {object, function->address, hash_bytes(function->name, strlen(function->name))};
-    size_t symbol = base + hash_index_add(&resolver->functions, key);
-    if (symbol == catalog->symbols.count)
-        VEC_PUSH(catalog->symbols, make_symbol(object, function));
-    return (uint32_t)symbol;
+    return hash_words((uint64_t[]){object, address}, 2) % resolver->slots.count;
 }
 
-/* `next` chains the unnamed locations of one object, and 0 ends the chain. Returns whether all got names. */
+/* Leaves room for `more` symbols. */
+static void index_symbols(struct resolver *resolver, const struct catalog *catalog, size_t more)
+{
+    if (3 * (catalog->symbols.count + more) > 2 * resolver->slots.count) {
+        free(resolver->slots.at);
+        resolver->slots.count = 2 * (catalog->symbols.count + more);
+        resolver->slots.at = alloc_zeroed(resolver->slots.count, sizeof *resolver->slots.at);
+        resolver->indexed = 1;
+    }
+    for (; resolver->indexed < catalog->symbols.count; resolver->indexed++) {
+        const struct symbol *symbol = &catalog->symbols.at[resolver->indexed];
+        size_t at = home_slot(resolver, symbol->object, symbol->address);
+        while (resolver->slots.at[at])
+            at = (at + 1) % resolver->slots.count;
+        resolver->slots.at[at] = (uint32_t)resolver->indexed;
+    }
+}
+
+static uint32_t symbol_for(struct resolver *resolver, struct catalog *catalog, uint32_t object,
+                           uint64_t address, struct symbol_names names, struct buffer *scratch)
+{
+    size_t at = home_slot(resolver, object, address);
+    for (uint32_t row; (row = resolver->slots.at[at]); at = (at + 1) % resolver->slots.count) {
+        if (catalog->symbols.at[row].object != object || catalog->symbols.at[row].address != address)
+            continue;
+        struct symbol_names known = symbol_names_read(catalog, row, scratch);
+        if (text_same(known.name, names.name) && text_same(known.linkage_name, names.linkage_name))
+            return row;
+    }
+    resolver->indexed++;
+    return resolver->slots.at[at] = symbol_add(catalog, object, address, names);
+}
+
+/* Replaces each of the `count` marks in `symbols` with the symbol of the image's function of that index. */
+static void add_symbols(struct resolver *resolver, struct catalog *catalog, const struct image *image,
+                        uint32_t object, uint32_t *symbols, size_t count)
+{
+    struct naming naming = {0};
+    index_symbols(resolver, catalog, count);
+    for (size_t index = 0; count; index++) {
+        if (!symbols[index])
+            continue;
+        struct function function = image_read_function(image, index, &naming.listed);
+        symbols[index] = symbol_for(resolver, catalog, object, function.address,
+                                    make_names(&naming, function.name, function.verbatim), &naming.known);
+        count--;
+    }
+    buffer_free(&naming.listed);
+    buffer_free(&naming.bare);
+    buffer_free(&naming.readable);
+    buffer_free(&naming.known);
+}
+
+/* `next` chains the unnamed locations of one object, and 0 ends the chain. Returns whether all got names.
+ * Meanwhile a location's symbol is the index of its function, plus one. */
 static bool name_locations(struct resolver *resolver, struct catalog *catalog, const struct image *image,
                            uint32_t first, const uint32_t *next)
 {
-    bool complete = true;
-    uint32_t *symbols = alloc_zeroed(image_function_count(image), sizeof *symbols);
+    struct location *locations = catalog->locations.at;
+    uint32_t *symbols = alloc_zeroed(1 + image_function_count(image), sizeof *symbols);
+    size_t count = 0;
     for (uint32_t at = first; at; at = next[at]) {
-        struct location *location = &catalog->locations.at[at];
-        size_t index = image_find(image, location->offset);
-        complete &= index != SIZE_MAX;
-        if (index == SIZE_MAX)
-            continue;
-        if (!symbols[index])
-            symbols[index] = symbol_for(resolver, catalog, location->object, image_function(image, index));
-        location->symbol = symbols[index];
-        resolver->changed = true;
+        uint32_t function = locations[at].symbol = (uint32_t)(image_find(image, locations[at].offset) + 1);
+        count += function && !symbols[function];
+        symbols[function] = true;
     }
+    bool complete = !symbols[0];
+    symbols[0] = 0;
+    if (count)
+        add_symbols(resolver, catalog, image, locations[first].object, symbols + 1, count);
+    for (uint32_t at = first; at; at = next[at])
+        locations[at].symbol = symbols[locations[at].symbol];
+    resolver->changed |= count > 0;
     free(symbols);
     return complete;
 }
@@ -133,7 +191,6 @@ static void resolve_object(struct resolver *resolver, struct catalog *catalog, s
 
 static void prepare(struct resolver *resolver, const struct catalog *catalog, struct progress *progress)
 {
-    resolver->functions.width = 3;
     if (!resolver->memory)
         resolver->memory = search_memory_create();
     resolver->search.needs = NEED_NAMES;
@@ -167,6 +224,10 @@ bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct pro
     search_memory_trim(resolver->memory);
     free(first);
     free(next);
+    if (ok && !resolver->keeps_files && resolver->slots.count) {
+        VEC_FREE(resolver->slots);
+        symbols_sort(catalog);
+    }
     return ok;
 }
 
@@ -222,7 +283,7 @@ void resolver_free(struct resolver *resolver)
     VEC_EACH (image, resolver->images)
         image_close(*image);
     VEC_FREE(resolver->images);
-    hash_index_free(&resolver->functions);
+    VEC_FREE(resolver->slots);
     search_memory_destroy(resolver->memory);
 }
 
@@ -243,11 +304,10 @@ void resolve_forget(struct catalog *catalog, const bool *chosen)
         struct symbol symbol = symbols[i];
         if (chosen[symbol.object])
             continue;
-        symbols[i] = symbols[kept];
         symbols[kept] = symbol;
         moved[i] = kept++;
     }
-    catalog_drop_symbols(catalog, kept);
+    catalog->symbols.count = kept;
     VEC_EACH (location, catalog->locations)
         location->symbol = moved[location->symbol];
     free(moved);

@@ -1,7 +1,6 @@
 /* Gives the catalog's locations their symbols. */
 #pragma once
 
-#include "decode/base/hash_index.h"
 #include "decode/os/progress.h"
 #include "decode/symbols/search.h"
 
@@ -9,14 +8,16 @@
 struct resolver {
     struct symbol_search search;
     bool keeps_files;
-    bool changed;                /* the catalog differs from what it was */
-    VEC(struct image *) images;  /* by object */
-    struct hash_index functions; /* (object, address, name), numbered as the symbols that were added */
+    bool changed;               /* the catalog differs from what it was */
+    VEC(struct image *) images; /* by object */
+    VEC(uint32_t) slots;        /* a hash table of the first `indexed` symbols, by object and address */
+    size_t indexed;
     struct search_memory *memory;
 };
 
 /* Names the locations that have no name. While recording, that includes those it has tried before, since a
- * file may be kept, or a perf map written, only after their first samples. Fails only when cancelled. */
+ * file may be kept, or a perf map written, only after their first samples. Without `keeps_files`, a run that
+ * adds symbols renumbers all. Fails only when cancelled. */
 bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
                   struct error *error);
 /* Before the first run on a stored catalog: forgets the names that a file which has changed, or has turned

@@ -130,12 +130,14 @@ struct earlier_object {
 
 /* Returns whether a name of a file that is gone found no place. */
 static bool copy_names(struct catalog *catalog, const struct catalog *earlier, const uint32_t *matches,
-                       const struct earlier_object *sources)
+                       const struct earlier_object *sources, bool any_gone)
 {
     struct hash_index places = {.width = 2};
     VEC(struct location *) locations = {0};
+    struct buffer scratch = {0};
     VEC_EACH (location, catalog->locations)
-        if (hash_index_add(&places, (uint64_t[]){location->object, location->offset}) == locations.count)
+        if ((!location->symbol || any_gone) &&
+            hash_index_add(&places, (uint64_t[]){location->object, location->offset}) == locations.count)
             VEC_PUSH(locations, location);
     uint32_t *copies = alloc_zeroed(earlier->symbols.count, sizeof *copies);
     bool left = false;
@@ -147,17 +149,14 @@ static bool copy_names(struct catalog *catalog, const struct catalog *earlier, c
         left |= old->symbol && source->gone && place == HASH_INDEX_NONE;
         if (place >= locations.count || locations.at[place]->symbol)
             continue;
-        if (!copies[old->symbol]) {
-            struct symbol symbol = earlier->symbols.at[old->symbol];
-            symbol.object = matches[old->object];
-            symbol.name = alloc_optional(symbol.name);
-            symbol.linkage_name = alloc_optional(symbol.linkage_name);
-            copies[old->symbol] = (uint32_t)catalog->symbols.count;
-            VEC_PUSH(catalog->symbols, symbol);
-        }
+        if (!copies[old->symbol])
+            copies[old->symbol] =
+                symbol_add(catalog, matches[old->object], earlier->symbols.at[old->symbol].address,
+                           symbol_names_read(earlier, old->symbol, &scratch));
         locations.at[place]->symbol = copies[old->symbol];
     }
     free(copies);
+    buffer_free(&scratch);
     VEC_FREE(locations);
     hash_index_free(&places);
     return left;
@@ -168,7 +167,7 @@ bool earlier_names_take(struct catalog *catalog, struct store *earlier, struct e
     size_t count = earlier->catalog.objects.count;
     uint32_t *matches = match_objects(catalog, &earlier->catalog);
     struct earlier_object *sources = alloc_zeroed(count, sizeof *sources);
-    bool any = false, code_is_gone = false;
+    bool any = false, any_gone = false, code_is_gone = false;
     for (size_t row = 1; row < count; row++) {
         struct object *old = &earlier->catalog.objects.at[row], *now = &catalog->objects.at[matches[row]];
         if (old->state != OBJECT_RESOLVED || (!how.same_options && identity_is_named(old->identity)))
@@ -182,11 +181,12 @@ bool earlier_names_take(struct catalog *catalog, struct store *earlier, struct e
             .gone = !named && (now->state != OBJECT_UNTRIED || is_gone(old, &earlier->metadata))};
         code_is_gone |= source.gone && old->code_stamp;
         any |= source.gives || source.gone;
+        any_gone |= source.gone;
         sources[row] = source;
         if (source.gives && source.gone)
             trade_results(now, old);
     }
-    bool left = any && copy_names(catalog, &earlier->catalog, matches, sources);
+    bool left = any && copy_names(catalog, &earlier->catalog, matches, sources, any_gone);
     free(sources);
     free(matches);
     return left || code_is_gone;

@@ -70,12 +70,11 @@ static uint32_t name_row(const struct site_namer *namer, const struct alloc_site
 {
     const struct catalog *catalog = &namer->store->catalog;
     const struct location *location = &catalog->locations.at[row->location];
-    const struct symbol *symbol = &catalog->symbols.at[location->symbol];
     struct binary *binary = binary_cache_binary(namer->binaries, location->object);
     struct source_calls calls = {0};
     source_lines_list_calls(binary_lines(binary), binary_address(binary, location->offset), &calls);
     struct source_call *call = calls.all.at, *outermost = &VEC_LAST(calls.all);
-    outermost->linkage_name = symbol->linkage_name ? symbol->linkage_name : symbol->name;
+    outermost->linkage_name = symbol_names_choose(symbol_names(catalog, location->symbol), false);
     while (call < outermost && (is_standard(call) || !call->name))
         call++;
     uint32_t number = call < outermost                   ? number_inlined(namer, call)

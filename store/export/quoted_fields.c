@@ -1,5 +1,9 @@
 #include "store/export/quoted_fields.h"
 
+enum {
+    KEPT_BYTES = 2 << 20
+};
+
 void quoted_fields_free(struct quoted_fields *fields)
 {
     for (size_t column = 0; column < TABLE_COLUMNS; column++)
@@ -28,6 +32,11 @@ void quoted_fields_write(struct quoted_fields *fields, const struct row_cursor *
 void quoted_fields_keep(struct quoted_fields *fields, const struct row_cursor *cursor, const uint64_t *row,
                         size_t column, const struct quoting *quoting, size_t slot)
 {
+    if (fields->texts.count > KEPT_BYTES) { /* the frequent ones will soon be back */
+        for (size_t i = 0; i < TABLE_COLUMNS; i++)
+            fields->slots[i].count = 0;
+        fields->texts.count = 0;
+    }
     size_t start = fields->texts.count;
     while (fields->slots[column].count <= slot)
         VEC_PUSH(fields->slots[column], (struct quoted_text){0});

@@ -9,6 +9,7 @@
 enum {
     QUOTED_COPY_BYTES = 64,
     QUOTED_FLAGS_BITS = 14, /* of a slot's number */
+    QUOTED_TEXT_SLOTS = 1 << 16,
 };
 
 struct quoting {
@@ -46,7 +47,8 @@ static ALWAYS_INLINE void quoted_fields_copy(struct quoted_fields *fields, const
 {
     const struct heading *heading = &cursor->table->columns[column].heading;
     uint64_t cell = table_cell(cursor->table, row, column);
-    size_t slot = heading->type == CELL_TEXT ? cell : cell * HASH_MULTIPLIER >> (64 - QUOTED_FLAGS_BITS);
+    size_t slot = heading->type == CELL_TEXT ? cell % QUOTED_TEXT_SLOTS
+                                             : cell * HASH_MULTIPLIER >> (64 - QUOTED_FLAGS_BITS);
     bool kept = (heading->type == CELL_TEXT && !heading->stacks) || heading->type == CELL_FLAGS;
     if (kept && (slot >= fields->slots[column].count || !fields->slots[column].at[slot].known))
         quoted_fields_keep(fields, cursor, row, column, quoting, slot);

@@ -22,7 +22,7 @@ static struct value text_value(const struct heading *heading, uint64_t cell, str
 {
     const char *text = heading_text(heading, cell, scratch);
     if (text_is_utf8(text))
-        return (struct value){.text = text, .lasts = !heading->stacks};
+        return (struct value){.text = text, .lasts = heading->texts && text == heading->texts[cell]};
     struct buffer valid = {0};
     text_make_utf8(&valid, text);
     buffer_free(scratch);

@@ -6,6 +6,7 @@
 #include "store/file/frame_rows.h"
 #include "store/file/locations.h"
 #include "store/file/seal.h"
+#include "store/file/symbol_rows.h"
 
 /* A table mirrors a struct: each column is a member, either a string or an integer. */
 struct table_def {
@@ -70,9 +71,6 @@ static const struct table_def objects = {"objects", sizeof(struct object), {
     MEMBER(object, mapped_at, WORD), MEMBER(object, mapped_by, WORD),
     MEMBER(object, processes, TEXT), MEMBER(object, code_offset, WORD), MEMBER(object, code_length, WORD),
     MEMBER(object, has_namesake, WORD), MEMBER(object, lacked_frames, WORD)}};
-static const struct table_def symbols = {"symbols", sizeof(struct symbol), {
-    MEMBER(symbol, object, WORD), MEMBER(symbol, address, WORD), MEMBER(symbol, name, TEXT),
-    MEMBER(symbol, linkage_name, TEXT)}};
 static const struct table_def facts = {"facts", sizeof(struct diagnostic), {
     MEMBER(diagnostic, item, TEXT), MEMBER(diagnostic, count, WORD), MEMBER(diagnostic, warning, WORD), MEMBER(diagnostic, detail, TEXT),
     MEMBER(diagnostic, advice, TEXT)}};
@@ -111,12 +109,12 @@ static bool create(sqlite3 *db, const struct table_def *def, struct error *error
 bool schema_create(sqlite3 *db, struct error *error)
 {
     static const struct table_def *const all[] = {
-        &metadata_rows, &origins,       &tasks,          &kinds,         &maps, &objects,     &symbols,
-        &facts,         &snapshot_rows, &address_spaces, &memory_ranges, &gaps, &alloc_sites, &hits};
+        &metadata_rows, &origins,        &tasks,         &kinds, &maps,        &objects, &facts,
+        &snapshot_rows, &address_spaces, &memory_ranges, &gaps,  &alloc_sites, &hits};
     for (size_t i = 0; i < LENGTH(all); i++)
         if (!create(db, all[i], error))
             return false;
-    return locations_create(db, error) && frame_rows_create(db, error);
+    return symbol_rows_create(db, error) && locations_create(db, error) && frame_rows_create(db, error);
 }
 
 static void bind_member(sqlite3_stmt *insert, int parameter, const struct member *member, const char *row)
@@ -153,8 +151,8 @@ bool schema_save_symbols(sqlite3 *db, const struct catalog *catalog, const struc
     sealed.seal = seal_make(db, catalog, metadata);
     bool ok = db_run(db, "DROP TABLE about; DROP TABLE objects; DROP TABLE symbols", error) &&
               create(db, &metadata_rows, error) && create(db, &objects, error) &&
-              create(db, &symbols, error) && save(db, &metadata_rows, &sealed, 1, error) && SAVE(objects) &&
-              SAVE(symbols) && locations_save(db, catalog, error);
+              symbol_rows_create(db, error) && save(db, &metadata_rows, &sealed, 1, error) && SAVE(objects) &&
+              symbol_rows_save(db, catalog, error) && locations_save(db, catalog, error);
     free(sealed.seal);
     return ok;
 }
@@ -284,7 +282,7 @@ bool schema_load(sqlite3 *db, struct catalog *catalog, struct metadata *metadata
     LOAD(kinds);
     LOAD(maps);
     LOAD(objects);
-    LOAD(symbols);
+    ok = ok && symbol_rows_load(db, catalog, error);
     LOAD(facts);
     LOAD(address_spaces);
     LOAD(memory_ranges);

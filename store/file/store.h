@@ -4,6 +4,7 @@
 #include "decode/base/error.h"
 #include "decode/model/catalog.h"
 #include "decode/model/sample.h"
+#include "decode/model/symbol_names.h"
 #include "decode/os/output.h"
 #include "store/file/block.h"
 #include "store/file/metadata.h"
@@ -98,6 +99,5 @@ static inline bool store_has(const struct store *store, enum field field)
 /* Of a row of the catalog's symbols, demangled or not as the store says; NULL for row 0. */
 static inline const char *store_symbol_name(const struct store *store, size_t row)
 {
-    const struct symbol *symbol = &store->catalog.symbols.at[row];
-    return symbol->linkage_name && !store->metadata.demangle ? symbol->linkage_name : symbol->name;
+    return symbol_names_choose(symbol_names(&store->catalog, row), store->metadata.demangle);
 }

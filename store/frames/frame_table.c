@@ -1,5 +1,7 @@
 #include "store/frames/frame_table.h"
 
+#include "decode/model/symbol_names.h"
+
 static const struct location *location_of(const struct catalog *catalog, size_t frame)
 {
     return &catalog->locations.at[frame_list_location(&catalog->frames, frame)];
@@ -56,7 +58,7 @@ struct frame_details frame_table_describe(const struct frame_table *table, struc
     return (struct frame_details){
         .name = function->is_named ? function->name : NULL,
         .linkage_name = frame.inlined ? text_of(table, table->calls.at[frame.inlined].linkage_name)
-                                      : table->catalog->symbols.at[location->symbol].linkage_name,
+                                      : symbol_names(table->catalog, location->symbol).linkage_name,
         .object = &table->catalog->objects.at[location->object],
         .offset = location->offset,
         .file = text_of(table, file),

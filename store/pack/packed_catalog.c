@@ -50,14 +50,23 @@ static void redact_name(struct packing *packing, char **name)
         replace(name, redactor_name(&packing->redactor, *name));
 }
 
+static void take_symbols(struct packing *packing, const struct catalog *whole, struct catalog *catalog)
+{
+    const struct selection *selection = &packing->selection;
+    for (size_t row = 0; row < whole->symbols.count; row++) {
+        if (row && !selection->symbols.of[row])
+            continue;
+        const struct symbol *symbol = &whole->symbols.at[row];
+        struct symbol_names names = symbol_names(whole, row);
+        names.name = redactor_name(&packing->redactor, names.name);
+        names.linkage_name = redactor_name(&packing->redactor, names.linkage_name);
+        symbol_add(catalog, selection->objects.of[symbol->object], symbol->address, names);
+    }
+}
+
 static void renumber_code(struct packing *packing, struct catalog *catalog)
 {
     const struct selection *selection = &packing->selection;
-    VEC_EACH (symbol, catalog->symbols) {
-        symbol->object = selection->objects.of[symbol->object];
-        redact_name(packing, &symbol->name);
-        redact_name(packing, &symbol->linkage_name);
-    }
     VEC_EACH (location, catalog->locations) {
         location->object = selection->objects.of[location->object];
         location->symbol = selection->symbols.of[location->symbol];
@@ -209,7 +218,7 @@ bool packing_make_catalog(struct packing *packing, struct catalog *catalog, stru
     TAKE(tasks, &selection->tasks);
     TAKE(maps, &selection->maps);
     TAKE(address_spaces, &selection->spaces);
-    TAKE(symbols, &selection->symbols);
+    take_symbols(packing, whole, catalog);
     TAKE(locations, &selection->locations);
     take_frames(selection, &whole->frames, &catalog->frames);
     TAKE(alloc_sites, &selection->alloc_sites);

@@ -2,6 +2,7 @@
 
 #include "decode/base/date.h"
 #include "decode/base/text.h"
+#include "decode/os/string_heap.h"
 #include "store/frames/stack_texts.h"
 
 #include <inttypes.h>
@@ -54,7 +55,7 @@ static void write_mix(uint64_t mix, struct buffer *out)
 const char *heading_text(const struct heading *heading, uint64_t cell, struct buffer *scratch)
 {
     if (heading->texts)
-        return heading->texts[cell];
+        return string_heap_read(heading->heap, heading->texts[cell], 1, scratch);
     scratch->count = 0;
     stack_texts_write(heading->stacks, cell, scratch);
     return buffer_string(scratch);

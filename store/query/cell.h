@@ -73,9 +73,11 @@ struct heading {
     enum heading_kind kind;
     uint64_t shift;
     const struct stack_texts *stacks; /* in place of `texts`, for call paths: see heading_text */
+    const struct string_heap *heap;   /* that holds the texts, for symbols: likewise */
 };
 
-/* The text of a CELL_TEXT. Call paths are too long to keep, so they are put together in `scratch`. */
+/* The text of a CELL_TEXT. Call paths are too long to keep, so they are put together in `scratch`. Symbols
+ * may be too many for memory, and be copied there: look at more than a few only through this. */
 const char *heading_text(const struct heading *heading, uint64_t cell, struct buffer *scratch);
 /* Whether someone who typed `name` could mean this column: it is its title, or its name cut short. */
 bool heading_resembles(const struct heading *heading, const char *name);

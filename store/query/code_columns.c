@@ -2,11 +2,6 @@
 #include "store/query/dictionary.h"
 #include "store/query/overloads.h"
 
-static const char *symbol_of(const struct store *store, size_t function)
-{
-    return function < store->catalog.symbols.count ? store_symbol_name(store, function) : NULL;
-}
-
 static int64_t symbol_start_of(const struct catalog *catalog, size_t function)
 {
     return function && function < catalog->symbols.count ? (int64_t)catalog->symbols.at[function].address
@@ -47,18 +42,18 @@ static int64_t file_offset_of(const struct catalog *catalog, size_t row)
 const struct column_definition symbol_column = {
     {.name = "symbol", "SYMBOL", CELL_TEXT, "function"},
     .field = FIELD_LOCATION, .in_catalog = true, .always = true, .by_function = true,
-    .names = NAMES_FUNCTIONS, .text = symbol_of, .also_matches = overloads_match};
+    .names = NAMES_FUNCTIONS, .also_matches = overloads_match};
 const struct column_definition symbol_start_column = {
     {.name = "symbol_start", "START", CELL_ADDRESS, "the function's address in its file"},
     .field = FIELD_LOCATION, .in_catalog = true, .by_function = true, .number = symbol_start_of};
 const struct column_definition dso_column = {
     {.name = "dso", "OBJECT", CELL_TEXT, "file name of the program or library"},
     .field = FIELD_LOCATION, .in_catalog = true, .always = true, .by_function = true,
-    .names = NAMES_BINARIES, .text = dso_of};
+    .by_object = true, .names = NAMES_BINARIES, .text = dso_of};
 const struct column_definition path_column = {
     {.name = "path", "PATH", CELL_TEXT, "full path of the program or library"},
     .field = FIELD_LOCATION, .in_catalog = true, .always = true, .by_function = true, .names = NAMES_PATHS,
-    .text = path_of};
+    .by_object = true, .text = path_of};
 const struct column_definition unknown_dso_column = {
     {.name = "unknown_dso", "OBJECT", CELL_TEXT, "dso, but only of code that has no symbol"},
     .field = FIELD_LOCATION, .in_catalog = true, .short_name = "dso",

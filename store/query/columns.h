@@ -47,6 +47,7 @@ struct column_definition {
     bool in_catalog; /* the field is a row number, and the column a property of that row */
     bool
         by_function; /* its rows are the symbols, and then one for the code without a symbol in each object */
+    bool by_object;  /* and a symbol has the value of that row of its object */
     bool always;     /* never absent: reads UNKNOWN_NAME instead */
     bool only_filters; /* a sample has several values, so none is shown */
     enum name_style names;

@@ -4,6 +4,12 @@
 
 #include <pthread.h>
 
+/* With more, a column of objects gets a row for each object. Grouping is then slower, but the column small.
+ */
+enum {
+    MANY_SYMBOLS = 1 << 18
+};
+
 struct dictionary {
     const struct store *store;
     pthread_mutex_t lock;
@@ -11,6 +17,8 @@ struct dictionary {
     struct string_pool texts[COLUMN_COUNT];
     uint32_t *functions; /* by location */
     bool *in_use;        /* by function */
+    uint32_t *objects;   /* by location */
+    VEC(const char *) symbol_texts;
 };
 
 struct dictionary *dictionary_create(const struct store *store)
@@ -34,6 +42,8 @@ void dictionary_destroy(struct dictionary *dictionary)
         forget(dictionary, column);
     free(dictionary->functions);
     free(dictionary->in_use);
+    free(dictionary->objects);
+    VEC_FREE(dictionary->symbol_texts);
     free(dictionary);
 }
 
@@ -95,25 +105,130 @@ static void list_numbers(const struct catalog *catalog, enum column column, stru
     }
 }
 
-static void list_texts(struct dictionary *dictionary, enum column column, struct property *property)
+static void end_texts(struct property *property, struct string_pool *texts)
 {
-    struct string_pool *texts = &dictionary->texts[column];
-    for (size_t row = 0; row < property->rows; row++) {
-        if (column_at(column)->by_function && !dictionary->in_use[row])
-            continue;
-        const char *text = column_at(column)->text(dictionary->store, row);
-        property->present[row] = text || column_at(column)->always;
-        if (property->present[row])
-            property->cells[row] = string_pool_add(texts, text ? text : UNKNOWN_NAME);
-    }
     property_sort_texts(property, texts);
     property->heading.texts = (const char *const *)texts->texts.at;
     property->heading.text_count = (uint32_t)texts->texts.count;
 }
 
+static void list_texts(struct dictionary *dictionary, enum column column, struct property *property)
+{
+    const struct column_definition *definition = column_at(column);
+    const char *last = NULL; /* neighbours often have the very same */
+    uint32_t number = 0;
+    for (size_t row = 0; row < property->rows; row++) {
+        if (definition->by_function && !dictionary->in_use[row])
+            continue;
+        const char *text = definition->text(dictionary->store, row);
+        if (!text && !definition->always)
+            continue;
+        text = text ? text : UNKNOWN_NAME;
+        number = text == last ? number : string_pool_add(&dictionary->texts[column], text);
+        last = text;
+        property->present[row] = true;
+        property->cells[row] = number;
+    }
+    end_texts(property, &dictionary->texts[column]);
+}
+
+static void list_objects(struct dictionary *dictionary, enum column column, struct property *property)
+{
+    const struct catalog *catalog = &dictionary->store->catalog;
+    bool known = dictionary->objects;
+    if (!known)
+        dictionary->objects = alloc_resize(NULL, catalog->locations.count, sizeof *dictionary->objects);
+    property->through = dictionary->objects;
+    property_allocate(property, catalog->objects.count);
+    for (size_t row = 0; row < catalog->locations.count; row++) {
+        property->present[catalog->locations.at[row].object] = true;
+        if (!known)
+            dictionary->objects[row] = catalog->locations.at[row].object;
+    }
+    for (size_t row = 0; row < property->rows; row++) {
+        const char *text = column_at(column)->text(dictionary->store, catalog->symbols.count + row);
+        if (property->present[row])
+            property->cells[row] = string_pool_add(&dictionary->texts[column], text ? text : UNKNOWN_NAME);
+    }
+    end_texts(property, &dictionary->texts[column]);
+}
+
+/* Numbers the names of the symbols, taken in `order` or else in their own. False if that is not by name. */
+static bool number_symbols(struct dictionary *dictionary, const uint32_t *order, struct property *property)
+{
+    const struct store *store = dictionary->store;
+    struct buffer scratch = {0}, last = {0};
+    int step = 0;
+    dictionary->symbol_texts.count = 0;
+    for (size_t i = 0; step >= 0 && i < store->catalog.symbols.count; i++) {
+        size_t row = order ? order[i] : i;
+        struct symbol_names names = symbol_names_read(&store->catalog, row, &scratch);
+        const char *name = symbol_names_choose(names, store->metadata.demangle);
+        if (!name || !dictionary->in_use[row])
+            continue;
+        step = last.count ? strcmp(name, last.at) : 1;
+        if (step) {
+            VEC_PUSH(dictionary->symbol_texts, symbol_names_keep(&store->catalog, row, names, name));
+            last.count = 0;
+            buffer_add(&last, name, strlen(name) + 1);
+        }
+        property->present[row] = true;
+        property->cells[row] = dictionary->symbol_texts.count - 1;
+    }
+    buffer_free(&scratch);
+    buffer_free(&last);
+    return step >= 0;
+}
+
+/* Gives the functions without a name UNKNOWN_NAME, in its place among the others. */
+static void add_unknown_symbol(struct dictionary *dictionary, struct property *property)
+{
+    size_t at = 0, count = dictionary->symbol_texts.count;
+    const char **texts = VEC_RESERVE(dictionary->symbol_texts, 1);
+    for (size_t high = count; at < high;) {
+        size_t middle = (at + high) / 2;
+        if (strcmp(texts[middle], UNKNOWN_NAME) < 0)
+            at = middle + 1;
+        else
+            high = middle;
+    }
+    bool is_new = at == count || strcmp(texts[at], UNKNOWN_NAME) != 0;
+    if (is_new) {
+        memmove(texts + at + 1, texts + at, (count - at) * sizeof *texts);
+        texts[at] = UNKNOWN_NAME;
+        dictionary->symbol_texts.count++;
+    }
+    for (size_t row = 0; row < property->rows; row++) {
+        if (property->present[row])
+            property->cells[row] += is_new && property->cells[row] >= at;
+        else if ((property->present[row] = dictionary->in_use[row]))
+            property->cells[row] = at;
+    }
+}
+
+/* The texts are the catalog's own. A store has its symbols in the order of their names, unless it is old. */
+static void list_symbols(struct dictionary *dictionary, struct property *property)
+{
+    const struct store *store = dictionary->store;
+    if (!number_symbols(dictionary, NULL, property)) {
+        uint32_t *order = symbols_in_name_order(&store->catalog, store->metadata.demangle);
+        number_symbols(dictionary, order, property);
+        free(order);
+    }
+    if (memcmp(property->present, dictionary->in_use, property->rows) != 0)
+        add_unknown_symbol(dictionary, property);
+    property->heading.texts = dictionary->symbol_texts.at;
+    property->heading.text_count = (uint32_t)dictionary->symbol_texts.count;
+    property->heading.heap = &store->catalog.symbol_names;
+}
+
 static void list_rows(struct dictionary *dictionary, enum column column, struct property *property)
 {
     const struct catalog *catalog = &dictionary->store->catalog;
+    if (column_at(column)->by_object && catalog->symbols.count > MANY_SYMBOLS) {
+        list_objects(dictionary, column, property);
+        return;
+    }
     if (column_at(column)->by_function) {
         if (!dictionary->functions)
             number_functions(dictionary);
@@ -121,7 +236,9 @@ static void list_rows(struct dictionary *dictionary, enum column column, struct 
     }
     property_allocate(property, property->through ? catalog->symbols.count + catalog->objects.count
                                                   : dictionary_rows(catalog, column_at(column)->field));
-    if (column_at(column)->text)
+    if (column == COLUMN_SYMBOL)
+        list_symbols(dictionary, property);
+    else if (column_at(column)->text)
         list_texts(dictionary, column, property);
     else
         list_numbers(catalog, column, property);

@@ -148,7 +148,8 @@ static void find_names(const struct resolving *resolving, const char *value, boo
     bool is_path = style == NAMES_SOURCE_FILES || style == NAMES_PATHS;
     value = style == NAMES_BINARIES ? text_basename(value) : value;
     for (size_t i = 0; i < resolving->heading.text_count; i++) {
-        const char *name = resolving->heading.texts[i], *part = name;
+        const char *name = string_heap_touch(resolving->heading.heap, resolving->heading.texts[i]),
+                   *part = name;
         size_t length = spelled_length(style, value, part, any_case);
         while (!length && is_path && (part = strchr(part, '/')))
             length = spelled_length(style, value, ++part, any_case);

@@ -269,6 +269,7 @@ static bool prepare(struct table *table, struct table_column *column, struct pro
         column->heading.texts = known.texts;
         column->heading.text_count = known.text_count;
         column->heading.stacks = known.stacks;
+        column->heading.heap = known.heap;
         column->lacking = column_is_lacking(session, column->id);
         if (column->id == COLUMN_TARGET || column->id == COLUMN_TOTAL_LAT)
             column->lacking &= !(branch_fields >> column_at(column->id)->field & 1);

@@ -1,6 +1,7 @@
 #include "store/types/code_roles.h"
 
 #include "decode/base/text.h"
+#include "decode/model/symbol_names.h"
 
 static bool has_any(const char *name, const char *const *parts, size_t count)
 {
@@ -32,7 +33,7 @@ enum code_role code_role_of_name(const char *symbol)
 enum code_role code_role_of(const struct catalog *catalog, const struct location *location)
 {
     const struct object *object = &catalog->objects.at[location->object];
-    const char *symbol = catalog->symbols.at[location->symbol].name;
+    const char *symbol = symbol_names(catalog, location->symbol).name;
     if (object->path && strstr(text_basename(object->path), "alloc"))
         return ROLE_ALLOCATOR;
     return symbol ? code_role_of_name(symbol) : ROLE_UNKNOWN;

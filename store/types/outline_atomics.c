@@ -72,8 +72,8 @@ static void find_helpers(struct call_search *search, struct session *session)
     struct effects effects;
     for (size_t i = 1, count = search->facts->instructions.count; i < count; i++) {
         const struct location *place = &search->places->all.at[i];
-        const struct symbol *symbol = &session->store->catalog.symbols.at[place->symbol];
-        struct image *image = symbol->name && text_starts_with(symbol->name, "__aarch64_")
+        const char *name = symbol_names(&session->store->catalog, place->symbol).name;
+        struct image *image = name && text_starts_with(name, "__aarch64_")
                                   ? binary_cache_binary(session->binary_cache, place->object)->image
                                   : NULL;
         if (image && image_machine(image) == EM_AARCH64 && image_dwarf(image) &&
@@ -84,7 +84,11 @@ static void find_helpers(struct call_search *search, struct session *session)
             pending = image;
             bias = address - place->offset;
             instruction->helper =
-                hash_index_add(&search->helpers, (uint64_t[]){place->object, symbol->address - bias}) + 1;
+                hash_index_add(
+                    &search->helpers,
+                    (uint64_t[]){place->object,
+                                 session->store->catalog.symbols.at[place->symbol].address - bias}) +
+                1;
             search->helper_at[instruction->location] = instruction->helper;
         }
         if (pending && (i + 1 == count || place[1].object != place->object)) {

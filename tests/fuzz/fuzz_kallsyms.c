@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     struct kallsyms list = {0};
     if (kallsyms_parse(&list, data, size, &error) && list.all.count) {
-        const char *module = VEC_LAST(list.all).module;
+        const char *module = list.modules.at + VEC_LAST(list.all).module;
         check_module(&list, "", 0 - kallsyms_address(&list, "_text"));
         check_module(&list, module, 0 - kallsyms_first(&list, module));
         check_module(&list, NULL, 0);

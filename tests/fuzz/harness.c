@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include "decode/model/symbol_names.h"
 #include "decode/os/file.h"
 #include "store/excerpts/excerpt.h"
 #include "store/export/export.h"
@@ -77,7 +78,9 @@ static void add_catalog_row(struct catalog *catalog, int64_t n)
     VEC_PUSH(catalog->address_spaces, (struct address_space){.parent = row - 1, .born = row});
     VEC_PUSH(catalog->memory_ranges, (struct memory_range){row, 1, row});
     VEC_PUSH(catalog->gaps, (struct gap){n, n, row});
-    VEC_PUSH(catalog->symbols, (struct symbol){.object = row, .name = alloc_format("alloc%d", (int)n)});
+    char *name = alloc_format("alloc%d", (int)n);
+    symbol_add(catalog, (uint32_t)row, 0, (struct symbol_names){name, NULL});
+    free(name);
     VEC_PUSH(catalog->locations,
              (struct location){.offset = 4 * row, .object = (uint32_t)n, .symbol = (uint32_t)n});
     frame_list_add(&catalog->frames,

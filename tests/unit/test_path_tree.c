@@ -22,7 +22,7 @@ static void add_code(struct catalog *catalog)
     VEC_PUSH(catalog->origins, catalog->origins.at[0]);
     VEC_LAST(catalog->origins).event = alloc_string("cycles");
     for (uint32_t symbol = 1; symbol <= FUNCTIONS; symbol++) {
-        VEC_PUSH(catalog->symbols, (struct symbol){.name = alloc_format("%c", 'a' + (int)symbol - 1)});
+        symbol_add(catalog, 0, 0, (struct symbol_names){(char[]){(char)('a' + symbol - 1), 0}, NULL});
         for (uint32_t copy = 0; copy < 2; copy++)
             VEC_PUSH(catalog->locations, (struct location){16 * symbol + copy, 0, symbol});
     }

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "decode/model/symbol_names.h"
 #include "decode/os/file.h"
 #include "decode/symbols/resolve.h"
 
@@ -8,7 +9,7 @@
 
 static const char *name_at(const struct catalog *catalog, size_t location)
 {
-    const char *name = catalog->symbols.at[catalog->locations.at[location].symbol].name;
+    const char *name = symbol_names(catalog, catalog->locations.at[location].symbol).name;
     return name ? name : "";
 }
 
