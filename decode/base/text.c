@@ -38,11 +38,20 @@ static bool is_valid(uint32_t character)
     return character != TEXT_INVALID;
 }
 
+/* Steps over printable ASCII, which is nearly all that names have. */
+static const char *skip_plain(const char *text)
+{
+    while ((uint8_t)(*text - ' ') <= '~' - ' ')
+        text++;
+    return text;
+}
+
 static void escape_unless(bool (*keep)(uint32_t character), struct buffer *out, const char *text)
 {
     while (*text) {
         const char *start = text;
-        if (keep(text_next(&text)))
+        text = skip_plain(text);
+        if (text > start || keep(text_next(&text)))
             buffer_add(out, start, (size_t)(text - start));
         else
             for (; start < text; start++)
@@ -57,7 +66,7 @@ void text_escape(struct buffer *out, const char *text)
 
 bool text_is_utf8(const char *text)
 {
-    while (*text)
+    while (*(text = skip_plain(text)))
         if (!is_valid(text_next(&text)))
             return false;
     return true;

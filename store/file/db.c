@@ -19,11 +19,54 @@ bool db_fail(sqlite3 *db, struct error *error)
     return FAIL(error, "%s", sqlite3_errmsg(db));
 }
 
+/* Whether it has only bare words, commas and parentheses, and neither of the words that give a column a
+ * value. */
+static bool is_plain_table(const char *sql)
+{
+    if (!text_starts_with(sql, "CREATE TABLE "))
+        return false;
+    while (*(sql += strspn(sql, " ,()"))) {
+        size_t length = strspn(sql, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+        if (!length || (*sql >= '0' && *sql <= '9') || (length == 2 && sqlite3_strnicmp(sql, "AS", 2) == 0) ||
+            (length == 7 && sqlite3_strnicmp(sql, "DEFAULT", 7) == 0))
+            return false;
+        sql += length;
+    }
+    return true;
+}
+
+#define BLOCKS_BY(column)                                                                                    \
+    "CREATE INDEX blocks_by_" column " ON block_index(" column ") WHERE " column " IS NOT NULL"
+
+static bool is_block_index(const char *sql)
+{
+    return !strcmp(sql, BLOCKS_BY("cpu")) || !strcmp(sql, BLOCKS_BY("pid")) ||
+           !strcmp(sql, BLOCKS_BY("tid")) || !strcmp(sql, BLOCKS_BY("trace_id"));
+}
+
+/* True of the schemas that we write, and far quicker than the pragmas of check_schema. */
+static bool is_plain_schema(sqlite3 *db)
+{
+    struct error ignored;
+    sqlite3_stmt *select = db_prepare(db, "SELECT type, sql, rootpage FROM sqlite_schema", &ignored);
+    bool plain = select != NULL;
+    while (plain && sqlite3_step(select) == SQLITE_ROW) {
+        const char *type = (const char *)sqlite3_column_text(select, 0),
+                   *sql = (const char *)sqlite3_column_text(select, 1);
+        plain = sql && sqlite3_column_int64(select, 2) > 0 &&
+                (text_same(type, "table") ? is_plain_table(sql)
+                                          : text_same(type, "index") && is_block_index(sql));
+    }
+    return select && db_finish(select, &ignored) && plain;
+}
+
 /* With these, a few bytes of schema could make each row as large or as slow as their author liked. SQLite
  * goes by an entry's SQL, and compares its type loosely, so whatever is not plainly something else is a
  * table. */
 static bool check_schema(sqlite3 *db, struct error *error)
 {
+    if (is_plain_schema(db))
+        return true;
     sqlite3_stmt *select = db_prepare(
         db,
         "SELECT 1 FROM sqlite_schema s WHERE CASE WHEN type IN ('view', 'trigger') THEN 0"
@@ -147,14 +190,17 @@ bool db_finish(sqlite3_stmt *statement, struct error *error)
     return sqlite3_finalize(statement) == SQLITE_OK || db_fail(db, error);
 }
 
+static uint64_t pragma_value(sqlite3 *db, const char *sql)
+{
+    sqlite3_stmt *select = db_prepare(db, sql, &(struct error){""});
+    int64_t value = select && sqlite3_step(select) == SQLITE_ROW ? sqlite3_column_int64(select, 0) : 0;
+    sqlite3_finalize(select);
+    return (uint64_t)value;
+}
+
 uint64_t db_size(sqlite3 *db)
 {
-    sqlite3_stmt *select =
-        db_prepare(db, "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()",
-                   &(struct error){""});
-    int64_t size = select && sqlite3_step(select) == SQLITE_ROW ? sqlite3_column_int64(select, 0) : 0;
-    sqlite3_finalize(select);
-    return (uint64_t)size;
+    return pragma_value(db, "PRAGMA main.page_count") * pragma_value(db, "PRAGMA main.page_size");
 }
 
 bool db_row_fits(sqlite3_stmt *statement, uint64_t *room)

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "decode/elf/functions.h"
 #include "decode/model/symbol_names.h"
 #include "decode/os/file.h"
 #include "decode/symbols/resolve.h"
@@ -49,4 +50,43 @@ TEST(symbols_follow_a_perf_map_that_lags_behind_a_recording)
     rmdir(folder);
     resolver_free(&resolver);
     catalog_free(&catalog);
+}
+
+/* Of those that cover the address: the one that starts last, or NULL. *several says that their names differ.
+ */
+static const struct function *covering(const struct functions *functions, uint64_t address, bool *several)
+{
+    const struct function *found = NULL;
+    *several = false;
+    VEC_EACH (function, functions->all) {
+        if (address - function->address >= function->size)
+            continue;
+        *several |= found && strcmp(found->name, function->name) != 0;
+        found = function;
+    }
+    return found;
+}
+
+TEST(symbols_are_found_among_overlapping_functions)
+{
+    static const char *const names[] = {"a", "b", "c"};
+    uint64_t state = 17;
+    for (int round = 0; round < 400; round++) {
+        struct functions functions = {0};
+        bool ranked = round % 2, several;
+        for (uint64_t left = random_below(&state, 60); left; left--)
+            VEC_PUSH(functions.all, (struct function){random_below(&state, 300), 1 + random_below(&state, 24),
+                                                      names[random_below(&state, LENGTH(names))],
+                                                      functions_rank("a", true, false, true), false});
+        (ranked ? functions_settle : functions_settle_unranked)(&functions);
+        for (size_t i = 1; i < functions.all.count; i++)
+            CHECK(functions.all.at[i - 1].address <= functions.all.at[i].address);
+        for (uint64_t address = 0; address < 330; address++) {
+            const struct function *expected = covering(&functions, address, &several);
+            size_t found = functions_find(&functions, address);
+            CHECK_TEXT(found == SIZE_MAX ? "" : functions_at(&functions, found)->name,
+                       expected && (ranked || !several) ? expected->name : "");
+        }
+        functions_free(&functions);
+    }
 }

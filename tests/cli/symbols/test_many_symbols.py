@@ -1,0 +1,49 @@
+"""Names that are too many for memory: they go through a temporary file, and come out the same."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+from bench.make_symbols import names_of, write_capture
+from support.case import PROGRAM, Case, affordable, pick
+
+MEGABYTE = 1 << 20
+SPILLING = 100_000  # their names take more than the 8 MiB that stay in memory
+
+
+class ManySymbols(Case):
+    def peak_memory(self, *arguments):
+        """Measured from a fresh process, because a child's peak starts at that of its parent."""
+        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+                  "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+        return int(subprocess.check_output([sys.executable, "-c", script, PROGRAM, *arguments], cwd=self.folder, env=self.env)) * 1024
+
+    def names(self, *arguments):
+        return [row["symbol"] for row in self.report("--group-by", "symbol", "--columns", "symbol", "--sort", "symbol", *arguments)]
+
+    def test_an_elf_file_with_more_names_than_the_memory_used(self):
+        count = affordable(300_000)
+        write_capture(self.capture, "elf", count, count, count)
+        peaks = [self.peak_memory("import", "--symfs", ".", "--jobs", "2"), self.peak_memory("report", "--filter", "symbol~_777")]
+        self.assert_same(self.names(), sorted(names_of(number)[1] for number in range(count)))
+        self.assertEqual(pick(self.report("--filter", f"symbol={names_of(800)[1]}"), "dso", "samples"), [("libsymbols.so", "1")])
+        if count == 300_000 and not self.is_sanitized():
+            self.assertLess(max(peaks), 60 * MEGABYTE)
+
+    def test_lists_in_text(self):
+        count = affordable(SPILLING)
+        expected = sorted(names_of(number)[1] for number in range(count))
+        for source, option in (("perf-map", ("--symfs", ".")), ("kallsyms", ("--kallsyms", "kallsyms"))):
+            write_capture(self.capture, source, count, count, count)
+            self.assert_same(self.names("--rebuild", *option), expected)
+
+    def test_another_order_and_no_room_for_a_temporary_file(self):
+        count = affordable(SPILLING)
+        write_capture(self.capture, "elf", count, count, count)
+        self.assert_same(self.names("--symfs", ".", "--no-demangle"), sorted(names_of(number)[0] for number in range(count)))
+        self.env["TMPDIR"] = str(self.folder / "missing")
+        self.run_program("import", "--rebuild", "--demangle")
+        with closing(sqlite3.connect(self.store)) as store:
+            saved = [name for name, in store.execute("SELECT name FROM symbols WHERE id ORDER BY id")]
+        self.assert_same(saved, sorted(names_of(number)[1] for number in range(count)))
