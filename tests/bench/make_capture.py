@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import argparse
 import random
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from support import spe
 from support.binaries import Binary
@@ -33,6 +35,31 @@ def templates(rng: random.Random, libraries: list[Binary], pid: int, count: int,
     return made
 
 
+class Chunk(NamedTuple):
+    """As little-endian integers, so that one addition moves all its timestamps."""
+
+    cpu: int
+    size: int
+    trace: int
+    timestamps: int  # 1 in the lowest bit of each
+
+
+def chunk_of(cpu: int, parts: list[bytes]) -> Chunk:
+    """A record has five parts, and the last is its timestamp."""
+    trace = b"".join(parts)
+    timestamps = bytearray(len(trace))
+    for at in list(accumulate(map(len, parts)))[3::5]:
+        timestamps[at] = 1
+    return Chunk(cpu, len(trace), int.from_bytes(trace, "little"), int.from_bytes(timestamps, "little"))
+
+
+def write_again(out: Writer, chunks: list[Chunk], ticks_later: int) -> None:
+    for chunk in chunks:
+        out.trace(chunk.cpu, [(chunk.trace + chunk.timestamps * ticks_later).to_bytes(chunk.size, "little")])
+        if chunk.cpu == len(out.models) - 1:
+            out.round()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
@@ -42,8 +69,12 @@ def main() -> None:
     parser.add_argument("--slice", type=int, default=400, help="mean records between context switches")
     parser.add_argument("--align", type=int, default=8, help="pad records to a multiple of this many bytes")
     parser.add_argument("--attribution", choices=("context", "switch"), default="context")
+    parser.add_argument("--copies", type=int, default=1,
+                        help="write the records this many times, each later than the last: quick, but repeats flatter rollups")
     arguments = parser.parse_args()
     cpus, processes, switches = arguments.cpus, arguments.processes, arguments.attribution == "switch"
+    if switches and arguments.copies > 1:
+        parser.error("--copies does not repeat switch records")
 
     rng = random.Random(1)
     libraries = [Binary.library(name) for name in ("libc.so.6", "libm.so.6", "libstdc++.so.6")]
@@ -57,6 +88,7 @@ def main() -> None:
             for pid in pools:
                 out.map(pid, library_base(pid, n), library.text_size, library.path)
         clocks, running = [1000] * cpus, [Task(0, 0)] * cpus
+        chunks = []
         for chunk, first in enumerate(range(0, arguments.records, CHUNK_RECORDS)):
             cpu, left, parts = chunk % cpus, min(CHUNK_RECORDS, arguments.records - first), []
             while left:
@@ -73,6 +105,10 @@ def main() -> None:
             out.trace(cpu, [b"".join(parts)])
             if cpu == cpus - 1:
                 out.round()
+            if arguments.copies > 1:
+                chunks.append(chunk_of(cpu, parts))
+        for copy in range(1, arguments.copies):
+            write_again(out, chunks, copy * max(clocks))
 
 
 if __name__ == "__main__":
