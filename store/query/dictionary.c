@@ -10,6 +10,12 @@ enum {
     MANY_SYMBOLS = 1 << 18
 };
 
+enum {
+    SYMBOL_BYTES = 52,
+    LOCATION_BYTES = 24,
+    USUAL_BYTES = 16 << 20,
+};
+
 struct dictionary {
     const struct store *store;
     pthread_mutex_t lock;
@@ -45,6 +51,12 @@ void dictionary_destroy(struct dictionary *dictionary)
     free(dictionary->objects);
     VEC_FREE(dictionary->symbol_texts);
     free(dictionary);
+}
+
+size_t dictionary_excess_bytes(const struct catalog *catalog)
+{
+    size_t bytes = catalog->symbols.count * SYMBOL_BYTES + catalog->locations.count * LOCATION_BYTES;
+    return bytes - MIN(bytes, USUAL_BYTES);
 }
 
 size_t dictionary_rows(const struct catalog *catalog, enum field field)

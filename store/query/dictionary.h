@@ -35,5 +35,7 @@ void dictionary_adopt(struct dictionary *dictionary, enum column column, struct 
                       struct string_pool texts);
 /* See store_symbol_name. */
 const char *dictionary_symbol_name(const struct dictionary *dictionary, size_t row);
+/* About what the symbols and locations take with their columns, beyond what queries leave for any catalog. */
+size_t dictionary_excess_bytes(const struct catalog *catalog);
 /* How many rows a field can refer to; 0 if it is not a row number. */
 size_t dictionary_rows(const struct catalog *catalog, enum field field);
