@@ -24,9 +24,14 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size)
 {
     const uint8_t *at = bytes;
     uint64_t lanes[4] = {size, 1, 2, 3}; /* four, so that the multiplications overlap */
-    for (; size >= 32; at += 32, size -= 32)
-        for (size_t i = 0; i < 4; i++)
-            lanes[i] = hash_mix(lanes[i], bytes_u64(at + 8 * i));
+    for (; size >= 32; at += 32, size -= 32) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            uint64_t lane = hash_mix(lanes[i], bytes_u64(at + 8 * i));
+            __asm__("" : "+r"(lane)); /* or gcc uses vectors, which multiply 64 bits far more slowly */
+            lanes[i] = lane;
+        }
+    }
     for (; size >= 8; at += 8, size -= 8)
         lanes[0] = hash_mix(lanes[0], bytes_u64(at));
     if (size)
