@@ -46,10 +46,15 @@ static bool unpacks(struct sample_block *made, struct block *block)
         memset(made->has, 1, sizeof made->has);
         if (!block_unpack(block, bytes, field, made->unpacked, made->has))
             return false;
+        uint64_t least = UINT64_MAX, greatest = 0;
         for (size_t row = 0; row < made->input.rows; row++) {
+            least = made->has[row] ? MIN(least, made->unpacked[row]) : least;
+            greatest = MAX(greatest, made->unpacked[row]);
             CHECK_EQUAL(made->has[row], made->present[row] >> field & 1);
             CHECK_EQUAL(made->unpacked[row], made->has[row] ? made->values[field][row] : 0);
         }
+        const struct block_column *column = &block->columns[field];
+        CHECK(!column->count || (column->least == least && column->greatest == greatest));
         uint16_t rows[BLOCK_ROWS];
         size_t count = 0;
         for (size_t row = 0; row < made->input.rows; row += row % 301 < 190 ? 1 : 1 + row % 5)
