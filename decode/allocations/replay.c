@@ -163,8 +163,8 @@ static uint32_t number_site(struct alloc_replay *replay, const uint64_t *address
     while (count--) {
         uint64_t address = addresses[count] - 1;
         const struct known_map *map = locator_map_in(&replay->locator, event->space, address, event->time);
-        uint64_t key[] = {site, intern_add(&replay->source.numbering->locations,
-                                           location_key(map->object, address - map->bias))};
+        uint64_t key[] = {
+            site, location_number(&replay->source.numbering->locations, map->object, address - map->bias)};
         site = (uint64_t)hash_index_add(&replay->sites, key) + 1;
         if (site == replay->source.catalog->alloc_sites.count)
             VEC_PUSH(replay->source.catalog->alloc_sites,

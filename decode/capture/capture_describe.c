@@ -135,7 +135,7 @@ static void describe_settings(const struct capture *capture, struct origin *orig
 
 bool capture_publish(struct capture *capture, struct error *error)
 {
-    if (capture->op_classes.keys.overflowed || capture->numbering.locations.overflowed ||
+    if (capture->op_classes.keys.overflowed || capture->numbering.locations.hashed.overflowed ||
         capture->numbering.tasks.overflowed || capture->numbering.frames.overflowed)
         return FAIL(error,
                     "holds more than %d distinct code addresses, call paths, threads or kinds of sample",

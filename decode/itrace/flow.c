@@ -128,8 +128,7 @@ struct code_block *flow_block(struct flow *flow, struct site site, uint32_t vari
     uint8_t byte;
     if (!flow_read(flow, site.object, site.offset, &byte, 1))
         return block;
-    block->location =
-        intern_add(&flow->decoder->capture->numbering.locations, location_key(site.object, site.offset));
+    block->location = location_number(&flow->decoder->capture->numbering.locations, site.object, site.offset);
     place_block(flow, site, block);
     return block;
 }

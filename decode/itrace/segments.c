@@ -174,7 +174,7 @@ static uint32_t extend(struct flow *flow, uint32_t caller, uint32_t location, bo
 
 uint32_t call_track_frame(struct call_track *track, struct flow *flow, uint32_t location)
 {
-    struct intern *locations = &flow->decoder->capture->numbering.locations;
+    struct location_table *locations = &flow->decoder->capture->numbering.locations;
     struct caller *callers = track->stack.callers.at;
     size_t depth = track->stack.callers.count;
     while (depth && !callers[depth - 1].frame)
@@ -184,7 +184,7 @@ uint32_t call_track_frame(struct call_track *track, struct flow *flow, uint32_t 
         struct caller *caller = &callers[depth];
         uint32_t site = caller->kind == CALLER_UNKNOWN
                             ? 0
-                            : intern_add(locations, location_key(caller->at.place.object, caller->at.offset));
+                            : location_number(locations, caller->at.place.object, caller->at.offset);
         frame = caller->frame = extend(flow, frame, site, false);
     }
     frame = extend(flow, frame, location, true);

@@ -68,7 +68,7 @@ static void add_entry(struct decoder *decoder, struct perf_branch entry, size_t 
             decoder_locate(decoder, entry.from, time, kernel, &batch->values[FIELD_MAP][row]);
     else if (entry.from)
         batch->values[FIELD_LOCATION][row] =
-            intern_add(&decoder->capture->numbering.locations, location_key(0, entry.from));
+            location_number(&decoder->capture->numbering.locations, 0, entry.from);
     batch->present[row] = DECODER_FIELDS | (decoder->batch.present[sample] & 1U << FIELD_TIME) |
                           batch_set_if(batch, row, FIELD_BRANCH_INDEX, index, true) |
                           batch_set_if(batch, row, FIELD_TARGET, entry.to, entry.to && mapped) |

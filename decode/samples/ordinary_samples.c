@@ -70,8 +70,7 @@ static bool add_sample(struct decoder *decoder, struct sampled *of, const struct
         batch->values[FIELD_LOCATION][row] =
             decoder_locate(decoder, sample->ip, time, kernel, &batch->values[FIELD_MAP][row]);
     else if (type & PERF_SAMPLE_IP) /* a guest's address, which the host's maps do not explain */
-        batch->values[FIELD_LOCATION][row] =
-            intern_add(&capture->numbering.locations, location_key(0, sample->ip));
+        batch->values[FIELD_LOCATION][row] = location_number(&capture->numbering.locations, 0, sample->ip);
     if (ours && !of->stack)
         of->stack = callchain_number(decoder, record->attr, sample, kernel, time);
     batch->present[row] = DECODER_FIELDS |

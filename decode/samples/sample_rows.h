@@ -28,7 +28,7 @@ static inline uint32_t decoder_locate(struct decoder *decoder, uint64_t address,
     const struct known_map *map =
         locator_map_in(locator, kernel ? SPACE_KERNEL : locator->current.space, address, time);
     *map_row = map->span.map;
-    return intern_add(&decoder->capture->numbering.locations, location_key(map->object, address - map->bias));
+    return location_number(&decoder->capture->numbering.locations, map->object, address - map->bias);
 }
 
 /* Returns the field's bit if it is present. */

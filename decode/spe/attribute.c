@@ -1,5 +1,7 @@
 #include "decode/spe/attribute.h"
 
+#include "decode/base/hot.h"
+
 void attribution_begin(struct attribution *attribution, const struct capture *capture,
                        const struct ring *ring)
 {
@@ -17,6 +19,70 @@ void attribution_begin(struct attribution *attribution, const struct capture *ca
     };
 }
 
+int32_t attribute_timed(struct attribution *attribution, const struct spe_records *records, size_t index,
+                        uint64_t time)
+{
+    if (records->seen[index] & attribution->contexts)
+        return (int32_t)records->context[index];
+    if (!attribution->schedule)
+        return attribution->ring_tid;
+    struct running_thread *timeslice = &attribution->timeslice;
+    if (time < timeslice->from || time > timeslice->until)
+        *timeslice = schedule_at(attribution->schedule, time);
+    /* Hindsight fails if switches were recorded later than trace. The idle task in user code shows that. */
+    bool in_user_code =
+        !spe_records_have(records, index, SPE_PC) || spe_exception_level(records->pc[index]) == 0;
+    if (timeslice->hindsight && timeslice->tid == 0 && in_user_code)
+        return TID_UNKNOWN;
+    int32_t tid = MAX(timeslice->tid, TID_UNKNOWN);
+    return attribution->hides_switches ? siblings_doubt(&attribution->capture->history, tid, time) : tid;
+}
+
+/* Keeps the times that are on the same side of `edge` as `time`. */
+static void cut_at(uint64_t edge, uint64_t time, uint64_t *from, uint64_t *until)
+{
+    if (time < edge)
+        *until = MIN(*until, edge - 1);
+    else
+        *from = MAX(*from, edge);
+}
+
+HOT size_t attribute_run_end(const struct attribution *attribution, const struct spe_records *records,
+                             const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until)
+{
+    enum {
+        STEP = 32
+    };
+    const bool by_context = records->seen[first] & attribution->contexts;
+    if (!by_context && attribution->schedule) {
+        const struct running_thread *timeslice = &attribution->timeslice;
+        if (timeslice->hindsight && timeslice->tid == 0)
+            return first + 1;
+        from = MAX(from, timeslice->from);
+        until = MIN(until, timeslice->until);
+        cut_at(attribution->capture->history.first_fork, times[first], &from, &until);
+        cut_at(attribution->capture->history.first_process_fork, times[first], &from, &until);
+    }
+    const uint32_t telling = attribution->contexts | 1U << SPE_TIMESTAMP | 1U << SPE_PC;
+    const uint32_t seen = records->seen[first], context = records->context[first];
+    const uint32_t context_mask = by_context ? UINT32_MAX : 0;
+#define DIFFERS(i)                                                                                           \
+    (((records->seen[i] ^ seen) & telling) | ((records->context[i] ^ context) & context_mask) |              \
+     (times[i] - from > until - from))
+    size_t i = first + 1;
+    for (; i + STEP <= end; i += STEP) {
+        uint32_t differences = 0;
+        for (size_t k = i; k < i + STEP; k++)
+            differences |= DIFFERS(k);
+        if (differences)
+            break;
+    }
+    while (i < end && !DIFFERS(i))
+        i++;
+#undef DIFFERS
+    return i;
+}
+
 struct bounds {
     uint64_t from, until;
     const struct aux_span *aux_span;
@@ -27,7 +93,7 @@ static struct bounds bounds_by_aux_span(const struct attribution *attribution, c
                                         size_t index)
 {
     const struct ring *ring = attribution->ring;
-    uint64_t position = trace->reader.position + trace->records[index].at;
+    uint64_t position = trace->reader.position + trace->records.at[index];
     size_t after = ring_aux_span_after(ring, position);
     struct bounds bounds = {.from = after ? ring->aux_spans.at[after - 1].time : 0, .until = UINT64_MAX};
     if (after < ring->aux_spans.count && ring->aux_spans.at[after].start <= position) {
@@ -43,17 +109,17 @@ static struct bounds bounds_by_aux_span(const struct attribution *attribution, c
 
 /* Records are written in order, so timestamps on either side are bounds too. */
 static void narrow_by_neighbours(struct bounds *bounds, const struct clock *clock,
-                                 const struct spe_record *records, size_t index, size_t count)
+                                 const struct spe_records *records, size_t index, size_t count)
 {
     enum {
         REACH = 8
     };
     for (size_t step = MIN(REACH, index); step > 0; step--)
-        if (spe_has(&records[index - step], SPE_TIMESTAMP))
-            bounds->from = MAX(bounds->from, clock_ns(clock, records[index - step].fields[SPE_TIMESTAMP]));
+        if (spe_records_have(records, index - step, SPE_TIMESTAMP))
+            bounds->from = MAX(bounds->from, clock_ns(clock, records->timestamp[index - step]));
     for (size_t step = MIN(REACH, count - 1 - index); step > 0; step--)
-        if (spe_has(&records[index + step], SPE_TIMESTAMP))
-            bounds->until = MIN(bounds->until, clock_ns(clock, records[index + step].fields[SPE_TIMESTAMP]));
+        if (spe_records_have(records, index + step, SPE_TIMESTAMP))
+            bounds->until = MIN(bounds->until, clock_ns(clock, records->timestamp[index + step]));
 }
 
 static int32_t find_by_run(struct attribution *attribution, const struct aux_span *run)
@@ -86,11 +152,10 @@ struct attributed attribute_untimed(struct attribution *attribution, const struc
 {
     struct bounds bounds = bounds_by_aux_span(attribution, trace, index);
     if (attribution->capture->clocks_agree)
-        narrow_by_neighbours(&bounds, &attribution->capture->clock, trace->records, index, count);
-    struct attributed result = {.time = bounds.until};
-    if (attribute_by_context(attribution, &trace->records[index], &result.tid))
-        return result;
-    result.tid = find_by_run(attribution, bounds.aux_span);
+        narrow_by_neighbours(&bounds, &attribution->capture->clock, &trace->records, index, count);
+    if (trace->records.seen[index] & attribution->contexts)
+        return (struct attributed){(int32_t)trace->records.context[index], bounds.until};
+    struct attributed result = {find_by_run(attribution, bounds.aux_span), bounds.until};
     int32_t scheduled = result.tid < 0 ? find_by_schedule(attribution, &bounds) : TID_UNKNOWN;
     result.tid = scheduled >= 0 || result.tid == TID_UNKNOWN ? scheduled : result.tid;
     return result;

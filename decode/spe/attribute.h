@@ -31,34 +31,10 @@ void attribution_begin(struct attribution *attribution, const struct capture *ca
 /* For a record whose own time is missing, or on another clock than the capture's. */
 struct attributed attribute_untimed(struct attribution *attribution, const struct spe_trace *trace,
                                     size_t index, size_t count);
-
-/* A host's tid is in EL2's register if that is recorded at all. */
-static inline int32_t spe_context_of(const struct spe_record *record)
-{
-    return (int32_t)record->fields[spe_has(record, SPE_CONTEXT_EL2) ? SPE_CONTEXT_EL2 : SPE_CONTEXT_EL1];
-}
-
-static inline bool attribute_by_context(const struct attribution *attribution,
-                                        const struct spe_record *record, int32_t *tid)
-{
-    *tid = spe_context_of(record);
-    return record->seen & attribution->contexts;
-}
-
-static inline int32_t attribute_timed(struct attribution *attribution, const struct spe_record *record,
-                                      uint64_t time)
-{
-    int32_t tid;
-    if (attribute_by_context(attribution, record, &tid))
-        return tid;
-    if (!attribution->schedule)
-        return attribution->ring_tid;
-    struct running_thread *timeslice = &attribution->timeslice;
-    if (time < timeslice->from || time > timeslice->until)
-        *timeslice = schedule_at(attribution->schedule, time);
-    /* Hindsight fails if switches were recorded later than trace. The idle task in user code shows that. */
-    if (timeslice->hindsight && timeslice->tid == 0 && spe_exception_level(record->fields[SPE_PC]) == 0)
-        return TID_UNKNOWN;
-    tid = MAX(timeslice->tid, TID_UNKNOWN);
-    return attribution->hides_switches ? siblings_doubt(&attribution->capture->history, tid, time) : tid;
-}
+/* For a record with a timestamp on the capture's clock, which is `time`. */
+int32_t attribute_timed(struct attribution *attribution, const struct spe_records *records, size_t index,
+                        uint64_t time);
+/* After attribute_timed for the record `first`: where the run of records ends, at `end` at the latest, that
+ * are sure to get the same answer and whose `times` lie between `from` and `until`, as its own does. */
+size_t attribute_run_end(const struct attribution *attribution, const struct spe_records *records,
+                         const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until);

@@ -20,13 +20,13 @@ static void compare_record(struct tid_comparison *comparison, const struct spe_t
                            size_t count)
 {
     const struct capture *capture = comparison->by_records.capture;
-    const struct spe_record *record = &trace->records[index];
-    int32_t named = spe_context_of(record), recorded;
-    if (!(record->seen & SPE_CONTEXTS) || !named)
+    const struct spe_records *records = &trace->records;
+    int32_t named = (int32_t)records->context[index], recorded;
+    if (!(records->seen[index] & SPE_CONTEXTS) || !named)
         return;
-    if (capture->clocks_agree && spe_has(record, SPE_TIMESTAMP))
-        recorded = attribute_timed(&comparison->by_records, record,
-                                   clock_ns(&capture->clock, record->fields[SPE_TIMESTAMP]));
+    if (capture->clocks_agree && spe_records_have(records, index, SPE_TIMESTAMP))
+        recorded = attribute_timed(&comparison->by_records, records, index,
+                                   clock_ns(&capture->clock, records->timestamp[index]));
     else
         recorded = attribute_untimed(&comparison->by_records, trace, index, count).tid;
     if (recorded == named)

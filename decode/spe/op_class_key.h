@@ -23,13 +23,13 @@ enum {
 _Static_assert((int)KEY_HAS_SOURCE < (int)OP_CLASS_TAG_BITS, "a key fits its tag");
 _Static_assert(SPE_EVENTS == SPE_OPERATION + 1 && SPE_SOURCE == SPE_OPERATION + 2, "three flags move as one");
 
-static inline struct intern_key spe_op_class_key(const struct spe_record *record, enum source_table table)
+/* The key's word is the record's events. */
+static inline uint64_t spe_op_class_tag(const struct spe_records *records, size_t i, enum source_table table)
 {
-    uint64_t tag = record->fields[SPE_OPERATION] | spe_exception_level(record->fields[SPE_PC]) << KEY_EL |
-                   table << KEY_TABLE | (uint64_t)(record->seen >> SPE_PC & 1) << KEY_HAS_PC |
-                   (record->fields[SPE_SOURCE] & 0xFFFF) << KEY_SOURCE |
-                   (uint64_t)(record->seen >> SPE_OPERATION & 7) << KEY_HAS_OPERATION;
-    return (struct intern_key){record->fields[SPE_EVENTS], tag};
+    uint32_t seen = records->seen[i], has_pc = seen >> SPE_PC & 1;
+    uint32_t low = records->operation[i] | (spe_exception_level(records->pc[i]) & -has_pc) << KEY_EL |
+                   table << KEY_TABLE | has_pc << KEY_HAS_PC | (uint32_t)records->source[i] << KEY_SOURCE;
+    return low | (uint64_t)(seen >> SPE_OPERATION & 7) << KEY_HAS_OPERATION;
 }
 
 struct kind spe_op_class_unpack(struct intern_key key);

@@ -3,6 +3,7 @@
 #include "decode/spe/spe_samples.h"
 
 #include "decode/base/hot.h"
+#include "decode/model/clock_convert.h"
 #include "decode/spe/attribute.h"
 #include "decode/spe/machine.h"
 #include "decode/spe/op_class_key.h"
@@ -12,161 +13,176 @@ struct spe_decoder {
     enum source_table table;
     uint32_t origin;
     struct spe_trace trace;
-    uint64_t times[SPE_GROUP]; /* of the records being added */
+    /* For each record of the trace: the time at which to look up its task and map, and its code's address. */
+    uint64_t times[SPE_COLUMN], addresses[SPE_COLUMN];
 };
 
-/* Records that become the batch's next rows, and the time at which to look up each one's task and maps. */
+_Static_assert((int)SPE_GROUP <= LOCATOR_CODE_LIMIT, "a group is looked up at once");
+
+/* Records `first` to `end` of the trace become the batch's rows from `row` on. */
 struct group {
-    const struct spe_record *records;
-    size_t count, row;
-    uint64_t *times;
+    size_t first, end, row;
 };
+
+/* A column of the batch, for indices of the trace's records less `first`. */
+static inline uint64_t *column_of(struct decoder *decoder, struct group group, enum field field)
+{
+    return decoder->batch.values[field] + group.row;
+}
 
 static inline uint32_t flag_if(uint32_t seen, enum spe_field from, enum field to)
 {
     return (seen >> from & 1) << to;
 }
 
-/* The fields that need no looking up. Absent ones are copied too, which spares a branch for each. */
-HOT static void copy_fields(struct decoder *decoder, struct group *group)
-{
-    const struct clock clock = decoder->capture->clock;
-    const enum field stamp = clock.known ? FIELD_TIME : FIELD_TICKS;
-    const struct spe_record *record = group->records;
-    struct batch *restrict batch = &decoder->batch;
-    uint64_t *restrict times = group->times;
-    for (size_t row = group->row, end = row + group->count; row < end; row++, record++) {
-        const uint64_t *fields = record->fields;
-        uint32_t seen = record->seen;
-        batch->values[stamp][row] = *times++ =
-            clock.known ? clock_ns(&clock, fields[SPE_TIMESTAMP]) : fields[SPE_TIMESTAMP];
-        batch->values[FIELD_TOTAL_LAT][row] = fields[SPE_TOTAL];
-        batch->values[FIELD_ISSUE_LAT][row] = fields[SPE_ISSUE];
-        batch->values[FIELD_XLAT_LAT][row] = fields[SPE_XLAT];
-        batch->values[FIELD_VADDR][row] = fields[SPE_VADDR];
-        batch->values[FIELD_PADDR][row] = fields[SPE_PADDR];
-        batch->values[FIELD_TARGET][row] = fields[SPE_TARGET];
-        batch->present[row] = seen;
-    }
-}
-
-/* What is the same for every row, or the same work, and so is done in vectors. */
-HOT static void finish_fields(struct decoder *decoder, size_t first, size_t count)
+/* Returns the fields that any of the rows has. */
+HOT static uint32_t mark_present(struct decoder *decoder, struct group group)
 {
     const struct spe_decoder *spe = decoder->format_state;
-    struct batch *batch = &decoder->batch;
+    const uint16_t *all_seen = spe->trace.records.seen, *totals = spe->trace.records.total;
     const enum field stamp = decoder->capture->clock.known ? FIELD_TIME : FIELD_TICKS;
-    const uint64_t origin = spe->origin, snapshot = spe->trace.chunk->snapshot,
-                   weight = decoder->capture->options.every;
-    const uint32_t contexts = spe->attribution.contexts;
-    uint32_t at_12_bits = 0, at_16_bits = 0, longest = 0, by_context = 0;
-    for (size_t row = first; row < first + count; row++) {
-        uint32_t seen = batch->present[row], cycles = (uint32_t)batch->values[FIELD_TOTAL_LAT][row];
-        at_12_bits += cycles == 0xFFF;
-        at_16_bits += cycles == 0xFFFF;
+    const uint16_t contexts = (uint16_t)spe->attribution.contexts;
+    uint32_t *restrict present = decoder->batch.present + group.row, in_any = 0;
+    for (size_t i = group.first; i < group.end; i++) {
+        uint32_t seen = all_seen[i];
+        in_any |= *present++ = DECODER_FIELDS | flag_if(seen, SPE_TOTAL, FIELD_TOTAL_LAT) |
+                               flag_if(seen, SPE_ISSUE, FIELD_ISSUE_LAT) |
+                               flag_if(seen, SPE_XLAT, FIELD_XLAT_LAT) |
+                               flag_if(seen, SPE_VADDR, FIELD_VADDR) | flag_if(seen, SPE_PADDR, FIELD_PADDR) |
+                               flag_if(seen, SPE_TARGET, FIELD_TARGET) | flag_if(seen, SPE_TIMESTAMP, stamp);
+    }
+    uint16_t at_12_bits = 0, at_16_bits = 0, longest = 0, by_context = 0;
+    for (size_t i = group.first; i < group.end; i++) {
+        uint16_t cycles = totals[i] & (uint16_t) - (all_seen[i] >> SPE_TOTAL & 1);
+        at_12_bits = (uint16_t)(at_12_bits + (cycles == 0xFFF));
+        at_16_bits = (uint16_t)(at_16_bits + (cycles == 0xFFFF));
         longest = MAX(longest, cycles);
-        by_context += (seen & contexts) != 0;
-        batch->present[row] = DECODER_FIELDS | flag_if(seen, SPE_TOTAL, FIELD_TOTAL_LAT) |
-                              flag_if(seen, SPE_ISSUE, FIELD_ISSUE_LAT) |
-                              flag_if(seen, SPE_XLAT, FIELD_XLAT_LAT) |
-                              flag_if(seen, SPE_VADDR, FIELD_VADDR) | flag_if(seen, SPE_PADDR, FIELD_PADDR) |
-                              flag_if(seen, SPE_TARGET, FIELD_TARGET) | flag_if(seen, SPE_TIMESTAMP, stamp);
-        batch->values[FIELD_VADDR][row] = spe_data_address(batch->values[FIELD_VADDR][row]);
-        batch->values[FIELD_PADDR][row] &= SPE_ADDRESS_BITS;
-        batch->values[FIELD_TARGET][row] = spe_code_address(batch->values[FIELD_TARGET][row]);
-        batch->values[FIELD_ORIGIN][row] = origin;
-        batch->values[FIELD_SNAPSHOT][row] = snapshot;
-        batch->values[FIELD_WEIGHT][row] = weight;
+        by_context = (uint16_t)(by_context + ((uint16_t)(all_seen[i] & contexts) != 0));
     }
     decoder->counts.at_12_bits += at_12_bits;
     decoder->counts.at_16_bits += at_16_bits;
     decoder->counts.longest = MAX(decoder->counts.longest, longest);
     decoder->counts.by_context += by_context;
+    return in_any;
 }
 
-HOT static void find_op_classes(struct decoder *decoder, const struct group *group)
+static ALWAYS_INLINE void fill(uint64_t *column, size_t count, uint64_t value)
+{
+    for (size_t i = 0; i < count; i++)
+        column[i] = value;
+}
+
+static ALWAYS_INLINE void widen(uint64_t *column, size_t count, const uint16_t *values)
+{
+    for (size_t i = 0; i < count; i++)
+        column[i] = values[i];
+}
+
+/* The fields that need no looking up. */
+HOT static void copy_fields(struct decoder *decoder, struct group group, uint32_t in_any)
 {
     const struct spe_decoder *spe = decoder->format_state;
-    struct intern *kinds = &decoder->capture->op_classes.keys;
-    const enum source_table table = spe->table;
-    const struct spe_record *records = group->records;
-    uint64_t *restrict out = decoder->batch.values[FIELD_KIND] + group->row;
-    for (size_t i = 0, count = group->count; i < count; i++)
-        out[i] = intern_add(kinds, spe_op_class_key(&records[i], table));
+    const struct spe_records *records = &spe->trace.records;
+    const size_t first = group.first, count = group.end - first;
+    fill(column_of(decoder, group, FIELD_ORIGIN), count, spe->origin);
+    fill(column_of(decoder, group, FIELD_SNAPSHOT), count, spe->trace.chunk->snapshot);
+    fill(column_of(decoder, group, FIELD_WEIGHT), count, decoder->capture->options.every);
+    widen(column_of(decoder, group, FIELD_TOTAL_LAT), count, records->total + first);
+    widen(column_of(decoder, group, FIELD_ISSUE_LAT), count, records->issue + first);
+    widen(column_of(decoder, group, FIELD_XLAT_LAT), count, records->xlat + first);
+    uint64_t *restrict vaddrs = column_of(decoder, group, FIELD_VADDR);
+    uint64_t *restrict paddrs = column_of(decoder, group, FIELD_PADDR);
+    uint64_t *restrict targets = column_of(decoder, group, FIELD_TARGET);
+    for (size_t i = 0; in_any >> FIELD_VADDR & 1 && i < count; i++)
+        vaddrs[i] = spe_data_address(records->vaddr[first + i]);
+    for (size_t i = 0; in_any >> FIELD_PADDR & 1 && i < count; i++)
+        paddrs[i] = records->paddr[first + i] & SPE_ADDRESS_BITS;
+    for (size_t i = 0; in_any >> FIELD_TARGET & 1 && i < count; i++)
+        targets[i] = spe_code_address(records->target[first + i]);
 }
 
-/* Fills in the task of one record, and returns how many records from it on are sure to have the same. */
-static size_t find_task(struct decoder *decoder, struct group *group, size_t index, size_t in_trace)
+static void find_times(struct decoder *decoder, struct group group)
 {
     struct spe_decoder *spe = decoder->format_state;
-    const struct spe_record *records = group->records;
-    struct attribution *attribution = &spe->attribution;
-    if (!decoder->capture->clocks_agree || !spe_has(&records[index], SPE_TIMESTAMP)) {
-        struct attributed who = attribute_untimed(attribution, &spe->trace,
-                                                  (size_t)(records - spe->trace.records) + index, in_trace);
-        group->times[index] = who.time;
-        decoder->counts.untimed++;
-        decoder_set_task(decoder, group->row + index, who.tid, who.time);
-        return 1;
-    }
-    int32_t tid = attribute_timed(attribution, &records[index], group->times[index]);
-    decoder_set_task(decoder, group->row + index, tid, group->times[index]);
-    const struct known_task task = decoder->locator.current;
-    uint64_t *restrict tasks = decoder->batch.values[FIELD_TASK] + group->row;
-    size_t end = index + 1;
-    for (size_t count = task.has_process && tid >= 0 ? group->count : 0; end < count; end++) {
-        uint64_t time = group->times[end];
-        if (!spe_has(&records[end], SPE_TIMESTAMP) || time - task.from > task.until - task.from ||
-            attribute_timed(attribution, &records[end], time) != tid)
-            break;
-        tasks[end] = task.task;
-    }
-    return end - index;
+    const struct clock *clock = &decoder->capture->clock;
+    const uint64_t *ticks = spe->trace.records.timestamp + group.first;
+    const size_t count = group.end - group.first;
+    uint64_t *times = spe->times + group.first;
+    if (clock->known)
+        clock_convert_all(clock, ticks, count, times);
+    else
+        memcpy(times, ticks, count * sizeof *times);
+    memcpy(column_of(decoder, group, clock->known ? FIELD_TIME : FIELD_TICKS), times, count * sizeof *times);
 }
 
-/* The table of locations is too large for the cache: each is prefetched here, and looked up once all have
- * been. */
-HOT static void find_maps(struct decoder *decoder, const struct group *group, size_t first, size_t end,
-                          struct intern_key *restrict locations)
+HOT static void find_op_classes(struct decoder *decoder, struct group group)
 {
-    struct locator *locator = &decoder->locator;
-    struct intern *known = &decoder->capture->numbering.locations;
-    const struct spe_record *records = group->records;
-    const uint32_t space = locator->current.space;
-    uint64_t *restrict maps = decoder->batch.values[FIELD_MAP] + group->row;
-    for (size_t i = first; i < end; i++) {
-        uint64_t pc = spe_code_address(records[i].fields[SPE_PC]);
-        maps[i] = 0;
-        locations[i] = (struct intern_key){0, 0};
-        if (!spe_has(&records[i], SPE_PC))
-            continue;
-        const struct known_map *map =
-            locator_map_in(locator, pc >> 63 ? SPACE_KERNEL : space, pc, group->times[i]);
-        maps[i] = map->span.map;
-        bool timed = spe_has(&records[i], SPE_TIMESTAMP);
-        locations[i] = location_key(timed ? map->object : map->untimed_object, pc - map->bias);
-        intern_prefetch(known, locations[i]);
+    const struct spe_decoder *spe = decoder->format_state;
+    const struct spe_records *records = &spe->trace.records;
+    const enum source_table table = spe->table;
+    uint64_t tags[SPE_GROUP];
+    for (size_t i = group.first; i < group.end; i++)
+        tags[i] = spe_op_class_tag(records, i, table);
+    struct intern *kinds = &decoder->capture->op_classes.keys;
+    intern_add_all(kinds, records->events + group.first, tags + group.first, group.end - group.first,
+                   column_of(decoder, group, FIELD_KIND));
+}
+
+/* Finds the task of the first record, and returns where the run of those ends that are sure to have the same.
+ */
+static size_t find_task(struct decoder *decoder, struct group group, size_t in_trace)
+{
+    struct spe_decoder *spe = decoder->format_state;
+    const struct spe_records *records = &spe->trace.records;
+    const size_t first = group.first;
+    if (!decoder->capture->clocks_agree || !spe_records_have(records, first, SPE_TIMESTAMP)) {
+        struct attributed who = attribute_untimed(&spe->attribution, &spe->trace, first, in_trace);
+        spe->times[first] = who.time;
+        decoder->counts.untimed++;
+        decoder_set_task(decoder, group.row, who.tid, who.time);
+        return first + 1;
+    }
+    int32_t tid = attribute_timed(&spe->attribution, records, first, spe->times[first]);
+    decoder_set_task(decoder, group.row, tid, spe->times[first]);
+    const struct known_task *task = &decoder->locator.current;
+    if (!task->has_process || tid < 0)
+        return first + 1;
+    return attribute_run_end(&spe->attribution, records, spe->times, first, group.end, task->from,
+                             task->until);
+}
+
+/* For a run of the task last found. */
+static ALWAYS_INLINE void find_code(struct decoder *decoder, struct group run)
+{
+    struct spe_decoder *spe = decoder->format_state;
+    const struct spe_records *records = &spe->trace.records;
+    const size_t count = run.end - run.first;
+    uint64_t *maps = column_of(decoder, run, FIELD_MAP), *locations = column_of(decoder, run, FIELD_LOCATION);
+    fill(column_of(decoder, run, FIELD_TASK), count, decoder->locator.current.task);
+    if (spe_records_have(records, run.first, SPE_PC)) {
+        locator_find_code(&decoder->locator, spe->addresses + run.first, spe->times + run.first, count,
+                          spe_records_have(records, run.first, SPE_TIMESTAMP), maps, locations);
+    } else {
+        memset(maps, 0, count * sizeof *maps);
+        memset(locations, 0, count * sizeof *locations);
     }
 }
 
 /* `in_trace` is how many records the trace holds now. */
-static void add_group(struct decoder *decoder, const struct spe_record *records, size_t count,
-                      size_t in_trace)
+HOT static void add_group(struct decoder *decoder, struct group group, size_t in_trace)
 {
     struct spe_decoder *spe = decoder->format_state;
-    struct intern_key locations[SPE_GROUP];
-    struct group group = {records, count, decoder->batch.count, spe->times};
-    copy_fields(decoder, &group);
-    for (size_t first = 0, end; first < count; first = end) {
-        end = first + find_task(decoder, &group, first, in_trace);
-        find_maps(decoder, &group, first, end, locations);
+    const size_t count = group.end - group.first;
+    copy_fields(decoder, group, mark_present(decoder, group));
+    find_times(decoder, group);
+    find_op_classes(decoder, group);
+    for (size_t i = group.first; i < group.end; i++)
+        spe->addresses[i] = spe_code_address(spe->trace.records.pc[i]);
+    for (struct group rest = group; rest.first < rest.end;) {
+        size_t end = find_task(decoder, rest, in_trace);
+        find_code(decoder, (struct group){rest.first, end, rest.row});
+        rest = (struct group){end, rest.end, rest.row + end - rest.first};
     }
-    find_op_classes(decoder, &group);
-    finish_fields(decoder, group.row, count);
-    struct intern *known = &decoder->capture->numbering.locations;
-    uint64_t *restrict out = decoder->batch.values[FIELD_LOCATION] + group.row;
-    for (size_t i = 0; i < count; i++)
-        out[i] = intern_add(known, locations[i]);
     decoder->batch.count += count;
 }
 
@@ -179,7 +195,7 @@ static bool take_records(void *context, const struct spe_trace *trace, size_t co
         taken = keeps_all ? MIN(count - index, BATCH_ROWS - decoder->batch.count) : 1;
         decoder->counts.records += keeps_all ? taken : 0;
         if (keeps_all || decoder_keeps(decoder))
-            add_group(decoder, trace->records + index, taken, count);
+            add_group(decoder, (struct group){index, index + taken, decoder->batch.count}, count);
         if (decoder->batch.count == BATCH_ROWS && !decoder_flush(decoder, error))
             return false;
     }

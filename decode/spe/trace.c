@@ -23,7 +23,7 @@ static bool read_stretch(struct spe_trace *trace, int fd, uint64_t from, uint64_
         reader->last = from == to;
         if (first && trace->chunk->may_start_cut)
             spe_reader_find_start(reader);
-        for (size_t count; (count = spe_reader_read(reader, trace->records, SPE_GROUP));)
+        for (size_t count; (count = spe_reader_read(reader, &trace->records));)
             if (!sink(context, trace, count, error))
                 return false;
     }

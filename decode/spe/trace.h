@@ -7,7 +7,6 @@
 
 enum {
     SPE_WINDOW_BYTES = 256 * 1024,
-    SPE_GROUP = 256,
 };
 
 /* Zero it once; it can then read any number of decode units. */
@@ -15,7 +14,7 @@ struct spe_trace {
     struct spe_reader reader;
     const struct chunk *chunk; /* that the records lie in */
     bool repeated;             /* an earlier chunk had them too */
-    struct spe_record records[SPE_GROUP];
+    struct spe_records records;
     uint8_t window[SPE_WINDOW_BYTES];
 };
 

@@ -1,5 +1,6 @@
 #include "decode/tasks/locator.h"
 
+#include "decode/base/hot.h"
 #include "decode/tasks/siblings.h"
 
 static struct intern_key task_key(int32_t tid, uint32_t state, uint32_t cgroup)
@@ -11,13 +12,13 @@ void numbering_init(struct numbering *numbering)
 {
     intern_init(&numbering->tasks, task_key(-1, HISTORY_NONE, 0));
     call_tree_init(&numbering->frames);
-    intern_init(&numbering->locations, (struct intern_key){0, 0});
+    location_table_init(&numbering->locations);
 }
 
 void numbering_free(struct numbering *numbering)
 {
     intern_free(&numbering->tasks);
-    intern_free(&numbering->locations);
+    location_table_free(&numbering->locations);
     call_tree_free(&numbering->frames);
     jit_versions_free(&numbering->jit);
 }
@@ -55,8 +56,8 @@ void numbering_publish(const struct numbering *numbering, const struct history *
         VEC_EACH (mapping, history->spaces.all.at[i].mappings)
             catalog->maps.at[mapping->map].space = (int64_t)i;
     call_tree_publish(&numbering->frames, catalog);
-    for (size_t i = catalog->locations.count; i < numbering->locations.keys.count; i++) {
-        struct intern_key key = numbering->locations.keys.at[i];
+    for (size_t i = catalog->locations.count; i < numbering->locations.hashed.keys.count; i++) {
+        struct intern_key key = numbering->locations.hashed.keys.at[i];
         VEC_PUSH(catalog->locations,
                  (struct location){.offset = key.word, .object = (uint32_t)(key.tag - 1)});
     }
@@ -73,12 +74,12 @@ void locator_init(struct locator *locator, const struct history *history, const 
     locator_look_up_task(locator, -1, 0);
 }
 
-void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time)
+static struct known_task search_for_task(struct locator *locator, int32_t tid, uint64_t time)
 {
     struct thread_span span = history_thread(locator->history, tid_for_process(tid), time);
     bool known = span.state != HISTORY_NONE;
     uint32_t cgroup = known && tid >= 0 ? locator->history->states.at[span.state].cgroup : 0;
-    locator->current = (struct known_task){
+    return (struct known_task){
         .tid = tid,
         .has_process = known,
         .task = intern_add(&locator->numbering->tasks, task_key(tid, span.state, cgroup)),
@@ -89,6 +90,14 @@ void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time)
     };
 }
 
+void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time)
+{
+    struct known_task *slot = &locator->tasks[(uint32_t)tid % LOCATOR_TASKS];
+    if (!slot->task || slot->tid != tid || time < slot->from || time > slot->until)
+        *slot = search_for_task(locator, tid, time);
+    locator->current = *slot;
+}
+
 uint32_t locator_task_in_cgroup(struct locator *locator, uint64_t id)
 {
     const struct known_task *known = &locator->current;
@@ -96,8 +105,8 @@ uint32_t locator_task_in_cgroup(struct locator *locator, uint64_t id)
     return intern_add(&locator->numbering->tasks, task_key(known->tid, known->state, cgroup));
 }
 
-void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
-                         uint64_t time)
+static void search_for_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
+                           uint64_t time)
 {
     slot->span = history_map(locator->history, space, address, time);
     slot->space = space;
@@ -111,4 +120,118 @@ void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32
     slot->untimed_object = slot->object;
     slot->object = jit_versions_find(&locator->numbering->jit, slot->object, address, time, &slot->span);
     slot->bias = map->start - map->file_offset;
+    slot->directory = 0;
+}
+
+static struct known_map *recent_map(struct locator *locator, uint32_t space, uint64_t address, uint64_t time)
+{
+    for (size_t i = 0; i < LOCATOR_RECENT_MAPS; i++)
+        if (known_map_holds(&locator->recent_maps[i], space, address, time))
+            return &locator->recent_maps[i];
+    struct known_map *map = &locator->recent_maps[locator->searches++ % LOCATOR_RECENT_MAPS];
+    search_for_map(locator, map, space, address, time);
+    return map;
+}
+
+void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
+                         uint64_t time)
+{
+    *slot = *recent_map(locator, space, address, time);
+}
+
+/* Narrows the span to the segment that holds the address. */
+static void attach_directory(struct locator *locator, struct known_map *map, uint64_t address)
+{
+    uint64_t offset = address - map->bias, before = offset % CODE_SEGMENT_BYTES;
+    if (map->directory || map->object != map->untimed_object)
+        return;
+    map->directory =
+        location_table_directory(&locator->numbering->locations, location_key(map->object, offset));
+    map->span.start = address - MIN(address - map->span.start, before);
+    map->span.last = address + MIN(map->span.last - address, CODE_SEGMENT_BYTES - 1 - before);
+}
+
+static void look_up_code(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
+                         uint64_t time)
+{
+    struct known_map *map = recent_map(locator, space, address, time);
+    attach_directory(locator, map, address);
+    *slot = *map;
+}
+
+/* The instructions of one call of locator_find_code. */
+struct code_query {
+    const uint64_t *addresses, *times;
+    bool timed;
+    uint32_t spaces[LOCATOR_CODE_LIMIT];
+};
+
+/* For the instructions at the `missed` places, which the page table did not have. */
+static void add_locations(struct locator *locator, const struct code_query *query, uint8_t *missed,
+                          size_t count, uint64_t *locations)
+{
+    struct location_table *table = &locator->numbering->locations;
+    struct intern_key keys[LOCATOR_CODE_LIMIT];
+    uint32_t numbers[LOCATOR_CODE_LIMIT];
+    size_t paged = 0;
+    for (size_t k = 0; k < count; k++) {
+        uint8_t i = missed[k];
+        uint64_t address = query->addresses[i];
+        struct known_map *map = &locator->maps[locator_slot(query->spaces[i], address)];
+        if (!known_map_holds(map, query->spaces[i], address, query->times[i]))
+            look_up_code(locator, map, query->spaces[i], address, query->times[i]);
+        attach_directory(locator, map, address);
+        if (map->object == map->untimed_object) {
+            missed[paged] = i;
+            keys[paged++] = location_key(map->object, address - map->bias);
+        } else {
+            locations[i] =
+                location_number(table, query->timed ? map->object : map->untimed_object, address - map->bias);
+        }
+    }
+    if (paged)
+        location_table_add_paged(table, keys, paged, numbers);
+    for (size_t k = 0; k < paged; k++)
+        locations[missed[k]] = numbers[k];
+}
+
+/* The numbers are too many for the cache: each is prefetched, and read once all have been. */
+HOT void locator_find_code(struct locator *locator, const uint64_t *addresses, const uint64_t *times,
+                           size_t count, bool timed, uint64_t *restrict maps, uint64_t *restrict locations)
+{
+    const _Atomic uint16_t *directories = locator->numbering->locations.directories;
+    const _Atomic uint32_t *numbers = locator->numbering->locations.numbers;
+    const uint32_t user_space = locator->current.space;
+    struct code_query query;
+    query.addresses = addresses;
+    query.times = times;
+    query.timed = timed;
+    uint32_t places[LOCATOR_CODE_LIMIT]; /* of its slot in bytes, and then of its number */
+    for (size_t i = 0; i < count; i++) {
+        query.spaces[i] = addresses[i] >> 63 ? SPACE_KERNEL : user_space;
+        places[i] = locator_slot(query.spaces[i], addresses[i]) * (uint32_t)sizeof(struct known_map);
+    }
+    uint64_t any_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct known_map *slot = (void *)((char *)locator->maps + places[i]);
+        if (__builtin_expect(!known_map_holds(slot, query.spaces[i], addresses[i], times[i]), false))
+            look_up_code(locator, slot, query.spaces[i], addresses[i], times[i]);
+        uint64_t offset = addresses[i] - slot->bias;
+        any_bits |= offset;
+        maps[i] = slot->span.map;
+        size_t place = location_place(directories, slot->directory, offset);
+        __builtin_prefetch((const void *)&numbers[place]);
+        places[i] = (uint32_t)place;
+    }
+    if (any_bits % CODE_INSTRUCTION_BYTES)
+        memset(places, 0, count * sizeof *places);
+    uint8_t missed[LOCATOR_CODE_LIMIT];
+    size_t misses = 0;
+    for (size_t i = 0; i < count; i++) {
+        locations[i] = atomic_load_explicit(&numbers[places[i]], memory_order_relaxed);
+        missed[misses] = (uint8_t)i;
+        misses += !locations[i];
+    }
+    if (misses)
+        add_locations(locator, &query, missed, misses, locations);
 }

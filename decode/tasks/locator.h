@@ -7,17 +7,22 @@
 #include "decode/tasks/call_tree.h"
 #include "decode/tasks/history.h"
 #include "decode/tasks/jit_versions.h"
+#include "decode/tasks/location_table.h"
 
 /* The rows that decoding threads have asked for, until numbering_publish puts them in the catalog. */
 struct numbering {
-    struct intern tasks;     /* (cgroup and tid, state + 1) */
-    struct intern locations; /* (offset, object + 1) */
+    struct intern tasks; /* (cgroup and tid, state + 1) */
+    struct location_table locations;
     struct call_tree frames;
     struct jit_versions jit; /* the objects for JIT code, which are made before any thread asks */
 };
 
 enum {
-    LOCATOR_MAPS = 4096
+    LOCATOR_MAP_BITS = 12,
+    LOCATOR_MAPS = 1 << LOCATOR_MAP_BITS,
+    LOCATOR_RECENT_MAPS = 4,
+    LOCATOR_TASKS = 8192,
+    LOCATOR_CODE_LIMIT = 256, /* instructions for one call of locator_find_code */
 };
 
 struct locator {
@@ -29,14 +34,17 @@ struct locator {
         bool has_process;
         uint32_t task, state, space;
         uint64_t from, until;
-    } current;
+    } current, tasks[LOCATOR_TASKS];
     struct known_map {
         struct map_span span;
         uint32_t space, object;
         uint32_t
             untimed_object; /* for a time that is only estimated: JIT code may have been replaced near it */
+        uint32_t directory; /* of the location table, for all of the span; or 0 */
         uint64_t bias;      /* address minus file offset */
     } maps[LOCATOR_MAPS];
+    struct known_map recent_maps[LOCATOR_RECENT_MAPS]; /* a large map takes many slots, but one search */
+    size_t searches;
 };
 
 void numbering_init(struct numbering *numbering);
@@ -53,6 +61,10 @@ void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time);
 uint32_t locator_task_in_cgroup(struct locator *locator, uint64_t id);
 void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
                          uint64_t time);
+/* The rows of the map and the location of each of `count` instructions of the task last asked for, or of the
+ * kernel. It is quick for AArch64 code. `timed` is false if the times are only estimates. */
+void locator_find_code(struct locator *locator, const uint64_t *addresses, const uint64_t *times,
+                       size_t count, bool timed, uint64_t *maps, uint64_t *locations);
 
 static inline const struct known_task *locator_task(struct locator *locator, int32_t tid, uint64_t time)
 {
@@ -62,13 +74,25 @@ static inline const struct known_task *locator_task(struct locator *locator, int
     return known;
 }
 
+/* With 32 bits, so that vector instructions can work it out. */
+static inline uint32_t locator_slot(uint32_t space, uint64_t address)
+{
+    return ((uint32_t)(address >> 18) + space * 0x85EBCA6BU) * 0x9E3779B1U >> (32 - LOCATOR_MAP_BITS);
+}
+
+static inline bool known_map_holds(const struct known_map *map, uint32_t space, uint64_t address,
+                                   uint64_t time)
+{
+    const struct map_span *span = &map->span;
+    return map->space == space && address >= span->start && address <= span->last && time >= span->from &&
+           time <= span->until;
+}
+
 static inline const struct known_map *locator_map_in(struct locator *locator, uint32_t space,
                                                      uint64_t address, uint64_t time)
 {
-    struct known_map *slot = &locator->maps[hash_mix((uint64_t)space << 46, address >> 18) % LOCATOR_MAPS];
-    const struct map_span *span = &slot->span;
-    if (slot->space != space || address - span->start > span->last - span->start ||
-        time - span->from > span->until - span->from)
+    struct known_map *slot = &locator->maps[locator_slot(space, address)];
+    if (!known_map_holds(slot, space, address, time))
         locator_look_up_map(locator, slot, space, address, time);
     return slot;
 }
@@ -77,9 +101,4 @@ static inline const struct known_map *locator_map_in(struct locator *locator, ui
 static inline const struct known_map *locator_map(struct locator *locator, uint64_t address, uint64_t time)
 {
     return locator_map_in(locator, address >> 63 ? SPACE_KERNEL : locator->current.space, address, time);
-}
-
-static inline struct intern_key location_key(uint32_t object, uint64_t offset)
-{
-    return (struct intern_key){offset, (uint64_t)object + 1};
 }

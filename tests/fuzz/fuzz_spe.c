@@ -3,28 +3,16 @@
 
 #include "decode/spe/op_class_key.h"
 #include "decode/spe/packets/spe_record.h"
+#include "tests/support/spe_records.h"
 
-struct decoded {
-    VEC(struct spe_record) records;
-    struct spe_reader reader;
-};
-
-static void decode(struct decoded *decoded, const uint8_t *data, size_t size, bool may_start_cut)
+static void start(struct spe_reader *reader, const uint8_t *data, size_t size, bool may_start_cut)
 {
-    enum {
-        GROUP = 7
-    };
-    struct spe_reader *reader = &decoded->reader;
     spe_reader_restart(reader, size % 16);
     reader->data = data;
     reader->size = size;
     reader->last = true;
     if (may_start_cut)
         spe_reader_find_start(reader);
-    for (size_t got = 1; got; decoded->records.count += got) {
-        VEC_RESERVE(decoded->records, GROUP);
-        got = spe_reader_read(reader, decoded->records.at + decoded->records.count, GROUP);
-    }
 }
 
 static void describe_packets(const uint8_t *data, size_t size)
@@ -41,19 +29,21 @@ static void describe_packets(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct decoded fast = {0}, reference = {.reader.reference = true};
+    struct spe_reader fast = {0}, reference = {.reference = true};
+    struct spe_records found, expected;
     describe_packets(data, size);
-    decode(&fast, data, size, size & 16);
-    decode(&reference, data, size, size & 16);
-    REQUIRE(fast.records.count == reference.records.count);
-    REQUIRE(!memcmp(fast.records.at, reference.records.at, fast.records.count * sizeof *fast.records.at));
-    REQUIRE(fast.reader.bad_packets == reference.reader.bad_packets);
-    REQUIRE(fast.reader.fragments == reference.reader.fragments);
-    VEC_EACH (record, fast.records) {
-        struct kind kind = spe_op_class_unpack(spe_op_class_key(record, (enum source_table)(size % 4)));
-        REQUIRE(kind.op < OP_UNKNOWN && kind.source < SOURCE_COUNT);
+    start(&fast, data, size, size & 16);
+    start(&reference, data, size, size & 16);
+    for (size_t count = 1; count;) {
+        count = spe_reader_read(&reference, &expected);
+        REQUIRE(spe_reader_read(&fast, &found) == count && spe_records_agree(&found, &expected, count));
+        for (size_t i = 0; i < count; i++) {
+            uint64_t tag = spe_op_class_tag(&found, i, (enum source_table)(size % 4));
+            struct kind kind = spe_op_class_unpack((struct intern_key){found.events[i], tag});
+            REQUIRE(kind.op < OP_UNKNOWN && kind.source < SOURCE_COUNT);
+        }
     }
-    VEC_FREE(fast.records);
-    VEC_FREE(reference.records);
+    REQUIRE(fast.bad_packets == reference.bad_packets);
+    REQUIRE(fast.fragments == reference.fragments);
     return 0;
 }

@@ -1,6 +1,8 @@
 #include "check.h"
 
+#include "decode/model/clock_convert.h"
 #include "decode/spe/packets/spe_record.h"
+#include "tests/support/spe_records.h"
 
 enum {
     RECORDS = 6000
@@ -16,6 +18,12 @@ static void add_packet(struct buffer *out, uint8_t header, uint64_t payload)
 static void add_record(struct buffer *out, uint64_t shape, uint64_t *random)
 {
     uint8_t headers[] = {0xB0, 0xB1, 0xB2, 0xB6, 0x98, 0x99, 0x9A, 0x64, 0x49, 0x52, 0x43};
+    /* Packets of other indices and sizes. */
+    static const uint8_t others[][2] = {{3, 0xB3}, {5, 0x65},  {7, 0x65}, {9, 0x42},
+                                        {9, 0x72}, {10, 0x53}, {10, 0x63}};
+    for (size_t i = 0; i < LENGTH(others); i++)
+        if (random_below(&shape, 3) == 0 && !memchr(headers, others[i][1], sizeof headers))
+            headers[others[i][0]] = others[i][1];
     for (size_t left = LENGTH(headers); left; left--) {
         size_t pick = random_below(&shape, left);
         uint8_t header = headers[pick];
@@ -34,18 +42,24 @@ static void add_record(struct buffer *out, uint64_t shape, uint64_t *random)
         buffer_char(out, 0x01);
 }
 
-static size_t read_all(struct spe_reader *reader, const struct buffer *stream, struct spe_record *records,
-                       size_t room)
+/* Returns how many records the two readers found alike. */
+static size_t read_both(struct spe_reader *fast, struct spe_reader *reference, const struct buffer *stream)
 {
     uint8_t *exact =
         alloc_copy(stream->at, stream->count, 1); /* so that a sanitizer sees any read past the end */
-    spe_reader_restart(reader, 0);
-    reader->data = exact;
-    reader->size = stream->count;
-    reader->last = true;
+    spe_reader_restart(fast, 0);
+    fast->data = exact;
+    fast->size = stream->count;
+    fast->last = true;
+    *reference = *fast;
+    reference->reference = true;
+    struct spe_records found, expected;
     size_t count = 0;
-    for (size_t got; (got = spe_reader_read(reader, records + count, MIN(100, room - count)));)
-        count += got;
+    for (size_t got = 1; got; count += got) {
+        got = spe_reader_read(reference, &expected);
+        CHECK_EQUAL(spe_reader_read(fast, &found), got);
+        CHECK(spe_records_agree(&found, &expected, got));
+    }
     free(exact);
     return count;
 }
@@ -63,18 +77,12 @@ static void compare_decoders(uint64_t seed, uint64_t shapes, size_t damage, size
     for (size_t i = 0; i < damage; i++)
         stream.at[random_below(&random, stream.count)] = (char)random_word(&random);
 
-    struct spe_reader fast = {0}, reference = {.reference = true};
-    struct spe_record *found = alloc_zeroed((size_t)2 * RECORDS, sizeof *found),
-                      *expected = alloc_zeroed((size_t)2 * RECORDS, sizeof *found);
-    size_t count = read_all(&reference, &stream, expected, (size_t)2 * RECORDS);
+    struct spe_reader fast = {0}, reference;
+    size_t count = read_both(&fast, &reference, &stream);
     CHECK(count + 2 * damage >= RECORDS && count <= RECORDS + damage);
-    CHECK_EQUAL(read_all(&fast, &stream, found, (size_t)2 * RECORDS), count);
-    CHECK(memcmp(found, expected, count * sizeof *found) == 0);
     CHECK_EQUAL(fast.bad_packets, reference.bad_packets);
     CHECK_EQUAL(fast.fragments, reference.fragments);
     CHECK_EQUAL(reference.layouts.learned, 0);
-    free(found);
-    free(expected);
     buffer_free(&stream);
 }
 
@@ -96,10 +104,8 @@ static struct spe_layouts layouts_after(uint64_t shapes)
             buffer_char(&stream, 0);
         buffer_char(&stream, 0x01);
     }
-    struct spe_reader reader = {0};
-    struct spe_record *records = alloc_zeroed(RECORDS, sizeof *records);
-    CHECK_EQUAL(read_all(&reader, &stream, records, RECORDS), RECORDS);
-    free(records);
+    struct spe_reader reader = {0}, reference;
+    CHECK_EQUAL(read_both(&reader, &reference, &stream), RECORDS);
     buffer_free(&stream);
     return reader.layouts;
 }
@@ -109,4 +115,27 @@ TEST(spe_layouts_are_learned_only_while_they_repeat)
     CHECK_EQUAL(layouts_after(3).resting, 0);
     CHECK(layouts_after(3).debt < 0);
     CHECK(layouts_after(50).resting > 0);
+}
+
+TEST(spe_timestamps_convert_together_as_they_do_alone)
+{
+    uint64_t random = 0, ticks[37], times[LENGTH(ticks)];
+    for (size_t round = 0; round < 4000; round++) {
+        struct clock clock = {.known = true,
+                              .shift = (unsigned)random_below(&random, 64),
+                              .mult = random_word(&random) >> (30 + round % 5),
+                              .zero = random_word(&random),
+                              .mask = UINT64_MAX};
+        if (round % 3 == 0) {
+            clock.cycles = random_word(&random) >> random_below(&random, 64);
+            clock.mask >>= random_below(&random, 40);
+        }
+        uint64_t step = UINT64_C(1) << random_below(&random, 32);
+        ticks[0] = round % 7 ? random_word(&random) >> random_below(&random, 64) : clock.cycles - 9 * step;
+        for (size_t i = 1; i < LENGTH(ticks); i++)
+            ticks[i] = ticks[i - 1] + random_below(&random, step) - round % 2 * step / 4;
+        clock_convert_all(&clock, ticks, LENGTH(ticks), times);
+        for (size_t i = 0; i < LENGTH(ticks); i++)
+            CHECK_EQUAL(times[i], clock_ns(&clock, ticks[i]));
+    }
 }

@@ -1,6 +1,7 @@
 #include "decode/spe/packets/record_layout.h"
 
 #include "decode/base/bytes.h"
+#include "decode/base/hot.h"
 
 enum {
     MISS_COST = 4, /* in hits */
@@ -20,10 +21,16 @@ void spe_layout_add(struct spe_layout *layout, const struct spe_packet *packet, 
     memcpy(layout->expected + at, bytes, fixed);
     if (field == SPE_FIELDS)
         return;
-    bool operation = field == SPE_OPERATION;
-    layout->seen |= 1U << field;
-    layout->field_offsets[field] = (uint8_t)(operation ? at : at + fixed);
-    layout->field_masks[field] = operation ? 0xFF03 : UINT64_MAX >> (64 - 8 * packet->payload_size);
+    uint64_t payload_mask = UINT64_MAX >> (64 - 8 * packet->payload_size);
+    layout->seen |= (uint16_t)(1U << field);
+    layout->field_offsets[field] = (uint8_t)(field == SPE_OPERATION ? at : at + fixed);
+    layout->context_offset = layout->field_offsets[spe_context_field(layout->seen)];
+    if (field == SPE_OPERATION)
+        layout->operation_mask = 0xFF03;
+    else if (field == SPE_SOURCE)
+        layout->source_mask = (uint16_t)payload_mask;
+    else if (field == SPE_EVENTS)
+        layout->events_mask = payload_mask;
 }
 
 bool spe_layouts_worth_learning(struct spe_layouts *layouts)
@@ -39,6 +46,11 @@ bool spe_layouts_worth_learning(struct spe_layouts *layouts)
     return false;
 }
 
+static inline const struct spe_layout *guessed(const struct spe_layouts *layouts, size_t hash)
+{
+    return (const void *)((const char *)layouts->known + layouts->guessed_places[hash]);
+}
+
 void spe_layouts_learn(struct spe_layouts *layouts, const struct spe_layout *layout)
 {
     if (layout->size > SPE_LAYOUT_BYTES)
@@ -46,12 +58,14 @@ void spe_layouts_learn(struct spe_layouts *layouts, const struct spe_layout *lay
     layouts->known[layouts->learned++ % SPE_LAYOUTS] = *layout;
     layouts->count = MIN(layouts->learned, SPE_LAYOUTS);
     layouts->probe = layout->field_offsets[SPE_OPERATION];
+    for (size_t i = 0; i < LENGTH(layouts->guessed_sizes); i++)
+        layouts->guessed_sizes[i] = (uint8_t)guessed(layouts, i)->size;
 }
 
-static inline bool matches(const struct spe_layout *layout, const uint8_t *bytes)
+static ALWAYS_INLINE bool matches(const struct spe_layout *layout, const uint8_t *bytes)
 {
-    typedef uint64_t lanes __attribute__((vector_size(16))); /* SSE2, NEON, or plain words elsewhere */
-    lanes difference = {0, 0};
+    typedef uint64_t lanes __attribute__((vector_size(32))); /* AVX2, or two of SSE2 or NEON */
+    lanes difference = {0};
 #pragma GCC unroll 4
     for (size_t at = 0; at < SPE_LAYOUT_BYTES; at += sizeof(lanes)) {
         lanes found, mask, expected;
@@ -60,48 +74,68 @@ static inline bool matches(const struct spe_layout *layout, const uint8_t *bytes
         memcpy(&expected, layout->expected + at, sizeof expected);
         difference |= (found & mask) ^ expected;
     }
-    return (difference[0] | difference[1]) == 0;
+    typedef uint64_t half_lanes __attribute__((vector_size(16)));
+    half_lanes half = (half_lanes){difference[0], difference[1]} | (half_lanes){difference[2], difference[3]};
+    return (half[0] | half[1]) == 0;
 }
 
-static inline const struct spe_layout *find(struct spe_layouts *layouts, const uint8_t *bytes)
+static bool guess_again(struct spe_layouts *layouts, size_t hash, const uint8_t *bytes)
 {
-    uint8_t *guess = &layouts->guesses[(uint8_t)(bytes[layouts->probe] * 37 + bytes[layouts->probe + 1])];
-    if (matches(&layouts->known[*guess], bytes))
-        return &layouts->known[*guess];
     for (size_t i = 0; i < layouts->count; i++) {
         if (matches(&layouts->known[i], bytes)) {
-            *guess = (uint8_t)i;
-            return &layouts->known[i];
+            layouts->guessed_places[hash] = (uint16_t)(i * sizeof *layouts->known);
+            layouts->guessed_sizes[hash] = (uint8_t)layouts->known[i].size;
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
-size_t spe_layouts_read(struct spe_layouts *layouts, const uint8_t *data, size_t *at, size_t stop,
-                        struct spe_record *records, size_t room)
+/* Missing fields are copied too, from the record's start, which spares a branch for each. */
+static ALWAYS_INLINE void copy_fields(const struct spe_layout *layout, const uint8_t *bytes,
+                                      struct spe_records *restrict records, size_t i)
+{
+    const uint8_t *offsets = layout->field_offsets;
+    records->pc[i] = bytes_u64(bytes + offsets[SPE_PC]);
+    records->target[i] = bytes_u64(bytes + offsets[SPE_TARGET]);
+    records->vaddr[i] = bytes_u64(bytes + offsets[SPE_VADDR]);
+    records->paddr[i] = bytes_u64(bytes + offsets[SPE_PADDR]);
+    records->timestamp[i] = bytes_u64(bytes + offsets[SPE_TIMESTAMP]);
+    records->events[i] = bytes_u64(bytes + offsets[SPE_EVENTS]) & layout->events_mask;
+    records->context[i] = bytes_u32(bytes + layout->context_offset);
+    records->total[i] = bytes_u16(bytes + offsets[SPE_TOTAL]);
+    records->issue[i] = bytes_u16(bytes + offsets[SPE_ISSUE]);
+    records->xlat[i] = bytes_u16(bytes + offsets[SPE_XLAT]);
+    records->operation[i] = bytes_u16(bytes + offsets[SPE_OPERATION]) & layout->operation_mask;
+    records->source[i] = bytes_u16(bytes + offsets[SPE_SOURCE]) & layout->source_mask;
+    records->seen[i] = layout->seen;
+}
+
+HOT size_t spe_layouts_read(struct spe_layouts *layouts, const uint8_t *data, size_t *at, size_t stop,
+                            struct spe_records *restrict records, size_t count)
 {
     if (!layouts->count)
-        return 0;
-    size_t count = 0, next = *at;
-    while (count < room && next < stop) {
+        return count;
+    const size_t before = count, probe = layouts->probe;
+    size_t next = *at;
+    while (count < SPE_GROUP && next < stop) {
         const uint8_t *bytes = data + next;
         if (bytes[0] == 0) {
             next += spe_padding(bytes, stop - next);
             continue;
         }
-        const struct spe_layout *layout = find(layouts, bytes);
-        if (!layout)
+        __builtin_prefetch(bytes + 512);
+        size_t hash = bytes_u16(data + probe + next) * 0x9E3779B1U >> 24;
+        const struct spe_layout *layout = guessed(layouts, hash);
+        if (__builtin_expect(matches(layout, bytes), true)) {
+            records->at[count] = (uint32_t)next;
+            next += layouts->guessed_sizes[hash];
+            copy_fields(layout, bytes, records, count++);
+        } else if (!guess_again(layouts, hash, bytes)) {
             break;
-        struct spe_record *record = &records[count++];
-#pragma GCC unroll 16
-        for (size_t field = 0; field < SPE_FIELDS; field++)
-            record->fields[field] =
-                bytes_u64(bytes + layout->field_offsets[field]) & layout->field_masks[field];
-        record->seen = layout->seen;
-        record->at = (uint32_t)next;
-        next += layout->size;
+        }
     }
-    layouts->debt -= (int64_t)count;
+    layouts->debt -= (int64_t)(count - before);
     *at = next;
     return count;
 }

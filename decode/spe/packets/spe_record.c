@@ -41,6 +41,25 @@ static bool read_and_learn(struct spe_reader *reader, struct spe_record *record)
     return sound;
 }
 
+static void put_record(const struct spe_record *record, struct spe_records *records, size_t i)
+{
+    const uint64_t *fields = record->fields;
+    records->pc[i] = fields[SPE_PC];
+    records->target[i] = fields[SPE_TARGET];
+    records->vaddr[i] = fields[SPE_VADDR];
+    records->paddr[i] = fields[SPE_PADDR];
+    records->timestamp[i] = fields[SPE_TIMESTAMP];
+    records->events[i] = fields[SPE_EVENTS];
+    records->context[i] = (uint32_t)fields[spe_context_field(record->seen)];
+    records->at[i] = record->at;
+    records->total[i] = (uint16_t)fields[SPE_TOTAL];
+    records->issue[i] = (uint16_t)fields[SPE_ISSUE];
+    records->xlat[i] = (uint16_t)fields[SPE_XLAT];
+    records->operation[i] = (uint16_t)fields[SPE_OPERATION];
+    records->source[i] = (uint16_t)fields[SPE_SOURCE];
+    records->seen[i] = (uint16_t)record->seen;
+}
+
 void spe_reader_restart(struct spe_reader *reader, uint64_t position)
 {
     reader->size = reader->at = 0;
@@ -49,21 +68,21 @@ void spe_reader_restart(struct spe_reader *reader, uint64_t position)
     reader->state = SPE_AT_START;
 }
 
-size_t spe_reader_read(struct spe_reader *reader, struct spe_record *records, size_t room)
+size_t spe_reader_read(struct spe_reader *reader, struct spe_records *records)
 {
     size_t stop = reader->last ? reader->size : reader->size - MIN(reader->size, SPE_LOOKAHEAD);
     size_t fast_stop = MIN(stop, reader->size - MIN(reader->size, SPE_LAYOUT_REACH));
     size_t count = 0;
-    while (count < room && reader->at < stop) {
+    while (count < SPE_GROUP && reader->at < stop) {
         if (reader->state == SPE_IN_STEP)
-            count += spe_layouts_read(&reader->layouts, reader->data, &reader->at, fast_stop, records + count,
-                                      room - count);
-        if (count == room || reader->at >= stop)
+            count = spe_layouts_read(&reader->layouts, reader->data, &reader->at, fast_stop, records, count);
+        if (count == SPE_GROUP || reader->at >= stop)
             break;
+        struct spe_record record;
         if (reader->data[reader->at] == 0)
             reader->at += spe_padding(reader->data + reader->at, stop - reader->at);
-        else
-            count += read_and_learn(reader, &records[count]);
+        else if (read_and_learn(reader, &record))
+            put_record(&record, records, count++);
     }
     return count;
 }

@@ -34,4 +34,4 @@ void spe_reader_restart(struct spe_reader *reader, uint64_t position);
 /* For data that may begin inside a record: steps to the first that can be trusted to be whole. */
 void spe_reader_find_start(struct spe_reader *reader);
 /* Returns how many records it wrote; 0 when it needs more data or has finished. */
-size_t spe_reader_read(struct spe_reader *reader, struct spe_record *records, size_t room);
+size_t spe_reader_read(struct spe_reader *reader, struct spe_records *records);
