@@ -72,11 +72,16 @@ static size_t id_place(uint64_t fields, const struct perf_record *record)
 }
 
 /* What perf makes up itself has the id 0. A sample with any other that is not listed is of no known event. */
-static const struct perf_event_attr *find_attr(const struct perf_file *file, const struct perf_record *record)
+static const struct perf_event_attr *find_attr(struct perf_records *records, const struct perf_record *record)
 {
+    const struct perf_file *file = records->file;
     size_t place = file->attrs.count > 1 ? id_place(file->attrs.at[0].sample_type, record) : SIZE_MAX;
     uint64_t id = place == SIZE_MAX ? 0 : bytes_u64(record->body.at + place);
-    const struct perf_event_attr *found = place == SIZE_MAX ? NULL : perf_file_attr(file, id);
+    if (place != SIZE_MAX && (!records->last_attr || records->last_id != id)) {
+        records->last_id = id;
+        records->last_attr = perf_file_attr(file, id);
+    }
+    const struct perf_event_attr *found = place == SIZE_MAX ? NULL : records->last_attr;
     return found || (id && record->type == PERF_RECORD_SAMPLE) ? found : file->attrs.at;
 }
 
@@ -134,7 +139,6 @@ static uint64_t payload_size(const struct perf_record *record)
 
 bool perf_records_next(struct perf_records *records, struct perf_record *record)
 {
-    struct perf_file *file = records->file;
     const uint8_t *bytes = records->next < records->end ? peek(records, RECORD_HEADER_SIZE) : NULL;
     if (!bytes)
         return false;
@@ -155,10 +159,12 @@ bool perf_records_next(struct perf_records *records, struct perf_record *record)
         .body = {.at = bytes + RECORD_HEADER_SIZE, .left = size - (size_t)RECORD_HEADER_SIZE},
         .trailer = {.pid = -1, .tid = -1, .cpu = -1},
     };
-    if (record->type < RECORD_FIRST_USER_TYPE)
-        record->attr = find_attr(file, record);
-    else if (!records->again)
-        take_description(file, record);
+    if (record->type < RECORD_FIRST_USER_TYPE) {
+        record->attr = find_attr(records, record);
+    } else if (!records->again) {
+        take_description(records->file, record);
+        records->last_attr = NULL; /* the events may have moved */
+    }
     if (record->type == PERF_RECORD_SAMPLE)
         record->body.overrun = !record->attr; /* which has it counted as bad */
     else if (record->attr && record->attr->sample_id_all)

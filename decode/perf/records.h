@@ -33,6 +33,8 @@ struct perf_records {
     uint8_t *window;
     uint64_t window_start;
     size_t window_size;
+    uint64_t last_id;                        /* records come in runs of one event */
+    const struct perf_event_attr *last_attr; /* of that id, or NULL */
 };
 
 void perf_records_begin(struct perf_records *records, struct perf_file *file);

@@ -1,5 +1,9 @@
 #include "decode/tasks/history.h"
 
+enum {
+    SEEN_LATELY = 16384
+};
+
 static uint64_t key_of(int32_t id)
 {
     return (uint32_t)id;
@@ -180,6 +184,7 @@ static int by_time(const void *left, const void *right)
 void history_init(struct history *history)
 {
     *history = (struct history){.tids.width = 1, .pids.width = 1, .seen.width = 1, .cgroups.ids.width = 1};
+    history->seen_lately = alloc_zeroed(SEEN_LATELY, sizeof *history->seen_lately);
     history->first_fork = history->first_process_fork = UINT64_MAX;
     spaces_init(&history->spaces);
     while (history->processes.count < history->spaces.all.count)
@@ -196,6 +201,8 @@ void history_free(struct history *history)
     hash_index_free(&history->tids);
     hash_index_free(&history->pids);
     hash_index_free(&history->seen);
+    free(history->seen_lately);
+    history->seen_lately = NULL;
     VEC_EACH (life, history->lives)
         VEC_FREE(life->states);
     VEC_FREE(history->lives);
@@ -214,8 +221,12 @@ void history_add(struct history *history, struct history_event event)
 
 void history_see(struct history *history, int32_t pid, int32_t tid, uint64_t time)
 {
+    uint64_t key = key_of(pid) << 32 | key_of(tid), *lately = &history->seen_lately[key % SEEN_LATELY];
+    if (key && *lately == key)
+        return;
+    *lately = key;
     uint32_t known = history->seen.count;
-    if (hash_index_add(&history->seen, &(uint64_t){key_of(pid) << 32 | key_of(tid)}) == known)
+    if (hash_index_add(&history->seen, &key) == known)
         history_add(history,
                     (struct history_event){.change = HISTORY_SEEN, .pid = pid, .tid = tid, .time = time});
 }

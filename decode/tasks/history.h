@@ -69,6 +69,7 @@ struct history {
     VEC(struct placed_map) placed_code; /* new executable maps, by time; their reader frees them */
     VEC(struct thread_state) states;
     struct hash_index tids, pids, seen;
+    uint64_t *seen_lately;         /* keys of `seen`, by the low bits of their tids */
     VEC(struct thread_life) lives; /* by the number in `tids` */
     VEC(uint32_t) latest_spaces;   /* by the number in `pids` */
     VEC(struct history_event) pending;
