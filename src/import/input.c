@@ -3,6 +3,7 @@
 #include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "decode/os/file.h"
+#include "decode/os/parallel.h"
 #include "decode/perf/perf_file.h"
 #include "decode/unpack/decompress.h"
 
@@ -146,29 +147,52 @@ void input_close(struct input *input)
 }
 
 enum {
-    PLACE_BYTES = 16384
+    PLACE_BYTES = 16384,
+    PLACES_PER_THREAD = 128,
 };
 
-static uint64_t hash_places(uint64_t hash, int fd, uint64_t places)
+struct hashing {
+    int fd;
+    uint64_t size, places;
+    struct place_hash {
+        bool read;
+        uint64_t hash;
+    } * by_place;
+};
+
+static bool hash_place(void *context, size_t job, size_t place, struct error *error)
 {
+    (void)job, (void)error;
+    const struct hashing *hashing = context;
     uint8_t bytes[PLACE_BYTES];
+    size_t length = MIN(hashing->size, sizeof bytes);
+    if (file_read_at(hashing->fd, bytes, length, (hashing->size - length) * place / (hashing->places - 1)))
+        hashing->by_place[place] = (struct place_hash){true, hash_bytes(bytes, length)};
+    return true;
+}
+
+static uint64_t hash_places(uint64_t hash, int fd, uint64_t places, size_t jobs)
+{
     struct stat status = {0};
     fstat(fd, &status);
-    uint64_t size = (uint64_t)status.st_size;
-    size_t length = MIN(size, sizeof bytes);
+    struct hashing hashing = {fd, (uint64_t)status.st_size, places,
+                              alloc_zeroed(places, sizeof(struct place_hash))};
+    parallel_run(MAX(MIN(jobs, places / PLACES_PER_THREAD), 1), places, hash_place, &hashing,
+                 &(struct error){""});
     for (uint64_t place = 0; place < places; place++)
-        if (file_read_at(fd, bytes, length, (size - length) * place / (places - 1)))
-            hash = hash_mix(hash, hash_bytes(bytes, length));
+        if (hashing.by_place[place].read)
+            hash = hash_mix(hash, hashing.by_place[place].hash);
+    free(hashing.by_place);
     return hash;
 }
 
 static uint64_t hash_input(const struct input *input, uint64_t places, uint64_t places_in_a_part)
 {
-    uint64_t hash = hash_places(0, input->fd, places);
+    uint64_t hash = hash_places(0, input->fd, places, input->jobs);
     VEC_EACH (part, input->folder.parts) {
         int fd = file_open_regular(*part);
         if (fd >= 0) {
-            hash = hash_places(hash, fd, places_in_a_part);
+            hash = hash_places(hash, fd, places_in_a_part, input->jobs);
             close(fd);
         }
     }

@@ -11,6 +11,7 @@ enum {
 };
 
 struct input {
+    size_t jobs; /* that input_checksum may use; the caller may set it after input_find */
     int fd;
     const char *name;  /* for messages */
     const char *path;  /* of the file or folder, to name a store after */
