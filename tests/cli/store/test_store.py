@@ -152,9 +152,21 @@ class Store(Case):
         with open("/dev/full", "wb") as full:
             self.assertIn("No space left", self.refusal("report", stdout=full))
 
-    def interrupt_import(self, signal_number):
+    def test_a_disk_that_fills_at_any_point_leaves_the_old_store_whole(self):
+        self.write(50_000, 8)
+        self.run_program("import")
+        old = self.store.read_bytes()
+        for room in 1000, len(old) // 4, len(old) // 2, len(old) - 200_000:
+            refusal = self.refusal("import", "--rebuild", "--jobs", 4,
+                                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+            self.assertRegex(refusal, "cannot write the store perf.data.spescope: .*File too large")
+            self.assertEqual((self.store.read_bytes() == old, self.leftovers()), (True, [self.store.name]))
+        self.assertEqual(self.total(self.store), 400_000)
+
+    def interrupt_import(self, signal_number, old_store=None):
         self.write(20_000, 200)
         partial = self.folder / "perf.data.spescope.importing"
+        more = ["--rebuild"] if old_store else []
 
         def written():
             with suppress(FileNotFoundError):
@@ -163,10 +175,12 @@ class Store(Case):
 
         for _ in range(10):  # on a busy machine, the import can be over before we have looked
             self.store.unlink(missing_ok=True)
-            with subprocess.Popen([PROGRAM, "import", "--jobs", "1"], cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL) as process:
+            if old_store:
+                self.store.write_bytes(old_store)
+            with subprocess.Popen([PROGRAM, "import", "--jobs", "1", *more], cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL) as process:
                 wait_until(lambda: process.poll() is not None or written() > 500_000)
                 process.send_signal(signal_number)
-            if not self.store.exists():
+            if not self.store.exists() or partial.exists():
                 break
         self.assertEqual(process.returncode, -signal_number)
         return partial
@@ -176,6 +190,13 @@ class Store(Case):
         self.assertEqual(self.leftovers(), [partial.name])
         self.assertRegex(self.refusal("report", partial), "not a (finished|perf.data)")
         self.assertEqual((self.total(), self.leftovers()), (4_000_000, [self.store.name]))
+
+    def test_a_killed_import_leaves_the_old_store_whole(self):
+        self.write(20_000, 200)
+        self.run_program("import")
+        old = self.store.read_bytes()
+        self.interrupt_import(signal.SIGKILL, old)
+        self.assertEqual((self.store.read_bytes() == old, self.total(self.store)), (True, 4_000_000))
 
     def test_an_interrupted_import_tidies_up(self):
         self.interrupt_import(signal.SIGTERM)
