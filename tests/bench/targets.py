@@ -82,9 +82,9 @@ def keys(workload: Workload, target: float) -> Figure:
 
 def live_refresh(workload: Workload, target: float) -> Figure:
     capture = workload.usual
-    seconds = named_numbers([str(Path(PROGRAM).parent / "bench/live-refresh"), capture.path, str(capture.folder / "live")])
+    seconds = named_numbers([str(Path(PROGRAM).parent / "bench/live-refresh"), capture.path])
     for name, value in seconds.items():
-        print(f"  {'a live refresh after one ' + name:<52}{value:9.4f} s")
+        print(f"  {'a live refresh after one ' + name:<52}{value:9.4f} s of CPU")
     return Figure(seconds["hour"] / seconds["minute"])
 
 
@@ -136,7 +136,7 @@ PARTS = {
     "sql": Part(Target("`sql` GROUP BY symbol, against DuckDB", 0.5, "×"),
                 lambda workload, target: duckdb_peer.group_by_symbol(workload.usual, target)),
     "keys": Part(Target("Moving, paging or going back in the explorer, CPU time", 16, " ms", at_most=True), keys),
-    "live": Part(Target("A live refresh after an hour, over one after a minute", 2, "×", at_most=True), live_refresh),
+    "live": Part(Target("A live refresh after an hour, over one after a minute, CPU time", 2, "×", at_most=True), live_refresh),
     "store": Part(Target("Store, with rollups and kept results, for each record", 12, " bytes", at_most=True), store_size),
     "memory": Part(Target("Peak memory", MEBIBYTES, " MiB", at_most=True), memory),
 }
