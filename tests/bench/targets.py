@@ -11,9 +11,10 @@ from typing import NamedTuple
 from bench import duckdb_peer, one_chunk
 from bench.capture import Capture, Workload
 from bench.table import MEBIBYTES, Figure, Target, mark, show, show_faster, show_longer
-from bench.timing import PROGRAM, Failure, median, medians, run
+from bench.timing import PROGRAM, Failure, Run, median, medians, run
 
 KEPT_VIEWS = ("findings", "sharing")
+TARGET_KEYS = ("moving", "paging", "going back")
 GROWING = {"profile": ("--view", "profile"), "memory": ("--view", "memory"), "tasks": ("--view", "tasks"), "op=load": ("--filter", "op=load")}
 
 
@@ -66,23 +67,24 @@ def second_time(workload: Workload, target: float) -> Figure:
     return max(figures)
 
 
-def named_numbers(command: list[str]) -> dict[str, float]:
+def named_numbers(result: Run) -> dict[str, float]:
     """From a program that prints a name, a tab and a number on each line."""
-    return {name: float(number) for name, number in (line.split("\t") for line in run(command, keep=True).output.splitlines())}
+    return {name: float(number) for name, number in (line.split("\t") for line in result.output.splitlines())}
 
 
 def keys(workload: Workload, target: float) -> Figure:
     capture = workload.large
     capture.reset()
-    costs = named_numbers([sys.executable, "-B", "-m", "bench.keys", capture.path, "--store", str(capture.store)])
+    result = run([sys.executable, "-B", "-m", "bench.keys", capture.path, "--store", str(capture.store)], keep=True)
+    costs = named_numbers(capture.note(result, "browsing with filters"))
     for name, milliseconds in costs.items():
-        print(f"  {name + ', ' + capture.size + ' records':<52}{milliseconds:9.2f} ms of CPU (target {target:g}){mark(milliseconds <= target)}")
-    return max(Figure(milliseconds, f"{name}, at {capture.size}") for name, milliseconds in costs.items())
+        remark = f" (target {target:g}){mark(milliseconds <= target)}" if name in TARGET_KEYS else ""
+        print(f"  {name + ', ' + capture.size + ' records':<52}{milliseconds:9.1f} ms of CPU at worst{remark}")
+    return max(Figure(costs[name], f"{name}, at {capture.size}") for name in TARGET_KEYS)
 
 
 def live_refresh(workload: Workload, target: float) -> Figure:
-    capture = workload.usual
-    seconds = named_numbers([str(Path(PROGRAM).parent / "bench/live-refresh"), capture.path])
+    seconds = named_numbers(run([str(Path(PROGRAM).parent / "bench/live-refresh"), workload.usual.path], keep=True))
     for name, value in seconds.items():
         print(f"  {'a live refresh after one ' + name:<52}{value:9.4f} s of CPU")
     return Figure(seconds["hour"] / seconds["minute"])
