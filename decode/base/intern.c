@@ -1,5 +1,9 @@
 #include "decode/base/intern.h"
 
+enum {
+    LARGE_SLOTS = 1 << 20
+};
+
 static void place(struct intern_table *table, struct intern_key key, size_t number)
 {
     size_t at = intern_home(table, key);
@@ -33,12 +37,20 @@ void intern_init(struct intern *intern, struct intern_key first)
     intern_place(intern, first, intern_append(intern, first));
 }
 
+void intern_trim(struct intern *intern)
+{
+    struct intern_table *newest = intern->table;
+    while (newest && newest->older) {
+        struct intern_table *older = newest->older;
+        newest->older = older->older;
+        free(older);
+    }
+}
+
 void intern_free(struct intern *intern)
 {
-    for (struct intern_table *table = intern->table, *older; table; table = older) {
-        older = table->older;
-        free(table);
-    }
+    intern_trim(intern);
+    free(intern->table);
     intern->table = NULL;
     VEC_FREE(intern->keys);
 }
@@ -56,7 +68,8 @@ uint32_t intern_append(struct intern *intern, struct intern_key key)
 void intern_place(struct intern *intern, struct intern_key key, uint32_t number)
 {
     struct intern_table *table = intern->table;
-    if (intern->placed++ > table->mask / 2)
+    /* A large table trades some speed for memory. */
+    if (intern->placed++ > (table->mask < LARGE_SLOTS - 1 ? table->mask / 2 : table->mask / 4 * 3))
         table = grow(intern, table);
     place(table, key, number);
 }

@@ -37,6 +37,8 @@ struct intern {
 
 /* `first` gets the number 0. */
 void intern_init(struct intern *intern, struct intern_key first);
+/* Frees the tables that it has outgrown. No other thread may be using it. */
+void intern_trim(struct intern *intern);
 void intern_free(struct intern *intern);
 uint32_t intern_add_locked(struct intern *intern, struct intern_key key);
 /* The two halves of adding a new key, for a caller that holds the lock and keeps some numbers elsewhere: the

@@ -1,8 +1,11 @@
 #include "decode/tasks/location_table.h"
 
+#include <sys/mman.h>
+
 enum {
     DIRECTORIES = 512, /* of which a small object touches one page of memory */
     PAGES = 1 << 16,   /* 16 MiB */
+    HUGE_PAGE = 2 << 20,
 };
 
 void location_table_init(struct location_table *table)
@@ -13,6 +16,11 @@ void location_table_init(struct location_table *table)
         .directory_count = 1,
         .page_count = 1,
     };
+    /* Numbers are read at random. The first stay in small pages, and a small capture needs no more. */
+    char *start = (char *)table->numbers, *huge = start + HUGE_PAGE / 4;
+    huge += -(uintptr_t)huge % HUGE_PAGE;
+    madvise(huge, (size_t)(start + (size_t)PAGES * CODE_PAGE_BYTES - huge) / HUGE_PAGE * HUGE_PAGE,
+            MADV_HUGEPAGE);
     intern_init(&table->hashed, (struct intern_key){0, 0});
     intern_init(&table->segments, (struct intern_key){0, 0});
 }
@@ -61,8 +69,11 @@ static void add_page(struct location_table *table, struct intern_key key)
 {
     uint32_t directory = intern_add(&table->segments, segment_of(key));
     table->directory_count = (uint32_t)table->segments.keys.count;
-    table->directories[location_entry(directory * CODE_SEGMENT_PAGES, key.word)] =
-        (uint16_t)table->page_count++;
+    size_t page = table->page_count++;
+    /* Memory that is read before it is written faults twice, and interrupts the other threads. */
+    atomic_store_explicit(&table->numbers[page * CODE_PAGE_INSTRUCTIONS], 0, memory_order_relaxed);
+    atomic_store_explicit(&table->numbers[(page + 1) * CODE_PAGE_INSTRUCTIONS - 1], 0, memory_order_relaxed);
+    table->directories[location_entry(directory * CODE_SEGMENT_PAGES, key.word)] = (uint16_t)page;
 }
 
 /* The lock is held. */

@@ -37,9 +37,9 @@ static struct task describe_task(const struct history *history, struct intern_ke
     return task;
 }
 
-void numbering_publish(const struct numbering *numbering, const struct history *history,
-                       struct catalog *catalog)
+void numbering_publish(struct numbering *numbering, const struct history *history, struct catalog *catalog)
 {
+    intern_trim(&numbering->locations.hashed);
     for (size_t i = catalog->tasks.count; i < numbering->tasks.keys.count; i++)
         VEC_PUSH(catalog->tasks, describe_task(history, numbering->tasks.keys.at[i]));
     /* While recording, a group's path can come later than its first samples. */

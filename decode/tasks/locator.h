@@ -50,8 +50,7 @@ struct locator {
 void numbering_init(struct numbering *numbering);
 void numbering_free(struct numbering *numbering);
 /* Appends the new rows. No thread may be decoding. */
-void numbering_publish(const struct numbering *numbering, const struct history *history,
-                       struct catalog *catalog);
+void numbering_publish(struct numbering *numbering, const struct history *history, struct catalog *catalog);
 
 /* Call again whenever the history has changed. */
 void locator_init(struct locator *locator, const struct history *history, const struct catalog *catalog,
