@@ -66,6 +66,8 @@ size_t string_heap_add(struct string_heap *heap, const char *strings, size_t siz
     if (!heap->full && heap->tail.count &&
         heap->tail.count + size > (heap->file ? SEGMENT_BYTES : STRING_HEAP_IN_MEMORY))
         heap->full = !write_tail(heap);
+    if (!heap->file && heap->tail.count > SEGMENT_BYTES && heap->tail.capacity < STRING_HEAP_IN_MEMORY)
+        buffer_room(&heap->tail, STRING_HEAP_IN_MEMORY); /* unused pages cost nothing, unlike copies */
     buffer_add(&heap->tail, strings, size);
     return string_heap_size(heap) - size;
 }

@@ -161,8 +161,37 @@ static struct image *open_object(struct resolver *resolver, struct object *objec
     return NULL;
 }
 
-static void resolve_object(struct resolver *resolver, struct catalog *catalog, size_t number, uint32_t first,
-                           const uint32_t *next)
+/* The locations without a name, in a chain for each object. It is made only if some file is read. */
+struct unnamed {
+    uint32_t *first, *next;
+};
+
+static void chain_unnamed(struct unnamed *unnamed, const struct catalog *catalog)
+{
+    unnamed->first = alloc_zeroed(catalog->objects.count, sizeof *unnamed->first);
+    unnamed->next = alloc_zeroed(catalog->locations.count, sizeof *unnamed->next);
+    for (size_t at = catalog->locations.count; --at;) {
+        uint32_t object = catalog->locations.at[at].object;
+        if (!catalog->locations.at[at].symbol) {
+            unnamed->next[at] = unnamed->first[object];
+            unnamed->first[object] = (uint32_t)at;
+        }
+    }
+}
+
+/* For each object: whether it has a location without a name. The caller frees it. */
+static bool *find_lacking(const struct catalog *catalog)
+{
+    const struct location *locations = catalog->locations.at;
+    bool *lacking = alloc_zeroed(catalog->objects.count, sizeof *lacking);
+    for (size_t at = 0, count = catalog->locations.count; at < count; at++)
+        lacking[locations[at].object & -(uint32_t)!locations[at].symbol] =
+            true; /* object 0 is never asked about */
+    return lacking;
+}
+
+static void resolve_object(struct resolver *resolver, struct catalog *catalog, size_t number,
+                           struct unnamed *unnamed)
 {
     struct image **image = &resolver->images.at[number];
     struct object *object = &catalog->objects.at[number];
@@ -172,7 +201,10 @@ static void resolve_object(struct resolver *resolver, struct catalog *catalog, s
         image_close(*image);
         *image = open_object(resolver, object);
     }
-    bool complete = *image && name_locations(resolver, catalog, *image, first, next);
+    if (*image && !unnamed->first)
+        chain_unnamed(unnamed, catalog);
+    bool complete =
+        *image && name_locations(resolver, catalog, *image, unnamed->first[number], unnamed->next);
     if (resolver->keeps_files)
         return;
     /* Objects come by the thousand from perf inject, and from a JIT compiler that forks. */
@@ -205,25 +237,18 @@ bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct pro
                   struct error *error)
 {
     prepare(resolver, catalog, progress);
-    uint32_t *first = alloc_zeroed(catalog->objects.count, sizeof *first);
-    uint32_t *next = alloc_zeroed(catalog->locations.count, sizeof *next);
-    for (size_t at = 0; at < catalog->locations.count; at++) {
-        uint32_t object = catalog->locations.at[at].object;
-        if (!catalog->locations.at[at].symbol) {
-            next[at] = first[object];
-            first[object] = (uint32_t)at;
-        }
-    }
-    bool ok = true;
+    struct unnamed unnamed = {0};
+    bool *lacking = find_lacking(catalog), ok = true;
     progress_begin(progress, "Reading symbols", catalog->objects.count);
     for (size_t object = 1; ok && object < catalog->objects.count; object++) {
-        if (first[object])
-            resolve_object(resolver, catalog, object, first[object], next);
+        if (lacking[object])
+            resolve_object(resolver, catalog, object, &unnamed);
         ok = progress_step(progress, 1, error);
     }
     search_memory_trim(resolver->memory);
-    free(first);
-    free(next);
+    free(lacking);
+    free(unnamed.first);
+    free(unnamed.next);
     if (ok && !resolver->keeps_files && resolver->slots.count) {
         VEC_FREE(resolver->slots);
         symbols_sort(catalog);
@@ -256,14 +281,13 @@ void resolver_forget_outdated(struct resolver *resolver, struct catalog *catalog
 {
     prepare(resolver, catalog, progress);
     bool *outdated = alloc_zeroed(catalog->objects.count, sizeof *outdated), any = false;
-    bool *lacking = alloc_zeroed(catalog->objects.count, sizeof *lacking);
-    VEC_EACH (location, catalog->locations)
-        lacking[location->object] |= !location->symbol;
+    bool *lacking = NULL;
     for (size_t i = 1; i < catalog->objects.count; i++) {
         struct object *object = &catalog->objects.at[i];
         if (object->state != OBJECT_RESOLVED || (!object->searched && identity_is_proved(object->identity)) ||
             !(search_is_stale(object, &resolver->search) || is_vouched_anew(resolver, object)))
             continue;
+        lacking = lacking ? lacking : find_lacking(catalog);
         struct search_result result;
         image_close(search_find(object, &resolver->search, &result));
         any |= outdated[i] = supersedes(&result, object);

@@ -12,7 +12,8 @@ enum {
 /* Distinct locations take room, so beyond this many, a store has at most one for each of its bytes. Otherwise
  * a small file could ask for any amount of memory. */
 enum {
-    LOCATIONS_ANYWAY = 1 << 20
+    LOCATIONS_ANYWAY = 1 << 20,
+    RESERVED_LIMIT = 1 << 24,
 };
 
 struct unpacked {
@@ -67,11 +68,25 @@ static bool decode(struct unpacked *room, struct catalog *catalog, uint64_t most
         if (!block_unpack(&block, bytes, part, room->values[part], (uint8_t *)room->present))
             return false;
     VEC_RESERVE(catalog->locations, block.rows);
-    for (size_t row = 0; row < block.rows; row++)
-        catalog->locations.at[catalog->locations.count++] =
-            (struct location){room->values[OFFSET][row], (uint32_t)room->values[OBJECT][row],
-                              (uint32_t)room->values[SYMBOL][row]};
+    struct location *added = catalog->locations.at + catalog->locations.count;
+    catalog->locations.count += block.rows;
+    for (size_t row = 0, rows = block.rows; row < rows; row++)
+        added[row] = (struct location){room->values[OFFSET][row], (uint32_t)room->values[OBJECT][row],
+                                       (uint32_t)room->values[SYMBOL][row]};
     return true;
+}
+
+/* At once and in huge pages, since page faults would take longer than decoding. */
+static void reserve(sqlite3 *db, struct catalog *catalog, uint64_t most)
+{
+    sqlite3_stmt *select = db_prepare(db, "SELECT max(id) FROM location_blocks", &(struct error){""});
+    uint64_t blocks =
+        select && sqlite3_step(select) == SQLITE_ROW ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
+    sqlite3_finalize(select);
+    if (blocks > MIN(most, RESERVED_LIMIT) / BLOCK_ROWS || catalog->locations.at)
+        return;
+    catalog->locations.capacity = blocks * BLOCK_ROWS;
+    catalog->locations.at = alloc_scattered(catalog->locations.capacity * sizeof *catalog->locations.at);
 }
 
 bool locations_load(sqlite3 *db, struct catalog *catalog, struct error *error)
@@ -82,6 +97,7 @@ bool locations_load(sqlite3 *db, struct catalog *catalog, struct error *error)
     struct unpacked *room = alloc_zeroed(1, sizeof *room);
     uint64_t most = LOCATIONS_ANYWAY + db_size(db);
     bool sound = true;
+    reserve(db, catalog, most);
     while (sound && sqlite3_step(select) == SQLITE_ROW) {
         const void *bytes = sqlite3_column_blob(select, 0);
         room->bytes.count = 0;

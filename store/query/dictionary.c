@@ -93,13 +93,15 @@ void property_sort_texts(struct property *property, struct string_pool *texts)
 static void number_functions(struct dictionary *dictionary)
 {
     const struct catalog *catalog = &dictionary->store->catalog;
-    dictionary->functions = alloc_resize(NULL, catalog->locations.count, sizeof *dictionary->functions);
-    dictionary->in_use = alloc_zeroed(catalog->symbols.count + catalog->objects.count, 1);
-    for (size_t row = 0; row < catalog->locations.count; row++) {
-        const struct location *location = &catalog->locations.at[row];
-        dictionary->functions[row] =
-            location->symbol ? location->symbol : (uint32_t)catalog->symbols.count + location->object;
-        dictionary->in_use[dictionary->functions[row]] = true;
+    const struct location *locations = catalog->locations.at;
+    size_t count = catalog->locations.count;
+    uint32_t symbols = (uint32_t)catalog->symbols.count;
+    uint32_t *functions = dictionary->functions = alloc_scattered(count * sizeof *functions);
+    bool *in_use = dictionary->in_use = alloc_zeroed(symbols + catalog->objects.count, 1);
+    for (size_t row = 0; row < count; row++) {
+        uint32_t symbol = locations[row].symbol, unnamed = symbols + locations[row].object;
+        functions[row] = symbol | (unnamed & -(uint32_t)!symbol); /* a branch would often be mispredicted */
+        in_use[functions[row]] = true;
     }
 }
 
