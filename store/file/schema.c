@@ -3,10 +3,9 @@
 #include "decode/base/buffer.h"
 #include "decode/base/bytes.h"
 #include "decode/model/sample.h"
+#include "store/file/code_rows.h"
 #include "store/file/frame_rows.h"
-#include "store/file/locations.h"
 #include "store/file/seal.h"
-#include "store/file/symbol_rows.h"
 
 /* A table mirrors a struct: each column is a member, either a string or an integer. */
 struct table_def {
