@@ -2,13 +2,19 @@
 
 #include "decode/debuginfo/display_name.h"
 #include "decode/debuginfo/sources.h"
+#include "decode/elf/split_units.h"
 #include "decode/os/lock.h"
 #include "decode/symbols/advice.h"
+#include "decode/symbols/lookup.h"
 #include "decode/symbols/reach.h"
 #include "store/excerpts/excerpt.h"
 #include "store/file/pack.h"
 
 #include <inttypes.h>
+
+enum {
+    PLACES_LIMIT = 4 << 20 /* bytes */
+};
 
 struct binary_cache {
     const struct catalog *catalog;
@@ -20,6 +26,8 @@ struct binary_cache {
     VEC(struct binary *) binaries; /* by object; NULL until asked for */
     struct functions kernel_list;
     struct binary *kernel_data; /* has nothing but variables */
+    struct buffer places;       /* see lookup_add_place; `memory` lets go of them if they get too many */
+    VEC(struct image *) unread; /* whose DWARF has not been opened, and may lead to more places */
 };
 
 struct binary_cache *binary_cache_create(const struct store *store)
@@ -30,6 +38,7 @@ struct binary_cache *binary_cache_create(const struct store *store)
                                           .pack = store->pack,
                                           .lock = PTHREAD_MUTEX_INITIALIZER,
                                           .memory = search_memory_create()};
+    binary_cache->memory->places = &binary_cache->places;
     return binary_cache;
 }
 
@@ -63,6 +72,8 @@ void binary_cache_destroy(struct binary_cache *binary_cache)
     binary_close(binary_cache->kernel_data);
     functions_free(&binary_cache->kernel_list);
     search_memory_destroy(binary_cache->memory);
+    buffer_free(&binary_cache->places);
+    VEC_FREE(binary_cache->unread);
     free(binary_cache);
 }
 
@@ -74,8 +85,25 @@ bool binary_cache_enter(struct binary_cache *binary_cache, struct progress *prog
     return true;
 }
 
+static void add_place(void *context, const char *path)
+{
+    const struct binary_cache *binary_cache = context;
+    if (binary_cache->memory->places)
+        lookup_add_place(binary_cache->memory->places, path);
+}
+
+static void note_split_units(struct binary_cache *binary_cache)
+{
+    size_t left = 0;
+    VEC_EACH (image, binary_cache->unread)
+        if (binary_cache->memory->places && !split_units_list_places(*image, add_place, binary_cache))
+            binary_cache->unread.at[left++] = *image;
+    binary_cache->unread.count = left;
+}
+
 void binary_cache_leave(struct binary_cache *binary_cache)
 {
+    note_split_units(binary_cache);
     bool cancelled = binary_cache->progress && binary_cache->progress->cancelled;
     for (size_t i = 0; cancelled && i < binary_cache->binaries.count; i++) {
         if (binary_cache->binaries.at[i] &&
@@ -145,12 +173,81 @@ struct binary *binary_cache_binary(struct binary_cache *binary_cache, uint64_t o
     while (binary_cache->binaries.count <= object)
         VEC_PUSH(binary_cache->binaries, NULL);
     const struct object *row = &binary_cache->catalog->objects.at[object];
-    if (!binary_cache->binaries.at[object])
-        binary_cache->binaries.at[object] =
-            binary_cache->pack
-                ? binary_unpack(binary_cache, pack_part(binary_cache->pack, PART_BINARY, object), row->path)
-                : binary_open(binary_cache, *row);
-    return binary_cache->binaries.at[object];
+    if (binary_cache->binaries.at[object])
+        return binary_cache->binaries.at[object];
+    struct binary *binary = binary_cache->binaries.at[object] =
+        binary_cache->pack
+            ? binary_unpack(binary_cache, pack_part(binary_cache->pack, PART_BINARY, object), row->path)
+            : binary_open(binary_cache, *row);
+    if (binary->image && binary->image->debug)
+        VEC_PUSH(binary_cache->unread, binary->image);
+    if (binary_cache->places.count > PLACES_LIMIT) {
+        buffer_free(&binary_cache->places);
+        binary_cache->memory->places = NULL;
+    }
+    return binary;
+}
+
+enum {
+    HAS_CODE = 1,
+    HAS_DWARF = 2,
+    HAS_SHARED_DWARF = 4, /* or needs none */
+    HAS_ALL = 7,
+};
+
+static unsigned parts_of(const struct binary *binary)
+{
+    const struct image *image = binary->image;
+    if (!image)
+        return 0;
+    bool has_shared =
+        image->debug && (image->shared_debug || !elf_file_shared_dwarf(image->debug, &(struct build_id){0}));
+    return (image->mapped ? HAS_CODE : 0U) | (image->debug ? HAS_DWARF : 0U) |
+           (has_shared ? HAS_SHARED_DWARF : 0U);
+}
+
+/* A server has no stamp, so the binaries that it may yet complete are listed with the parts that they have.
+ * What it has given does not change. */
+bool binary_cache_list_places(struct binary_cache *binary_cache, struct buffer *out)
+{
+    buffer_varint(out, binary_cache->places.count);
+    if (binary_cache->places.count)
+        buffer_add(out, binary_cache->places.at, binary_cache->places.count);
+    for (size_t object = 1; debuginfod_servers() && object < binary_cache->binaries.count; object++) {
+        const struct binary *binary = binary_cache->binaries.at[object];
+        if (binary && parts_of(binary) != HAS_ALL) {
+            buffer_varint(out, object);
+            buffer_varint(out, parts_of(binary));
+        }
+    }
+    buffer_varint(out, 0);
+    return binary_cache->memory->places != NULL;
+}
+
+static bool files_hold(struct cursor *in)
+{
+    uint64_t size = cursor_varint(in);
+    struct cursor places = {.at = cursor_take(in, size), .left = size};
+    bool holds = !in->overrun;
+    while (holds && places.left) {
+        const char *path =
+            (const char *)cursor_take(&places, strnlen((const char *)places.at, places.left) + 1);
+        holds = path && cursor_u64(&places) == lookup_file_stamp(path) && !places.overrun;
+    }
+    return holds;
+}
+
+bool binary_cache_places_hold(struct binary_cache *binary_cache, struct cursor *in, struct progress *progress)
+{
+    bool holds = files_hold(in);
+    for (uint64_t object; holds && (object = cursor_varint(in));) {
+        if (object >= binary_cache->catalog->objects.count ||
+            !binary_cache_enter(binary_cache, progress, &(struct error){""}))
+            return false;
+        holds = parts_of(binary_cache_binary(binary_cache, object)) == cursor_varint(in);
+        binary_cache_leave(binary_cache);
+    }
+    return holds && !in->overrun;
 }
 
 const struct variables *binary_cache_kernel_data(struct binary_cache *binary_cache)

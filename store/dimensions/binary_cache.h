@@ -2,6 +2,7 @@
  * names. One thread at a time may use them, between binary_cache_enter and binary_cache_leave. */
 #pragma once
 
+#include "decode/base/bytes.h"
 #include "decode/debuginfo/source_lines.h"
 #include "decode/debuginfo/variables.h"
 #include "decode/instructions/disassembler.h"
@@ -32,6 +33,12 @@ struct binary *binary_cache_binary(struct binary_cache *binary_cache, uint64_t o
 /* The variables of the kernel and its modules as kallsyms has them, at the capture's addresses. Never NULL.
  */
 const struct variables *binary_cache_kernel_data(struct binary_cache *binary_cache);
+/* Appends where it has looked for files so far, and what was there. False if that is too much to list. */
+bool binary_cache_list_places(struct binary_cache *binary_cache, struct buffer *out);
+/* Reads such a list, and says whether all in it is still so. Not between binary_cache_enter and
+ * binary_cache_leave. */
+bool binary_cache_places_hold(struct binary_cache *binary_cache, struct cursor *in,
+                              struct progress *progress);
 /* As the file's symbols have it. Without the file, the offset has to do. */
 uint64_t binary_address(const struct binary *binary, uint64_t offset);
 struct source_line binary_line(struct binary *binary, uint64_t offset);

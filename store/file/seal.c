@@ -14,7 +14,7 @@
 
 enum {
     KEY_BYTES = 64, /* a block of SHA-1 */
-    DIGEST_BYTES = 20,
+    DIGEST_BYTES = SEAL_SIGNATURE_BYTES,
     STAMPS_TRIED = 64, /* a stranger could make each a guess at the inode of a well-known file */
 };
 
@@ -133,14 +133,29 @@ static void hash_under_key(struct buffer *digest, const uint8_t key[KEY_BYTES], 
     *digest = message;
 }
 
-/* HMAC, as in RFC 2104. */
+/* Replaces the message with its HMAC, as in RFC 2104. */
+static void authenticate(struct buffer *message, const uint8_t key[KEY_BYTES])
+{
+    hash_under_key(message, key, 0x36);
+    hash_under_key(message, key, 0x5C);
+}
+
+bool seal_sign(sqlite3 *db, struct buffer *message, uint8_t signature[SEAL_SIGNATURE_BYTES])
+{
+    uint8_t key[KEY_BYTES];
+    if (!find_key(false, key) && !find_file_key(db, key))
+        return false;
+    authenticate(message, key);
+    memcpy(signature, message->at, DIGEST_BYTES);
+    return true;
+}
+
 static char *compute(const uint8_t key[KEY_BYTES], const struct catalog *catalog,
                      const struct metadata *about)
 {
     struct buffer digest = {0}, text = {0};
     digest_names(&digest, catalog, about);
-    hash_under_key(&digest, key, 0x36);
-    hash_under_key(&digest, key, 0x5C);
+    authenticate(&digest, key);
     for (size_t i = 0; i < digest.count; i++)
         buffer_format(&text, "%02x", (uint8_t)digest.at[i]);
     buffer_free(&digest);

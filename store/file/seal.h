@@ -7,7 +7,12 @@
 #include "decode/model/catalog.h"
 #include "store/file/metadata.h"
 
+struct buffer;
 struct sqlite3;
+
+enum {
+    SEAL_SIGNATURE_BYTES = 20
+};
 
 /* For the caller to free. Makes the key if there is none, there is a place for one, and the store will last.
  */
@@ -15,3 +20,6 @@ char *seal_make(struct sqlite3 *db, const struct catalog *catalog, const struct 
 /* For what was just read from a store. Unless that is the user's, limits its reach, and moves its symbol
  * options to `unheeded`. */
 void seal_check(struct sqlite3 *db, const struct catalog *catalog, struct metadata *metadata);
+/* An HMAC of other bytes that the store holds, under the user's key or else the file's. It changes the
+ * message. False if neither key is to be had. */
+bool seal_sign(struct sqlite3 *db, struct buffer *message, uint8_t signature[SEAL_SIGNATURE_BYTES]);

@@ -1,5 +1,6 @@
 #include "store/scan/predicate.h"
 
+#include "decode/base/hash.h"
 #include "decode/base/hot.h"
 #include "store/file/index.h"
 #include "store/query/dictionary.h"
@@ -214,6 +215,33 @@ uint32_t predicate_fields(const struct predicate *predicate)
 const uint8_t *predicate_rows(const struct predicate *predicate, enum field field)
 {
     return predicate->rows[field];
+}
+
+static uint64_t hash_own_terms(const struct predicate *predicate, const struct catalog *catalog)
+{
+    uint64_t hash = predicate->number;
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        hash = hash_mix(hash, predicate->rows[field]
+                                  ? hash_bytes(predicate->rows[field], dictionary_rows(catalog, field))
+                                  : 0);
+    if (predicate->paths)
+        hash = hash_mix(hash, hash_bytes(predicate->paths, catalog->frames.paths + catalog->locations.count));
+    VEC_EACH (term, predicate->filter.terms) {
+        const uint64_t words[] = {hash, term->column, term->comparison, term->accepts_absent,
+                                  term->ranges.count};
+        hash = hash_words(words, LENGTH(words));
+        VEC_EACH (range, term->ranges)
+            hash = hash_mix(hash_mix(hash_mix(hash, range->mask), range->low), range->high);
+    }
+    return hash;
+}
+
+uint64_t predicate_hash(const struct predicate *predicate, const struct session *session)
+{
+    uint64_t hash = hash_own_terms(predicate, &session->store->catalog);
+    VEC_EACH (saved, predicate->saved)
+        hash = hash_mix(hash, hash_own_terms(*saved, &session->store->catalog));
+    return hash;
 }
 
 static void apply_rows(const uint8_t *matches, const uint64_t *rows, size_t count, uint8_t *restrict keep)

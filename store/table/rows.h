@@ -21,6 +21,11 @@ struct execution {
 size_t table_own_headings(const struct view *view);
 /* Sets the table's keys, columns and order. */
 bool table_choose_columns(struct table *table, const struct query *query, struct error *error);
+/* In place of the columns that it has: all that the view has, and that need no more of its grouping. */
+void table_choose_all_columns(struct table *table);
+/* Gives a column its texts, and says whether it is lacking. */
+bool table_prepare_column(struct table *table, struct table_column *column, struct progress *progress,
+                          struct error *error);
 
 /* Begins the part of a row that follows its key: it has these ROW_ flags, and no cell yet. */
 static inline void rows_clear(const struct table *table, uint64_t *row, uint64_t row_flags)

@@ -9,6 +9,7 @@
 #include "store/query/snapshots.h"
 #include "store/query/times.h"
 #include "store/scan/scan.h"
+#include "store/table/kept_rows.h"
 #include "store/table/notes.h"
 #include "store/table/row_search.h"
 #include "store/table/rows.h"
@@ -255,8 +256,8 @@ void table_attach(struct table *table, struct session *session)
                                    : times_interval(times_span(session, &table->filter), USUAL_TIME_BUCKETS);
 }
 
-static bool prepare(struct table *table, struct table_column *column, struct progress *progress,
-                    struct error *error)
+bool table_prepare_column(struct table *table, struct table_column *column, struct progress *progress,
+                          struct error *error)
 {
     struct session *session = table->session;
     uint32_t branch_fields = scan_branch_fields(session, &table->filter);
@@ -336,8 +337,10 @@ bool table_read(struct table *table, const struct window *window, struct sink si
     *totals = (struct totals){0};
     if (!table_resolve_filter(table, progress, error))
         return false;
+    bool is_kept = kept_rows_apply(table);
     for (size_t i = 0; i < table->count; i++)
-        if (!prepare(table, &table->columns[i], progress, error))
+        if ((!is_kept || table->columns[i].source != FROM_SAMPLE) &&
+            !table_prepare_column(table, &table->columns[i], progress, error))
             return false;
     settle_order(table);
     name_weight_unit(table);
@@ -353,7 +356,7 @@ bool table_read(struct table *table, const struct window *window, struct sink si
         .keep = search ? row_search_matches : NULL,
         .context = search,
     });
-    bool ok = table->view->produce(&execution, error) &&
+    bool ok = (is_kept ? kept_rows_produce : table->view->produce)(&execution, error) &&
               sorter_drain(execution.sorter, sink.sink, sink.context, progress, error);
     sorter_destroy(execution.sorter);
     row_search_destroy(search);

@@ -161,6 +161,16 @@ static bool is_wanted(const struct table *table, const struct table_column *colu
            !(column_at(column->id)->prepare || column_at(column->id)->short_name);
 }
 
+void table_choose_all_columns(struct table *table)
+{
+    struct table_column column;
+    table->count = 0;
+    for (size_t i = 0; available(table, i, &column); i++)
+        if (column.source != FROM_MEASURE || !(measures[column.id].needs & ~table->grouping.needs))
+            table->columns[table->count++] = column;
+    table->chosen = table->count;
+}
+
 static bool choose_order(struct table *table, const struct query *query, struct error *error)
 {
     const char *name = query->sort ? query->sort : query->view->sort;

@@ -1,6 +1,7 @@
 /* The columns data_type and data_field. */
 #include "store/types/type_state.h"
 
+#include "decode/os/lock.h"
 #include "store/query/dictionary.h"
 #include "store/types/type_storage.h"
 #include "store/types/type_survey.h"
@@ -23,6 +24,7 @@ static bool prepare_type(struct session *session, void **kept, struct progress *
     struct type_state *state = alloc_zeroed(1, sizeof *state);
     bool is_new;
     state->store = session->store;
+    state->sources_stamp = type_survey_stamp(session->store);
     if (!type_survey_obtain(session, &state->facts, &is_new, progress, error)) {
         release(state);
         return false;
@@ -76,6 +78,16 @@ const struct column_definition data_field_column = {
     .field = FIELD_LOCATION, .reads = DATA_TYPES_FIELDS, .prepare = prepare_field, .fill = fill_field,
     .is_lacking = lacks_types};
 /* clang-format on */
+
+uint64_t data_types_sources_stamp(struct session *session, struct progress *progress)
+{
+    struct prepared_column *column = &session->columns[COLUMN_DATA_TYPE];
+    if (!lock_unless_cancelled(&column->lock, progress, &(struct error){""}))
+        return UINT64_MAX;
+    uint64_t stamp = column->ready ? type_state_of(session)->sources_stamp : 0;
+    pthread_mutex_unlock(&column->lock);
+    return stamp;
+}
 
 const struct type_facts *data_types_facts(const struct session *session)
 {

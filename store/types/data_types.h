@@ -31,3 +31,6 @@ uint32_t data_types_type_of_cell(const struct session *session, uint64_t cell);
 uint32_t data_types_cell_of_type(const struct session *session, uint32_t type);
 /* Never NULL. It has no type unless a load or store was sampled there. */
 const struct typed_instruction *data_types_instruction(const struct session *session, uint64_t location);
+/* What type_survey_stamp was when the session got its types; 0 if it has not asked for them. If the wait for
+ * them is cancelled, it matches none. */
+uint64_t data_types_sources_stamp(struct session *session, struct progress *progress);

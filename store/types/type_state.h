@@ -10,6 +10,7 @@ struct type_state {
     struct type_texts texts;
     uint8_t *precisions;      /* by origin */
     uint32_t *instruction_at; /* by location */
+    uint64_t sources_stamp;   /* type_survey_stamp, just before the facts were obtained */
     bool is_unsaved;
 };
 

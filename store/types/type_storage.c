@@ -115,6 +115,22 @@ bool type_storage_load(const struct store *store, struct type_facts *facts)
     return sound;
 }
 
+static bool read_checksum(void *checksum, sqlite3 *db, struct error *error)
+{
+    sqlite3_stmt *select = db_prepare(db, "SELECT checksum FROM data_types", error);
+    if (select && sqlite3_step(select) == SQLITE_ROW)
+        *(uint64_t *)checksum = (uint64_t)sqlite3_column_int64(select, 0);
+    sqlite3_finalize(select);
+    return true;
+}
+
+uint64_t type_storage_checksum(struct store *store)
+{
+    uint64_t checksum = 0;
+    store_read(store, read_checksum, &checksum, &(struct error){""});
+    return checksum;
+}
+
 struct saving {
     const struct store *store;
     struct buffer bytes;

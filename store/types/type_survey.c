@@ -213,6 +213,14 @@ static struct type_source source_of(const struct store *store, const struct obje
     return source;
 }
 
+uint64_t type_survey_stamp(const struct store *store)
+{
+    uint64_t stamp = 0;
+    VEC_EACH (object, store->catalog.objects)
+        stamp = hash_mix(stamp, source_of(store, object).stamp);
+    return stamp | 1;
+}
+
 static bool survey(struct session *session, struct type_facts *facts, struct progress *progress,
                    struct error *error)
 {

@@ -165,6 +165,7 @@ const struct view findings_view = {
     .later_columns = "cause,data_type,data_field",
     .screen = "lat_percent,kind,symbol,file,line,data_type,cause,detail",
     .whole = true,
+    .is_kept = true,
     .report = "lat_percent,kind,detail",
     .why_empty = why_empty,
     .next = next_view,

@@ -17,6 +17,7 @@ const struct view data_view = {
     .sort = "lat_percent",
     .drill = &cachelines_view,
     .matched_by = "object",
+    .is_kept = true,
     .empty = NO_ADDRESSES,
 };
 

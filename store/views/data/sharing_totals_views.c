@@ -213,6 +213,7 @@ const struct view type_sharing_view = {
     .sort = "total_lat",
     .next = next_from_type,
     .why_empty = why_empty,
+    .is_kept = true,
 };
 
 const struct view function_sharing_view = {
@@ -228,4 +229,5 @@ const struct view function_sharing_view = {
     .sort = "total_lat",
     .drill = &sharing_view,
     .why_empty = why_empty,
+    .is_kept = true,
 };

@@ -153,4 +153,5 @@ const struct view sharing_view = {
     .drill = &accesses_view,
     .why_empty = why_empty,
     .pane = VIEW_PANE_ROW_LINE,
+    .is_kept = true,
 };

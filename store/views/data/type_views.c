@@ -58,7 +58,11 @@ static const struct view *next_from_type(const struct table *table, const uint64
 {
     if (table->compared)
         return &fields_view; /* its cells are of both captures */
-    uint64_t cell = table_cell(table, row, table_find_sample_column(table, COLUMN_DATA_TYPE));
+    size_t column = table_find_sample_column(table, COLUMN_DATA_TYPE);
+    uint64_t cell = table_cell(table, row, column);
+    if (table->columns[column].heading.text_count !=
+        column_heading(table->session, COLUMN_DATA_TYPE).text_count)
+        return &fields_view; /* the rows were kept by a later run, which found other types */
     uint32_t type = data_types_type_of_cell(table->session, cell);
     bool is_struct = type_has_members(type_at(&data_types_facts(table->session)->table, type));
     return is_struct ? &layout_view : &field_accesses_view;
@@ -84,6 +88,8 @@ const struct view types_view = {
     .why_empty = why_empty,
     .has_measures = true,
     .groups_by_event = true,
+    .is_kept = true,
+    .needs_types = true,
 };
 
 const struct view fields_view = {
@@ -102,4 +108,6 @@ const struct view fields_view = {
     .why_empty = why_empty,
     .has_measures = true,
     .groups_by_event = true,
+    .is_kept = true,
+    .needs_types = true,
 };
