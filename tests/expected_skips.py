@@ -14,6 +14,7 @@ def is_expected(reason: str) -> bool:
         "qemu-user has no perf_event_open": EMULATED,
         "the host's strip and dpkg-shlibdeps cannot package a cross-built program": EMULATED,
         "the shell passed, but the host's Python cannot load a cross-built extension": EMULATED,
+        "the program is a script that starts the emulator": EMULATED,
         "these few groups fit in memory": EMULATED,
         "these few samples are barely more than fit in memory": EMULATED,
         "under qemu-user the loader's log lacks the lines of libstdc++": EMULATED,

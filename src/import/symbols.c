@@ -6,7 +6,6 @@
 #include "record/host/wall_clock.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* The path is made absolute, because later runs may start elsewhere. */
 static bool choose_path(const char *option, const char *path, bool folder, char **chosen, struct error *error)
@@ -114,7 +113,7 @@ bool symbols_refresh(struct store *store, const struct metadata *wanted, bool ha
     resolver.search = metadata_symbol_search(metadata);
     resolver_forget_outdated(&resolver, &store->catalog, progress);
     bool ok = resolver_run(&resolver, &store->catalog, progress, error);
-    if (ok && resolver.changed && access(store->path, W_OK) == 0 && store_save_symbols(store, warning))
+    if (ok && resolver.changed && store_is_writable(store) && store_save_symbols(store, warning))
         warning->text[0] = '\0';
     resolver_free(&resolver);
     return ok;

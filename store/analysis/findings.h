@@ -77,7 +77,7 @@ struct findings {
     VEC(struct finding) all;
     uint64_t samples, cycles;  /* of everything under the filter */
     uint64_t branches;         /* entries of branch stacks, which are not samples */
-    uint32_t *explained;       /* by location: peer loads that contention accounts for */
+    uint64_t *explained;       /* by location: peer loads that contention accounts for */
     struct type_census census; /* of loads that missed, and of page table walks */
     uint8_t *diagnoses;        /* by location, as enum diagnosis_flag */
     bool lacks_writes;         /* there are many peer loads, but the capture has no write */

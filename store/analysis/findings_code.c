@@ -7,6 +7,7 @@
 #include "store/dimensions/binary_cache.h"
 #include "store/dimensions/memory_node.h"
 #include "store/query/dictionary.h"
+#include "store/scan/sample_counts.h"
 #include "store/types/data_types.h"
 
 #include <inttypes.h>
@@ -38,10 +39,10 @@ enum {
 struct code_search {
     uint8_t *problems_of_kind; /* 1 << finding_kind */
     uint8_t *class_of_kind;
-    uint8_t *is_slow;         /* by kind: it missed, or needed a walk */
-    uint32_t *samples;        /* by job, then by class of op, then by location */
-    struct counters problems; /* (location, finding_kind) */
-    bool of_branch_stacks;    /* in a scan for them alone */
+    uint8_t *is_slow;              /* by kind: it missed, or needed a walk */
+    struct sample_counts *samples; /* by class of op, then by location */
+    struct counters problems;      /* (location, finding_kind) */
+    bool of_branch_stacks;         /* in a scan for them alone */
     _Atomic uint64_t all_samples, all_cycles, all_branches, slow_samples, slow_cycles;
 };
 
@@ -118,7 +119,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     if (!scan_load(scan, FIELDS, error))
         return false;
     size_t rows = scan->session->store->catalog.locations.count;
-    uint32_t *samples = search->samples + scan->job * OP_CLASSES * rows;
+    uint32_t *samples = sample_counts_lock(search->samples, scan->job, scan->count);
     const uint64_t *kinds = scan_field(scan, FIELD_KIND).values,
                    *locations = scan_field(scan, FIELD_LOCATION).values,
                    *cycles = scan_field(scan, FIELD_TOTAL_LAT).values;
@@ -134,6 +135,7 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
         slow_cycles += is_slow[kinds[i]] * cycles[i];
         scan->keep[i] = (problems[kinds[i]] != 0) & (locations[i] != 0);
     }
+    sample_counts_unlock(search->samples, scan->job);
     if (holds_branch_stacks(scan)) {
         search->all_branches += scan->count;
     } else {
@@ -155,8 +157,7 @@ bool findings_scan_code(struct findings *findings, struct progress *progress, st
     search->problems_of_kind = alloc_zeroed(catalog->kinds.count, 1);
     search->class_of_kind = alloc_zeroed(catalog->kinds.count, 1);
     search->is_slow = alloc_zeroed(catalog->kinds.count, 1);
-    search->samples =
-        alloc_zeroed(session->store->jobs * OP_CLASSES * catalog->locations.count, sizeof(uint32_t));
+    search->samples = sample_counts_create(session->store->jobs, OP_CLASSES * catalog->locations.count);
     search->problems = counters_create(session->store->jobs, 1, OUT_OF, 0);
     for (size_t kind = 0; kind < catalog->kinds.count; kind++) {
         search->problems_of_kind[kind] = problems_of(&catalog->kinds.at[kind]);
@@ -189,7 +190,7 @@ void findings_free_search(struct findings *findings)
     free(findings->search->class_of_kind);
     free(findings->search->is_slow);
     type_census_free(&findings->census);
-    free(findings->search->samples);
+    sample_counts_destroy(findings->search->samples);
     free(findings->search);
     findings->search = NULL;
 }
@@ -197,10 +198,10 @@ void findings_free_search(struct findings *findings)
 static uint64_t count_samples(const struct findings *findings, uint64_t location, unsigned classes)
 {
     uint64_t samples = 0;
-    for (size_t i = 0; i < findings->session->store->jobs * OP_CLASSES; i++)
-        if (classes >> i % OP_CLASSES & 1)
-            samples +=
-                findings->search->samples[i * findings->session->store->catalog.locations.count + location];
+    for (size_t i = 0; i < OP_CLASSES; i++)
+        if (classes >> i & 1)
+            samples += sample_counts_total(findings->search->samples,
+                                           i * findings->session->store->catalog.locations.count + location);
     return samples;
 }
 
@@ -259,7 +260,7 @@ static void gather_lines(const struct findings *findings, struct problem_lines *
         const uint64_t *found = counters_words(problems, i);
         uint64_t out_of = count_samples(findings, row, ops_affected[kind]);
         bool dominant = found[CYCLES] && 100 * found[CYCLES] >= DOMINANT_STAKE * findings->cycles;
-        bool is_sharing = kind == FINDING_REMOTE && 2 * (uint64_t)findings->explained[row] >= found[SAMPLES];
+        bool is_sharing = kind == FINDING_REMOTE && 2 * findings->explained[row] >= found[SAMPLES];
         bool has_cause = kind == FINDING_DRAM && (findings->diagnoses[row] & HAS_CAUSE);
         if (found[SAMPLES] < finding_rules[kind].each || is_sharing || has_cause ||
             (dominant ? 400 : 100) * found[SAMPLES] < finding_rules[kind].rate * out_of)

@@ -119,14 +119,14 @@ static bool add_finding(struct findings *findings, const struct contention *cont
     return ok;
 }
 
-static void explain_loads(const struct contention *contention, uint32_t *explained)
+static void explain_loads(const struct contention *contention, uint64_t *explained)
 {
     VEC_EACH (line, contention->lines)
         for (size_t i = 0; (line->verdict || line->was_contended) && i < line->access_count; i++)
-            explained[line->accesses[i].location] += (uint32_t)line->accesses[i].transfers.samples[PEER_LOAD];
+            explained[line->accesses[i].location] += line->accesses[i].transfers.samples[PEER_LOAD];
     VEC_EACH (instruction, contention->instructions)
         if (instruction->transfer == PEER_LOAD)
-            explained[instruction->location] = (uint32_t)instruction->samples;
+            explained[instruction->location] = instruction->samples;
 }
 
 static uint64_t least_peer_loads(const struct contention *contention)

@@ -150,6 +150,31 @@ bool block_unpack(const struct block *block, const uint8_t *bytes, unsigned fiel
     return dense || spread(start, block->rows, column->count, values, present);
 }
 
+HOT bool block_select_runs(const struct block *block, const uint8_t *bytes, unsigned field,
+                           const uint8_t *matches, size_t limit, uint16_t *rows, size_t *count)
+{
+    const struct block_column column = block->columns[field];
+    const uint8_t *lengths = bytes + block->offsets[field], *values = lengths + 2 * (size_t)column.runs;
+    bool is_constant = column.encoding != BLOCK_RUNS;
+    size_t start = 0, listed = *count = 0;
+    if (column.checksum != (uint32_t)hash_bytes(lengths, column.size))
+        return false;
+    for (size_t run = 0, bit = 0; run < (is_constant ? 1U : column.runs); run++, bit += column.width) {
+        size_t length = is_constant ? block->rows : bytes_u16(lengths + 2 * run);
+        uint64_t value = column.least +
+                         (is_constant ? 0 : bytes_u64(values + bit / 8) >> (bit % 8) & mask_of(column.width));
+        if (value >= limit || !length || length > block->rows - start)
+            return false;
+        size_t taken = matches[value] ? length : 0;
+        for (size_t i = 0; i < taken; i++)
+            rows[listed + i] = (uint16_t)(start + i);
+        listed += taken;
+        start += length;
+    }
+    *count = start == block->rows ? listed : 0;
+    return start == block->rows;
+}
+
 /* No row moves up, so this works in place. */
 void block_narrow(const uint16_t *rows, size_t count, uint64_t *values, uint8_t *present)
 {
@@ -184,17 +209,46 @@ HOT static void pick(const uint8_t *from, const uint16_t *rows, size_t count, un
     }
 }
 
+/* For a few rows of a column that others lack: a value's place is the number of bits before its row's. */
+HOT static bool pick_present(const struct block_column *column, const uint8_t *bitmap, size_t block_rows,
+                             const uint16_t *rows, size_t count, uint64_t *values, uint8_t *present)
+{
+    uint16_t before[BLOCK_ROWS / 64];
+    size_t set = 0;
+    for (size_t row = 0; row < block_rows; row += 64) {
+        before[row / 64] = (uint16_t)set;
+        set += (size_t)__builtin_popcountll(bytes_u64(bitmap + row / 8) &
+                                            mask_of((unsigned)MIN(block_rows - row, 64)));
+    }
+    if (set != column->count)
+        return false;
+    const uint8_t *packed = bitmap + block_packed_size(block_rows, 1);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = bytes_u64(bitmap + rows[i] / 64 * sizeof word);
+        size_t bit = (before[rows[i] / 64] + (size_t)__builtin_popcountll(word & mask_of(rows[i] % 64U))) *
+                     column->width;
+        present[i] = word >> rows[i] % 64 & 1;
+        values[i] = present[i]
+                        ? column->least + (bytes_u64(packed + bit / 8) >> (bit % 8) & mask_of(column->width))
+                        : 0;
+    }
+    return true;
+}
+
 bool block_pick(const struct block *block, const uint8_t *bytes, unsigned field, const uint16_t *rows,
                 size_t count, uint64_t *values, uint8_t *present)
 {
     const struct block_column column = block->columns[field];
     bool dense = block_is_dense(block, field);
+    const uint8_t *start = bytes + block->offsets[field];
+    if (!dense && column.count && column.encoding == BLOCK_PACKED && count <= block->rows / 4)
+        return column.checksum == (uint32_t)hash_bytes(start, column.size) &&
+               pick_present(&column, start, block->rows, rows, count, values, present);
     if (!dense || column.encoding != BLOCK_PACKED) {
         bool sound = block_unpack(block, bytes, field, values, present);
         block_narrow(rows, count, values, dense ? NULL : present);
         return sound;
     }
-    const uint8_t *start = bytes + block->offsets[field];
     if (column.width)
         pick(start, rows, count, column.width, column.least, values);
     else

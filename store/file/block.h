@@ -67,6 +67,18 @@ static inline bool block_is_dense(const struct block *block, unsigned field)
     return block->columns[field].count == block->rows;
 }
 
+/* A constant is one run. */
+static inline bool block_has_runs(const struct block *block, unsigned field)
+{
+    const struct block_column *column = &block->columns[field];
+    return block_is_dense(block, field) && (column->encoding == BLOCK_RUNS || !column->width);
+}
+
+/* For a column that has runs: lists the rows whose value, which must be below `limit`, has a flag in
+ * `matches`. False, with none listed, if it is damaged. */
+bool block_select_runs(const struct block *block, const uint8_t *bytes, unsigned field,
+                       const uint8_t *matches, size_t limit, uint16_t *rows, size_t *count);
+
 static inline size_t block_packed_size(size_t count, unsigned width)
 {
     return (count * width + 7) / 8;

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -64,32 +65,23 @@ void store_add_block(struct store *store, struct block_info block)
     VEC_PUSH(store->blocks, block);
 }
 
-static bool add_block(struct store *store, sqlite3_stmt *select)
+static bool add_block(void *context, const uint64_t *words)
 {
-    bool timed = sqlite3_column_type(select, 4) != SQLITE_NULL;
-    int64_t samples = sqlite3_column_int64(select, 2);
-    struct block_info block = {
-        .position = (uint64_t)sqlite3_column_int64(select, 1),
-        .start_ns = timed ? (uint64_t)sqlite3_column_int64(select, 4) : UINT64_MAX,
-        .end_ns = timed ? (uint64_t)sqlite3_column_int64(select, 5) : 0,
-        .samples = (uint32_t)samples,
-        .fields = (uint32_t)sqlite3_column_int64(select, 3),
-        .untimed = (uint32_t)sqlite3_column_int64(select, 6),
-    };
-    store_add_block(store, block);
-    return sqlite3_column_int64(select, 0) == (int64_t)store->blocks.count - 1 && samples > 0 &&
-           samples <= BLOCK_ROWS;
+    struct store *store = context;
+    store_add_block(store, (struct block_info){
+                               .position = words[LISTED_POSITION],
+                               .start_ns = words[LISTED_START_NS],
+                               .end_ns = words[LISTED_END_NS],
+                               .samples = (uint32_t)words[LISTED_SAMPLES],
+                               .fields = (uint32_t)words[LISTED_FIELDS],
+                               .untimed = (uint32_t)words[LISTED_UNTIMED],
+                           });
+    return words[LISTED_ID] == store->blocks.count - 1 && words[LISTED_SAMPLES] - 1 < BLOCK_ROWS;
 }
 
 static bool load_blocks(struct store *store, sqlite3 *db, struct error *error)
 {
-    sqlite3_stmt *select = db_prepare(
-        db, "SELECT id, position, samples, fields, start_ns, end_ns, untimed FROM blocks ORDER BY id", error);
-    bool sound = true;
-    while (select && sound && sqlite3_step(select) == SQLITE_ROW)
-        sound = add_block(store, select);
-    return select && db_finish(select, error) && (sound || FAIL(error, "its list of blocks is damaged")) &&
-           pack_load(store, db, error);
+    return index_list_blocks(db, add_block, store, error) && pack_load(store, db, error);
 }
 
 static bool is_same_store(const struct store *store, sqlite3 *db)
@@ -124,9 +116,18 @@ static void create_connections(struct store *store, sqlite3 *first, size_t jobs)
     store->connections[0].db = first;
 }
 
+static void roll_back_killed_change(const char *path)
+{
+    char *real = realpath(path, NULL), *journal = alloc_format("%s-journal", real ? real : path);
+    if (access(journal, F_OK) == 0)
+        sqlite3_close(db_open(path, NULL, &(struct error){""}));
+    free(journal);
+    free(real);
+}
+
 static bool connect(struct store *store, size_t jobs, struct error *error)
 {
-    sqlite3_close(db_open(store->path, NULL, error)); /* rolls back a change that was killed */
+    roll_back_killed_change(store->path);
     sqlite3 *db = open_to_scan(store->path, error);
     bool ok = db && db_run(db, "BEGIN", error) && schema_load(db, &store->catalog, &store->metadata, error) &&
               load_blocks(store, db, error) && db_run(db, "COMMIT", error);
@@ -250,6 +251,15 @@ static void close_blob(struct connection *connection)
 {
     sqlite3_blob_close(connection->blob);
     connection->blob = NULL;
+}
+
+/* A borrowed store is a recording's, or that of a program that expects a query to change nothing. Root may
+ * write anywhere, but should respect a file that was made read-only. */
+bool store_is_writable(const struct store *store)
+{
+    struct stat status;
+    return !store->borrowed && access(store->path, W_OK) == 0 && stat(store->path, &status) == 0 &&
+           status.st_mode & 0222;
 }
 
 bool store_change(struct store *store, bool (*change)(void *context, sqlite3 *db, struct error *error),

@@ -66,6 +66,8 @@ struct sqlite3 *store_connection(struct store *store);
 void store_add_block(struct store *store, struct block_info block);
 /* Accepts NULL. */
 void store_close(struct store *store);
+/* Whether a query may keep in it what it has worked out. */
+bool store_is_writable(const struct store *store);
 /* Runs `change` as one transaction, while queries wait. If the store has been rebuilt since it was opened,
  * `db` is the new one. */
 bool store_change(struct store *store, bool (*change)(void *context, struct sqlite3 *db, struct error *error),

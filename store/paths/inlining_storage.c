@@ -4,8 +4,6 @@
 #include "store/file/db.h"
 #include "store/paths/inlining_record.h"
 
-#include <unistd.h>
-
 enum {
     WAIT_FOR_READERS_MS = 50 /* a writer that waits keeps new readers out */
 };
@@ -94,9 +92,8 @@ static bool write_to_own(void *context, sqlite3 *db, struct error *error)
            write_rows(saving->store, saving->kept, db, error);
 }
 
-/* A borrowed store is a recording's, or that of a program that expects a query to change nothing. */
 void inlining_storage_save(struct store *store, const struct kept_inlining *kept)
 {
-    if (!store->borrowed && access(store->path, W_OK) == 0)
+    if (store_is_writable(store))
         store_change(store, write_to_own, &(struct saving){store, kept}, &(struct error){""});
 }

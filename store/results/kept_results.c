@@ -5,7 +5,6 @@
 #include "store/results/program_stamp.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 #include <zstd.h>
 
 enum {
@@ -159,7 +158,7 @@ static bool write_row(void *context, sqlite3 *db, struct error *error)
 
 void kept_results_save(struct store *store, const struct buffer *key, const struct buffer *value)
 {
-    if (value->count > KEPT_VALUE_LIMIT || access(store->path, W_OK) != 0)
+    if (value->count > KEPT_VALUE_LIMIT || !store_is_writable(store))
         return;
     struct kept_row row = {store, .key = key};
     size_t room = MIN(budget_of(store), ZSTD_compressBound(value->count));

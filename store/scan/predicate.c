@@ -2,11 +2,11 @@
 
 #include "decode/base/hash.h"
 #include "decode/base/hot.h"
-#include "store/file/index.h"
 #include "store/query/dictionary.h"
 #include "store/query/filter_names.h"
 #include "store/query/snapshots.h"
 #include "store/query/times.h"
+#include "store/scan/pruning.h"
 
 struct predicate {
     struct filter filter;
@@ -79,35 +79,6 @@ static void eval_on_texts(struct session *session, struct term *term)
     }
 }
 
-static bool mark_range(struct session *session, const struct term *term, struct range range, uint8_t *marks,
-                       struct error *error)
-{
-    if (term->column != COLUMN_TIME)
-        return store_mark_blocks(session->store, column_at(term->column)->heading.name, range.low, range.high,
-                                 marks, error);
-    for (size_t id = 0; id < session->store->blocks.count; id++)
-        marks[id] |= session->store->blocks.at[id].start_ns <= range.high &&
-                     session->store->blocks.at[id].end_ns >= range.low;
-    return true;
-}
-
-static bool rule_out_blocks(struct predicate *predicate, struct session *session, const struct term *term,
-                            struct error *error)
-{
-    bool indexed = term->column == COLUMN_TIME ||
-                   (!session->store->growing && index_covers(column_at(term->column)->heading.name));
-    if (!indexed || term_is_negated(term) || term->accepts_absent)
-        return true;
-    uint8_t *marks = alloc_zeroed(session->store->blocks.count, 1);
-    bool ok = true;
-    VEC_EACH (range, term->ranges)
-        ok = ok && mark_range(session, term, *range, marks, error);
-    for (size_t id = 0; id < session->store->blocks.count; id++)
-        predicate->blocks[id] &= marks[id];
-    free(marks);
-    return ok;
-}
-
 static bool add_term(struct predicate *predicate, struct session *session, struct term *term,
                      struct progress *progress, struct error *error)
 {
@@ -121,7 +92,7 @@ static bool add_term(struct predicate *predicate, struct session *session, struc
         eval_on_dictionary(predicate, session, term);
     else if (column_at(term->column)->heading.type == CELL_TEXT)
         eval_on_texts(session, term);
-    return rule_out_blocks(predicate, session, term, error);
+    return true;
 }
 
 static struct predicate *create(struct session *session, const struct filter *filter,
@@ -133,7 +104,7 @@ static struct predicate *create(struct session *session, const struct filter *fi
     bool ok = times_resolve(session, filter, &predicate->filter, error);
     VEC_EACH (term, predicate->filter.terms)
         ok = ok && add_term(predicate, session, term, progress, error);
-    if (ok)
+    if (ok && pruning_apply(session->store, &predicate->filter, predicate->rows, predicate->blocks, error))
         return predicate;
     predicate_destroy(predicate);
     return NULL;
@@ -322,7 +293,8 @@ static uint8_t *find_members(const struct predicate *predicate, struct scan *sca
 void predicate_apply(const struct predicate *predicate, struct scan *scan)
 {
     for (enum field field = 0; field < FIELD_COUNT; field++) {
-        if (predicate->rows[field] && scan->count) {
+        if (predicate->rows[field] && scan->count &&
+            !scan_narrow_by_runs(scan, field, predicate->rows[field])) {
             apply_rows(predicate->rows[field], scan_field(scan, field).values, scan->count, scan->keep);
             scan_narrow(scan);
         }

@@ -116,6 +116,17 @@ void scan_narrow(struct scan *scan)
     scan->selections++;
 }
 
+bool scan_narrow_by_runs(struct scan *scan, enum field field, const uint8_t *matches)
+{
+    if (scan->unpacked || scan->count < scan->block.rows || !block_has_runs(&scan->block, field))
+        return false;
+    size_t limit = dictionary_rows(&scan->session->store->catalog, field);
+    scan->damaged |= !block_select_runs(&scan->block, (const uint8_t *)scan->bytes.at, field, matches, limit,
+                                        scan->selection, &scan->count);
+    scan->selections++;
+    return true;
+}
+
 void scan_narrow_to(struct scan *scan, enum field field)
 {
     memcpy(scan->keep, scan_field(scan, field).present, scan->count);
@@ -243,7 +254,8 @@ struct block_cursor *scan_begin(struct session *session, const struct scan_plan 
             VEC_PUSH(cursor->blocks,
                      (struct ranked_block){
                          plan->rank ? plan->rank(plan->context, &session->store->blocks.at[id]) : 0, id});
-    VEC_SORT(cursor->blocks, by_rank);
+    if (plan->rank)
+        VEC_SORT(cursor->blocks, by_rank);
     cursor->scans = alloc_zeroed(session->store->jobs, sizeof(struct scan *));
     return cursor;
 }

@@ -88,6 +88,9 @@ struct vector scan_field(struct scan *scan, enum field field);
 struct vector scan_column(struct scan *scan, enum column column, struct vector_room *room);
 /* Deselects the samples whose entry in scan->keep is 0; the others' must be 1. */
 void scan_narrow(struct scan *scan);
+/* Deselects the samples whose catalog row has a 0 in `matches`, a run at a time and without unpacking the
+ * field. False, with nothing done, unless the block has it in runs and all is selected. */
+bool scan_narrow_by_runs(struct scan *scan, enum field field, const uint8_t *matches);
 /* Deselects the samples that lack a field. */
 void scan_narrow_to(struct scan *scan, enum field field);
 

@@ -6,7 +6,9 @@
 #include "store/sharing/line_set.h"
 
 enum {
-    MOST_BUCKETS = 1 << 20
+    MOST_BUCKETS = 1 << 20,
+    /* A bucket's count only chooses it, and stops here: it takes 2^45 samples for too many to get so far. */
+    MOST_MISSES = INT32_MAX,
 };
 
 static int most_transfers_first(const void *left, const void *right)
@@ -120,7 +122,8 @@ static bool visit_writes(void *context, struct scan *scan, struct error *error)
             sketch->any_shared = true;
         if (tid >= 0 && !sketch->lines.parts) {
             uint32_t folded = (uint16_t)(tid ^ tid >> 16), tid_bits = folded | ~folded << 16;
-            atomic_fetch_add_explicit(&bucket->misses, 1, memory_order_relaxed);
+            if (atomic_fetch_add_explicit(&bucket->misses, 1, memory_order_relaxed) >= MOST_MISSES)
+                atomic_fetch_sub_explicit(&bucket->misses, 1, memory_order_relaxed);
             if (tid_bits & ~atomic_load_explicit(&bucket->threads, memory_order_relaxed))
                 atomic_fetch_or_explicit(&bucket->threads, tid_bits, memory_order_relaxed);
         } else if (tid >= 0 && atomic_load_explicit(&bucket->misses, memory_order_relaxed)) {

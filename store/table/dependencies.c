@@ -23,12 +23,13 @@ static uint64_t stamp_of_names(const struct store *store)
                               search.reach, (uint64_t)store->metadata.demangle, catalog->symbols.count};
     uint64_t stamp = hash_words(words, LENGTH(words));
     VEC_EACH (object, catalog->objects) {
-        const char *texts[] = {object->path, object->build_id, object->note, object->identity};
+        const char *texts[] = {object->path, object->build_id, object->note, object->identity, object->gaps};
         stamp = hash_mix(hash_mix(mix_texts(stamp, texts, LENGTH(texts)), (uint64_t)object->state),
                          object->stamp);
     }
     VEC_EACH (fact, catalog->facts)
-        stamp = hash_mix(mix_texts(stamp, (const char *[]){fact->item}, 1), (uint64_t)fact->count);
+        stamp = hash_mix(mix_texts(stamp, (const char *[]){fact->item, fact->detail}, 2),
+                         (uint64_t)fact->count << 1 | (fact->warning != 0));
     return stamp;
 }
 

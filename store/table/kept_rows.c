@@ -51,6 +51,7 @@ static void copy_headings(struct projection *projection)
             continue;
         table->columns[i].heading.texts = source->heading.texts;
         table->columns[i].heading.text_count = source->heading.text_count;
+        table->columns[i].heading.heap = source->heading.heap;
         table->columns[i].lacking = source->lacking;
     }
     projection->has_headings = true;
@@ -129,15 +130,16 @@ static bool make_rows(struct projection *projection, const struct buffer *key, s
 /* The filter's text is in the rows of findings, but it alone does not say which samples match. */
 static bool make_key(struct table *table, struct buffer *key, struct progress *progress, struct error *error)
 {
-    struct predicate *predicate = predicate_create(table->session, &table->filter, progress, error);
+    const struct filter *filter = table->view->ignores_filter ? &(struct filter){0} : &table->filter;
+    struct predicate *predicate = predicate_create(table->session, filter, progress, error);
     if (!predicate)
         return false;
-    buffer_format(key, "rows %s %u %d %d", table->view->name, table->grouping.needs, table->filtered,
-                  (int)table->filter.off_cpu);
+    buffer_format(key, "rows %s %u %d %d", table->view->name, table->grouping.needs,
+                  table->filtered && filter->terms.count, (int)filter->off_cpu);
     for (size_t k = 0; k < table->grouping.key_count; k++)
         buffer_format(key, " %s", column_at(table->grouping.keys[k])->heading.name);
     buffer_format(key, "\n%s\n", buffer_string(&table->note));
-    filter_write(&table->filter, key);
+    filter_write(filter, key);
     buffer_char(key, '\0');
     buffer_varint(key, predicate_hash(predicate, table->session));
     predicate_destroy(predicate);

@@ -98,6 +98,7 @@ static void write_bytes(const void *bytes, size_t size, struct buffer *out)
 
 static void write_texts(const struct row_encoder *encoder, struct buffer *out)
 {
+    struct buffer scratch = {0};
     for (size_t column = 0; column < encoder->table->count; column++) {
         const struct heading *heading = &encoder->table->columns[column].heading;
         const struct hash_index *used = &encoder->used[column];
@@ -109,9 +110,11 @@ static void write_texts(const struct row_encoder *encoder, struct buffer *out)
         for (uint32_t i = 0; i < used->count; i++) {
             uint64_t cell = *hash_index_key(used, i);
             buffer_varint(out, cell);
-            write_bytes(heading->texts[cell], strlen(heading->texts[cell]) + 1, out);
+            const char *text = heading_text(heading, cell, &scratch);
+            write_bytes(text, strlen(text) + 1, out);
         }
     }
+    buffer_free(&scratch);
 }
 
 void row_encoder_write(const struct row_encoder *encoder, uint64_t samples, struct buffer *out)

@@ -30,7 +30,7 @@ enum {
 #define SCOPE_GLOBAL BIT(63)
 
 struct alignment_count {
-    uint32_t samples, misaligned;
+    uint64_t samples, misaligned;
     uint16_t ones, zeros; /* the low bits that any address had set, and clear */
 };
 
@@ -207,7 +207,7 @@ static bool take_extent(void *context, const uint64_t *key, struct error *error)
                                   .size = ~key[KEY_SIZE],
                                   .first = ~words[WORD_FIRST],
                                   .last = words[WORD_LAST],
-                                  .samples = (uint32_t)MIN(words[WORD_SAMPLES], UINT32_MAX)};
+                                  .samples = words[WORD_SAMPLES]};
     if (key[KEY_SCOPE] & SCOPE_GLOBAL) {
         take_global(gathering, object);
     } else {

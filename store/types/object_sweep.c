@@ -81,8 +81,8 @@ static void note_wanted(struct typed_object *object, const struct typed_object *
     if (!are_concurrent(access, object))
         return;
     double shared = (double)(MIN(access->last, object->last) - MAX(access->first, object->first)) + 1;
-    double samples = access->samples * shared / ((double)(access->last - access->first) + 1);
-    object->wanted = (uint32_t)MIN(object->wanted + MAX(samples, 1), UINT32_MAX);
+    double samples = (double)access->samples * shared / ((double)(access->last - access->first) + 1);
+    object->wanted = (uint64_t)((double)object->wanted + MAX(samples, 1));
 }
 
 /* Memory may hold one type and later another. Only two at once show that it was reused in between. */

@@ -49,7 +49,7 @@ struct typed_object {
     uint64_t start, size;
     uint64_t first, last;
     /* Not stored: the samples that showed it to be so, and about how many it would give a field. */
-    uint32_t samples, wanted;
+    uint64_t samples, wanted;
 };
 
 /* Whether it is all of a heap block, and so has the type for as long as that lives. */

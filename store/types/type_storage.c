@@ -4,8 +4,6 @@
 #include "store/file/codec.h"
 #include "store/file/db.h"
 
-#include <unistd.h>
-
 enum {
     FORMAT = 5, /* packs hold the same bytes: see PACK_FORMAT */
     /* A writer that waits keeps new readers out, so it gives way to those that it finds. */
@@ -158,11 +156,9 @@ static bool write_facts(void *context, sqlite3 *db, struct error *error)
     return ok;
 }
 
-/* A borrowed store is a recording's, which is still growing, or that of the program that loaded the
- * extension, which expects a query to change nothing. */
 bool type_storage_save(struct store *store, struct type_facts *facts)
 {
-    if (store->borrowed || access(store->path, W_OK) != 0)
+    if (!store_is_writable(store))
         return true;
     struct saving saving = {store, {0}};
     type_storage_encode(facts, &store->catalog, &saving.bytes);

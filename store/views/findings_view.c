@@ -89,7 +89,7 @@ static bool produce(struct execution *execution, struct error *error)
     struct progress *progress = execution->progress;
     struct findings findings = {
         table->session, &table->filter,
-        .explained = alloc_zeroed(table->session->store->catalog.locations.count, sizeof(uint32_t)),
+        .explained = alloc_zeroed(table->session->store->catalog.locations.count, sizeof(uint64_t)),
         .diagnoses = alloc_zeroed(table->session->store->catalog.locations.count, 1)};
     struct row_builder builder = row_builder_begin(table);
     bool ok = findings_scan_code(&findings, progress, error) &&

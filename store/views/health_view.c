@@ -98,6 +98,7 @@ const struct view health_view = {
     .columns = "item,count,detail",
     .screen = "item,count,detail",
     .whole = true,
+    .is_kept = true,
     .caption = "The whole capture, whatever the filter",
     .ignores_filter = true,
 };
