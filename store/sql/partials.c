@@ -4,11 +4,12 @@
 
 #include "decode/os/parallel.h"
 #include "store/aggregate/group_set.h"
-#include "store/sql/partial_measures.h"
+#include "store/sql/engine_rows.h"
 #include "store/sql/vtab.h"
 
 enum {
-    ROUND_BYTES = 20 << 20, /* for a round's rows, and again for all workers' own */
+    ROUND_BYTES = 32 << 20,
+    WORKER_BYTES = 12 << 20, /* for all together */
     ROUND_GROWTH = 8,
 };
 
@@ -33,7 +34,8 @@ struct partials {
     struct session *session;
     const struct partial_plan *plan;
     struct progress *progress;
-    size_t words; /* of a struct partial_sums */
+    size_t words;                    /* of a struct partial_sums */
+    struct engine_rows *engine_rows; /* in place of all that follows */
     struct scan_plan scan_plan;
     struct block_cursor *cursor;
     uint32_t fields;
@@ -102,13 +104,6 @@ static void forget_rows(struct partials *partials)
     partials->next_row = 0;
 }
 
-static bool take_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)
-{
-    struct partials *partials = context;
-    partial_measures_read(partials->plan, group->aggregate, find_row(partials, key));
-    return !is_full(partials) || FAIL(error, "too many groups");
-}
-
 static void add_block(const struct partials *partials, struct worker *worker, struct scan *scan, size_t place)
 {
     const uint32_t *groups = group_set_assign(&worker->groups, scan);
@@ -172,7 +167,7 @@ static bool work(void *context, size_t job, size_t item, struct error *error)
             add_block(partials, &worker, scan, place);
         ok = ok && scan_check(scan, error) && progress_step(partials->progress, 0, error);
         if (group_set_bytes(&worker.groups) + worker.sums.count * sizeof(uint64_t) >
-            ROUND_BYTES / partials->session->store->jobs)
+            WORKER_BYTES / partials->session->store->jobs)
             merge(partials, &worker);
     }
     merge(partials, &worker);
@@ -232,21 +227,16 @@ struct partials *partials_begin(struct session *session, const struct partial_pl
     *partials = (struct partials){session,
                                   plan,
                                   progress,
-                                  .words = 2 + plan->input_count * PARTIALS,
+                                  .words = partial_sums_words(plan),
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .keys.width = 1 + plan->grouping.key_count};
-    struct grouping grouping = plan->grouping;
-    grouping.filter = filter;
     bool ok = true;
-    for (size_t i = 0; ok && i < grouping.key_count; i++)
-        ok = column_prepare(session, grouping.keys[i], progress, error);
+    for (size_t i = 0; ok && i < plan->grouping.key_count; i++)
+        ok = column_prepare(session, plan->grouping.keys[i], progress, error);
     for (size_t i = 0; ok && i < plan->input_count; i++)
         ok = column_prepare(session, plan->inputs[i], progress, error);
-    if (ok && partial_measures_suffice(session, plan, &grouping) &&
-        groups_run(session, &grouping, take_group, partials, progress, error))
-        return partials;
-    forget_rows(partials);
-    if (ok && begin_scan(partials, filter, error))
+    partials->engine_rows = ok ? engine_rows_make(session, plan, filter, progress) : NULL;
+    if (partials->engine_rows || (ok && begin_scan(partials, filter, error)))
         return partials;
     partials_end(partials);
     return NULL;
@@ -254,6 +244,8 @@ struct partials *partials_begin(struct session *session, const struct partial_pl
 
 bool partials_next(struct partials *partials, struct partial_row *row, struct error *error)
 {
+    if (partials->engine_rows)
+        return engine_rows_next(partials->engine_rows, row, error);
     *row = (struct partial_row){0};
     while (partials->next_row == partials->keys.count) {
         forget_rows(partials);
@@ -273,6 +265,7 @@ void partials_end(struct partials *partials)
 {
     if (!partials)
         return;
+    engine_rows_free(partials->engine_rows);
     scan_end(partials->cursor);
     forget_rows(partials);
     VEC_FREE(partials->blocks);
@@ -285,10 +278,4 @@ bool partials_times_fit(const struct store *store)
         if (block->end_ns > INT64_MAX)
             return false;
     return true;
-}
-
-bool partials_key_is_coarse(enum column key)
-{
-    return column_at(key)->in_catalog || column_at(key)->field == FIELD_TOTAL_LAT ||
-           key == COLUMN_TIME_BUCKET;
 }

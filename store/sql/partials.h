@@ -32,6 +32,11 @@ struct partial_sums {
     int64_t inputs[][PARTIALS];
 };
 
+static inline size_t partial_sums_words(const struct partial_plan *plan)
+{
+    return sizeof(struct partial_sums) / sizeof(uint64_t) + plan->input_count * PARTIALS;
+}
+
 struct partial_row {
     const uint64_t *key; /* as for a group_sink; NULL after the last row */
     const struct partial_sums *sums;
@@ -48,5 +53,3 @@ bool partial_sum_is_exact(const int64_t input[PARTIALS]);
 void partials_end(struct partials *partials);
 /* Whether every time is positive to SQL. */
 bool partials_times_fit(const struct store *store);
-/* Whether it has far fewer values than there are samples, unlike an address. */
-bool partials_key_is_coarse(enum column key);

@@ -287,6 +287,13 @@ static bool choose_columns(struct walk *walk)
     return true;
 }
 
+/* Whether it has far fewer values than there are samples, unlike an address. */
+static bool is_coarse(enum column key)
+{
+    return column_at(key)->in_catalog || column_at(key)->field == FIELD_TOTAL_LAT ||
+           key == COLUMN_TIME_BUCKET;
+}
+
 /* Nearly every sample has a time of its own. */
 static bool is_worthwhile(const struct walk *walk)
 {
@@ -294,7 +301,7 @@ static bool is_worthwhile(const struct walk *walk)
     for (size_t i = 0; i < grouping->key_count; i++) {
         enum column key = grouping->keys[i];
         if (key == COLUMN_TIME || key == COLUMN_WALL_TIME || key == COLUMN_TICKS ||
-            (walk->loses_index && !partials_key_is_coarse(key)))
+            (walk->loses_index && !is_coarse(key)))
             return false;
     }
     return true;

@@ -58,6 +58,17 @@ def catalog_changes() -> Seeds:
         yield bytes([choice]) + pack("<3BH6B", choice, 0, 4, rng.randrange(200), 0, rng.randrange(4), 0, 0, 0, 0) * (choice % 2) + b"p"
 
 
+def statements() -> Seeds:
+    for text in [
+        "select symbol, count(*), sum(total_lat) n from samples where op = 'load' and pc >= 0x1000 group by 1 order by n desc limit 3;",
+        "select distinct [pid], `comm` /* all */ from main.samples as s where s.cpu not between -1 and 1e1 or vaddr is null -- end",
+        "with t as (select time_ns / 10 a, max(weight + 1), avg(distinct cpu) filter (where tid in (1, 2)) from samples group by a) select * from t",
+        'select "op", dso, sum(count()) over () from samples group by op having total(el) < (select count(vaddr) from samples)',
+        "select min(case when el then 1 else 1.0 end) from samples union all select count(distinct pc) from samples order by 1",
+    ]:
+        yield text.encode()
+
+
 def filters() -> Seeds:
     for text in [
         "pid=1,2 op=load total_lat>100 symbol~alloc", r'comm="task 1","a\"b\x0a" dso!~lib', "cpu=0-3 tid!=none",
@@ -112,7 +123,7 @@ def main() -> None:
     for name, seeds in {
         "container": chain(containers(), traces(top / "code")), "spe": spe_streams(), "block": blocks(), "filter": filters(),
         "theme": themes(), "catalog": catalog_changes(), "kallsyms": kallsyms(), "perf_map": perf_maps(),
-        "allocations": allocation_logs(), "jitdump": jitdumps(),
+        "allocations": allocation_logs(), "jitdump": jitdumps(), "sql": statements(),
     }.items():
         (top / name).mkdir(parents=True)
         for number, seed in enumerate(seeds):

@@ -8,7 +8,7 @@ from struct import pack
 from support.binaries import Binary
 from support.case import PROGRAM, Case, affordable
 from support.ordinary import BRANCH_STACK, CALLCHAIN, FIRST_ID, SOFTWARE, USER_MARK, Event, SampleWriter, data_src
-from support.perfdata import Task, ns
+from support.perfdata import Task, Writer, ns
 from support.workload import random_record, write_workload
 
 SCALE = int(os.environ.get("PROPERTY_SCALE", "1"))
@@ -211,8 +211,26 @@ class SqlGroups(Case):
                 self.assertLess(self.check(query)[0], 2)
 
     def test_more_groups_than_memory_holds(self):
-        write_workload(self.capture, [self.library], 70_000)
-        extremes = " + ".join(f"count({name})" for name in "cpu pid el op source peer dso weight comm target paddr page".split())
-        query = f"select sum(n * n), sum(n * tid) from (select tid, {extremes} as n from @ group by pc, total_lat, issue_lat)"
-        self.assertIn("grouped", self.plan(query))
-        self.assertEqual(self.check(query, "--jobs", 3)[0], 0)
+        write_workload(self.capture, [self.library], 100_000)
+        for names in "cpu pid el op source peer dso weight comm target paddr page", "weight xlat_lat":
+            counts = " + ".join(f"count({name})" for name in names.split())
+            query = f"select sum(n * n * tid), sum(n * (pc % 999)) from (select tid, pc, {counts} as n from @ group by 1, 2, total_lat, issue_lat)"
+            for spelling in query, query.replace("by 1, ", "by "):
+                self.assertIn("grouped", self.plan(spelling))
+                self.assertEqual(self.check(spelling, "--jobs", 3)[0], 0)
+
+    def test_a_store_with_rollups(self):
+        rng = random.Random(1)
+        with Writer(self.capture) as out:
+            for task, name in TASKS.items():
+                out.name(task, name)
+            for part in range(66):
+                records = [random_record(rng, 0x1000 + 4 * rng.randrange(50)) for _ in range(40)]
+                for at, record in enumerate(records, 1000 + 500 * part):
+                    record.ticks, record.tid = at, rng.choice(list(TASKS)).tid
+                out.trace(part % 4, [bytes(record) * 200 for record in records])
+        for keys, where in (("symbol, op", "total_lat not in (10, 40) and source != 'l1'"), ("comm", "comm != 'none' and xlat_lat is null"),
+                            ("total_lat / 10", "source is not null and pid between -1 and 200"), ("time_ns / 100000", f"time_ns > {TIMES[2]}")):
+            query = f"select {keys}, count(*), sum(weight), avg(total_lat), total(issue_lat) from @ where {where} group by {keys}"
+            self.assertIn("grouped", self.plan(query))
+            self.assertEqual(self.check(query)[0], 0)
