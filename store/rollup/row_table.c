@@ -9,6 +9,8 @@ enum {
     LEAST_BITS = 15, /* a table of this size takes a block */
     STRETCH = 128,   /* samples whose slots are fetched together */
     DIGIT_BITS = 11,
+    SHORT_LATENCIES = 64,
+    SPARSE_BITS = 17, /* up to this size rows are kept far apart, as a second probe costs a mispredicted branch */
 };
 
 #define COUNT_MASK (BIT(COUNT_BITS) - 1)
@@ -18,6 +20,10 @@ struct row_slot {
     uint64_t key; /* with TAKEN */
     uint64_t weight;
     uint64_t issue_and_number, translation_and_samples;
+};
+
+struct short_counts {
+    uint8_t counts[SHORT_LATENCIES];
 };
 
 static inline size_t home_of(uint64_t key, unsigned bits)
@@ -41,7 +47,7 @@ static inline uint64_t *find_latency(uint64_t *slots, unsigned bits, size_t at, 
 
 size_t row_table_bytes(const struct row_table *table)
 {
-    return (sizeof *table->rows << table->row_bits) + (sizeof *table->latencies << table->latency_bits);
+    return (sizeof *table->rows << table->row_bits) + (sizeof *table->latencies << table->latency_bits) + table->row_room * sizeof *table->shorts;
 }
 
 static void resize_rows(struct row_table *table, unsigned bits)
@@ -70,22 +76,38 @@ static void resize_latencies(struct row_table *table, unsigned bits)
     table->latency_bits = bits;
 }
 
+static void resize_shorts(struct row_table *table, size_t room)
+{
+    struct short_counts *shorts = alloc_scattered(room * sizeof *shorts);
+    if (table->row_count)
+        memcpy(shorts, table->shorts, (table->row_count + 1) * sizeof *shorts);
+    free(table->shorts);
+    table->shorts = shorts;
+    table->row_room = room;
+}
+
 /* The latencies fill at most half of their slots, since sorting them takes the other half. */
 bool row_table_reserve(struct row_table *table, size_t limit)
 {
     if (!table->rows) {
         resize_rows(table, LEAST_BITS);
-        resize_latencies(table, LEAST_BITS + 2);
+        resize_shorts(table, BIT(LEAST_BITS) / 2);
+        resize_latencies(table, LEAST_BITS);
     }
-    size_t rows = table->row_count + BLOCK_ROWS, latencies = table->latency_count + BLOCK_ROWS;
-    if (2 * rows > BIT(table->row_bits) &&
-        row_table_bytes(table) + (sizeof *table->rows << table->row_bits) <= limit)
+    size_t rows = table->row_count + BLOCK_ROWS + 1, latencies = table->latency_count + BLOCK_ROWS;
+    size_t spare = limit - MIN(limit, row_table_bytes(table));
+    size_t more_shorts = MIN(table->row_room, spare / sizeof *table->shorts);
+    bool crowded = table->row_bits < SPARSE_BITS ? 4 * table->row_count > BIT(table->row_bits)
+                                                 : 4 * rows > 3 * BIT(table->row_bits);
+    if (rows > table->row_room && more_shorts >= BLOCK_ROWS)
+        resize_shorts(table, table->row_room + more_shorts);
+    if (crowded && row_table_bytes(table) + (sizeof *table->rows << table->row_bits) <= limit)
         resize_rows(table, table->row_bits + 1);
     if (2 * latencies > BIT(table->latency_bits) &&
         row_table_bytes(table) + (sizeof *table->latencies << table->latency_bits) <= limit)
         resize_latencies(table, table->latency_bits + 1);
-    return 4 * rows <= 3 * BIT(table->row_bits) && 2 * latencies <= BIT(table->latency_bits) &&
-           table->samples + BLOCK_ROWS < COUNT_MASK;
+    return rows <= table->row_room && 4 * rows <= 3 * BIT(table->row_bits) &&
+           2 * latencies <= BIT(table->latency_bits) && table->samples + BLOCK_ROWS < COUNT_MASK;
 }
 
 /* Gives each sample its row's number, counting from 1 so that no latency's key is 0. */
@@ -93,6 +115,7 @@ static inline void add_rows(struct row_table *table, const struct row_input *inp
                             size_t count, uint64_t *restrict numbers)
 {
     struct row_slot *rows = table->rows;
+    const struct short_counts *shorts = table->shorts;
     const unsigned bits = table->row_bits;
     const uint64_t *keys = input->keys + first, *weights = input->weights + first,
                    *issue = input->issue + first, *translation = input->translation + first;
@@ -107,26 +130,43 @@ static inline void add_rows(struct row_table *table, const struct row_input *inp
         slot->weight += weights[i];
         slot->translation_and_samples += translation[i] << COUNT_BITS | 1;
         numbers[i] = (slot->issue_and_number += issue[i] << COUNT_BITS) & COUNT_MASK;
+        __builtin_prefetch(&shorts[numbers[i]], 1);
     }
 }
 
-static inline void add_latencies(struct row_table *table, const uint64_t *cycles, size_t count,
-                                 uint64_t *restrict keys)
+/* Each word is as a slot would be with only this count. */
+static inline void add_to_slots(struct row_table *table, const uint64_t *words, size_t count)
 {
-    uint64_t *slots = table->latencies, homes[STRETCH];
+    uint64_t *slots = table->latencies;
     const unsigned bits = table->latency_bits;
-    size_t added = 0;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&slots[home_of(words[i] >> COUNT_BITS, bits)], 1);
     for (size_t i = 0; i < count; i++) {
-        keys[i] = keys[i] << (NUMBER_AT - COUNT_BITS) | (uint16_t)~cycles[i];
-        homes[i] = home_of(keys[i], bits);
-        __builtin_prefetch(&slots[homes[i]], 1);
+        uint64_t key = words[i] >> COUNT_BITS, *slot = find_latency(slots, bits, home_of(key, bits), key);
+        table->latency_count += !*slot;
+        *slot = (*slot & COUNT_MASK) + words[i];
     }
+}
+
+/* Nothing here branches on a sample: a long latency adds 0 to a byte, and a word is kept only if it counts. */
+static inline void add_latencies(struct row_table *table, const uint64_t *cycles, size_t count,
+                                 const uint64_t *numbers)
+{
+    struct short_counts *shorts = table->shorts;
+    uint64_t words[STRETCH];
+    uint8_t rest[STRETCH];
+    size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t *slot = find_latency(slots, bits, homes[i], keys[i]);
-        added += !*slot;
-        *slot = (*slot | keys[i] << COUNT_BITS) + 1;
+        uint8_t *byte = &shorts[numbers[i]].counts[cycles[i] % SHORT_LATENCIES];
+        bool is_short = cycles[i] < SHORT_LATENCIES;
+        uint8_t sum = *byte = (uint8_t)(*byte + is_short);
+        rest[kept] = (uint8_t)i;
+        kept += !is_short | !sum;
     }
-    table->latency_count += added;
+    for (size_t k = 0; k < kept; k++)
+        words[k] = numbers[rest[k]] << NUMBER_AT | (uint64_t)(uint16_t)~cycles[rest[k]] << COUNT_BITS |
+                   (cycles[rest[k]] < SHORT_LATENCIES ? UINT8_MAX + 1 : 1);
+    add_to_slots(table, words, kept);
 }
 
 HOT void row_table_add(struct row_table *table, const struct row_input *input)
@@ -196,6 +236,33 @@ static const uint64_t *order_latencies(struct row_table *table, const uint64_t *
     return sort_words(slots, slots + count, count, COUNT_BITS);
 }
 
+/* Takes the row's slots from `next` on, and returns the first that is another row's. */
+static const uint64_t *list_latencies(const struct short_counts *shorts, size_t rank, const uint64_t *next,
+                                      const uint64_t *end, struct latency_list *list)
+{
+    uint64_t carried[SHORT_LATENCIES], has_carry = 0, used = 0;
+    for (; next < end && *next >> NUMBER_AT == rank; next++) {
+        uint16_t latency = (uint16_t) ~(*next >> COUNT_BITS);
+        if (latency >= SHORT_LATENCIES) {
+            latency_list_add(list, latency, *next & COUNT_MASK);
+        } else {
+            carried[latency] = *next & COUNT_MASK;
+            has_carry |= BIT(latency);
+        }
+    }
+    for (size_t first = 0; first < SHORT_LATENCIES; first += 8) {
+        /* Sets the top bit of each byte that is not 0, and gathers those eight. */
+        const uint64_t lows = 0x7F7F7F7F7F7F7F7F, bytes = bytes_u64(shorts->counts + first);
+        used |= ((((bytes & lows) + lows) | bytes) & ~lows) * UINT64_C(0x0002040810204081) >> 56 << first;
+    }
+    for (used |= has_carry; used;) {
+        unsigned latency = 63 - (unsigned)__builtin_clzll(used);
+        latency_list_add(list, latency, shorts->counts[latency] + (has_carry >> latency & 1 ? carried[latency] : 0));
+        used ^= BIT(latency);
+    }
+    return next;
+}
+
 bool row_table_write(struct row_table *table, struct rollup_writer *writer, struct error *error)
 {
     if (!table->row_count)
@@ -208,18 +275,20 @@ bool row_table_write(struct row_table *table, struct rollup_writer *writer, stru
     struct latency_list list = {0};
     bool ok = true;
     for (size_t rank = 0; ok && rank < table->row_count; rank++) {
-        __builtin_prefetch(&table->rows[(uint32_t)order[MIN(rank + 8, table->row_count - 1)]]);
+        const struct row_slot *soon = &table->rows[(uint32_t)order[MIN(rank + 4, table->row_count - 1)]];
+        __builtin_prefetch(&table->rows[(uint32_t)order[MIN(rank + 12, table->row_count - 1)]]);
+        __builtin_prefetch(&table->shorts[soon->issue_and_number & COUNT_MASK]);
         const struct row_slot *slot = &table->rows[(uint32_t)order[rank]];
         struct rollup_row row = {slot->key & ~TAKEN, slot->translation_and_samples & COUNT_MASK, slot->weight,
                                  .issue = slot->issue_and_number >> COUNT_BITS,
                                  .translation = slot->translation_and_samples >> COUNT_BITS};
-        for (; next < end && *next >> NUMBER_AT == rank; next++)
-            latency_list_add(&list, (uint16_t) ~(*next >> COUNT_BITS), *next & COUNT_MASK);
+        next = list_latencies(&table->shorts[slot->issue_and_number & COUNT_MASK], rank, next, end, &list);
         latency_list_finish(&list, &row);
         ok = rollup_writer_add(writer, &row, error);
     }
     memset(table->rows, 0, sizeof *table->rows << table->row_bits);
     memset(table->latencies, 0, sizeof *table->latencies << table->latency_bits);
+    memset(table->shorts, 0, (table->row_count + 1) * sizeof *table->shorts);
     table->row_count = table->latency_count = table->samples = 0;
     buffer_free(&list.bytes);
     free(words);
@@ -229,6 +298,7 @@ bool row_table_write(struct row_table *table, struct rollup_writer *writer, stru
 void row_table_free(struct row_table *table)
 {
     free(table->rows);
+    free(table->shorts);
     free(table->latencies);
     *table = (struct row_table){0};
 }

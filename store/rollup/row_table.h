@@ -5,9 +5,10 @@
 
 struct row_table {
     struct row_slot *rows;
-    uint64_t *latencies; /* a slot for each latency of each row */
+    struct short_counts *shorts; /* by row number: a byte for each short latency, which most samples have */
+    uint64_t *latencies;         /* a slot for each other latency of each row, and for what the bytes carry */
     unsigned row_bits, latency_bits;
-    size_t row_count, latency_count, samples;
+    size_t row_room, row_count, latency_count, samples;
 };
 
 /* Columns of at most BLOCK_ROWS samples. Latencies are below ROLLUP_LATENCIES, and 0 where absent. */
