@@ -346,6 +346,7 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
         ok = open_given_store(&loading, error);
     } else if (ok &&
                (ok = input_find(&loading.input, options->file, options->capture.raw, progress, error))) {
+        loading.input.jobs = options->jobs;
         describe_capture(&loading);
         ok = load_from_capture(&loading, error);
         if (ok)

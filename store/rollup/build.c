@@ -49,7 +49,8 @@ static bool add_merged(struct build *build, struct rollup made, const struct rol
 {
     struct merge_setup setup = {build->session->store, build->limits.jobs, &build->rollups->file,
                                 .drops_process = made.shape == ROLLUP_BY_FUNCTION};
-    bool ok = rollup_merge(&setup, inputs, count, NULL, &made, error);
+    bool ok =
+        rollup_merge(&setup, (struct rollup_span){inputs, count}, (struct rollup_span){0}, &made, error);
     VEC_PUSH(build->rollups->list.all, made);
     return ok;
 }
@@ -208,7 +209,8 @@ struct rollups *rollups_extend(struct session *session, const struct rollups *ea
     if (earlier) {
         COPY(rollups->slab_of, earlier->slab_of);
         COPY(rollups->pids, earlier->pids);
-        COPY(rollups->task_samples, earlier->task_samples);
+        COPY(rollups->samples_of[FIELD_ORIGIN], earlier->samples_of[FIELD_ORIGIN]);
+        COPY(rollups->samples_of[FIELD_TASK], earlier->samples_of[FIELD_TASK]);
     }
     limits.slab_samples = limits.bytes = UINT64_MAX;
     return run(&(struct build){session, limits, rollups, earlier, .progress = progress}, error);

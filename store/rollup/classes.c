@@ -20,26 +20,42 @@ uint32_t *classes_of_origins(const struct catalog *catalog)
     return classes;
 }
 
+static inline uint32_t function_of(const struct catalog *catalog, size_t row)
+{
+    const struct location *location = &catalog->locations.at[row];
+    return location->symbol ? location->symbol : (uint32_t)catalog->symbols.count + location->object;
+}
+
 uint32_t *classes_of_locations(const struct catalog *catalog)
 {
     uint32_t *classes = alloc_resize(NULL, catalog->locations.count, sizeof *classes);
     uint32_t *firsts = alloc_resize(NULL, catalog->symbols.count + catalog->objects.count, sizeof *firsts);
-    for (size_t row = catalog->locations.count; row--;) {
-        const struct location *location = &catalog->locations.at[row];
-        classes[row] =
-            location->symbol ? location->symbol : (uint32_t)catalog->symbols.count + location->object;
-        firsts[classes[row]] = (uint32_t)row;
-    }
+    for (size_t row = catalog->locations.count; row--;)
+        firsts[classes[row] = function_of(catalog, row)] = (uint32_t)row;
     for (size_t row = 0; row < catalog->locations.count; row++)
         classes[row] = firsts[classes[row]];
     free(firsts);
     return classes;
 }
 
+void classes_keep_first_locations(const struct catalog *catalog, uint8_t *flags)
+{
+    bool *seen = alloc_zeroed(catalog->symbols.count + catalog->objects.count, sizeof *seen);
+    const uint8_t *end = flags + catalog->locations.count;
+    for (uint8_t *flag = flags; (flag = memchr(flag, 1, (size_t)(end - flag))); flag++) {
+        uint32_t function = function_of(catalog, (size_t)(flag - flags));
+        *flag = !seen[function];
+        seen[function] = true;
+    }
+    free(seen);
+}
+
 uint32_t *classes_of_tasks(const struct catalog *catalog, const struct rollups *rollups,
                            enum rollup_shape shape)
 {
     uint32_t *classes = alloc_zeroed(catalog->tasks.count, sizeof *classes);
+    for (uint32_t row = 0; shape == ROLLUP_BY_TASK && row < catalog->tasks.count; row++)
+        classes[row] = row;
     for (uint32_t i = 0; shape == ROLLUP_BY_FUNCTION_AND_PROCESS && i < rollups->pids.count; i++)
         for (size_t row = 0; row < catalog->tasks.count; row++)
             if ((uint64_t)catalog->tasks.at[row].pid == rollups->pids.at[i])
@@ -47,10 +63,22 @@ uint32_t *classes_of_tasks(const struct catalog *catalog, const struct rollups *
     return classes;
 }
 
+/* Every opening of a store runs this, so it makes no array of all locations. */
 uint64_t classes_hash(const struct catalog *catalog, size_t locations)
 {
-    uint32_t *classes = classes_of_locations(catalog);
-    uint64_t hash = hash_bytes(classes, MIN(locations, catalog->locations.count) * sizeof *classes);
-    free(classes);
+    uint32_t *firsts = alloc_zeroed(catalog->symbols.count + catalog->objects.count, sizeof *firsts);
+    uint32_t classes[1024];
+    uint64_t hash = locations = MIN(locations, catalog->locations.count);
+    for (size_t row = 0; row < locations;) {
+        size_t count = MIN(locations - row, LENGTH(classes));
+        for (size_t i = 0; i < count; i++, row++) {
+            uint32_t *first = &firsts[function_of(catalog, row)];
+            if (!*first)
+                *first = (uint32_t)row + 1;
+            classes[i] = *first;
+        }
+        hash = hash_mix(hash, hash_bytes(classes, count * sizeof *classes));
+    }
+    free(firsts);
     return hash;
 }

@@ -8,7 +8,10 @@
 uint32_t *classes_of_origins(const struct catalog *catalog);
 /* The first location in the same function; code without a symbol is one function in each object. */
 uint32_t *classes_of_locations(const struct catalog *catalog);
-/* The KEY_PROCESS of each task. */
+/* Given a flag for each location, which is the same throughout a function, clears all but each one's first.
+ */
+void classes_keep_first_locations(const struct catalog *catalog, uint8_t *flags);
+/* The KEY_PROCESS of each task; by task, the task itself. */
 uint32_t *classes_of_tasks(const struct catalog *catalog, const struct rollups *rollups,
                            enum rollup_shape shape);
 /* Of the classes of the first locations. */

@@ -30,7 +30,7 @@ struct tally {
 /* Threads merge separate ranges of keys. */
 struct merge {
     const struct merge_setup *setup;
-    struct input_cursor inputs[FAN_IN + 1];
+    struct input_cursor inputs[2 * FAN_IN];
     size_t count;
     uint64_t key_mask;
     VEC(uint64_t) bounds;
@@ -160,14 +160,14 @@ static void choose_ranges(struct merge *merge)
     VEC_PUSH(merge->bounds, NO_KEY);
 }
 
-static bool merge_at_once(const struct merge_setup *setup, const struct rollup *inputs, size_t count,
-                          const struct rollup *less, struct rollup *result, struct error *error)
+static bool merge_at_once(const struct merge_setup *setup, struct rollup_span more, struct rollup_span less,
+                          struct rollup *result, struct error *error)
 {
     struct merge merge = {setup, .key_mask = BIT(KEY_END) - (setup->drops_process ? KEY_PROCESSES : 1)};
-    for (size_t i = 0; i < count; i++)
-        merge.inputs[merge.count++] = (struct input_cursor){&inputs[i], .sign = 1};
-    if (less)
-        merge.inputs[merge.count++] = (struct input_cursor){less, .sign = UINT64_MAX};
+    for (size_t i = 0; i < more.count; i++)
+        merge.inputs[merge.count++] = (struct input_cursor){&more.at[i], .sign = 1};
+    for (size_t i = 0; i < less.count; i++)
+        merge.inputs[merge.count++] = (struct input_cursor){&less.at[i], .sign = UINT64_MAX};
     choose_ranges(&merge);
     size_t ranges = merge.bounds.count - 1;
     merge.writers = alloc_zeroed(ranges, sizeof *merge.writers);
@@ -191,19 +191,33 @@ static bool merge_at_once(const struct merge_setup *setup, const struct rollup *
     return ok;
 }
 
-bool rollup_merge(const struct merge_setup *setup, const struct rollup *inputs, size_t count,
-                  const struct rollup *less, struct rollup *result, struct error *error)
+/* Merges them FAN_IN at a time until so many are left. `owned` then holds those, unless they were so few
+ * before. */
+static bool make_few(const struct merge_setup *setup, struct rollup_span *inputs, struct rollup_list *owned,
+                     struct error *error)
 {
-    if (count <= FAN_IN)
-        return merge_at_once(setup, inputs, count, less, result, error);
-    struct rollup_list fewer = {0};
     bool ok = true;
-    for (size_t first = 0; ok && first < count; first += FAN_IN) {
-        VEC_PUSH(fewer.all, (struct rollup){0});
-        ok = merge_at_once(setup, inputs + first, MIN(count - first, FAN_IN), NULL, &VEC_LAST(fewer.all),
-                           error);
+    while (ok && inputs->count > FAN_IN) {
+        struct rollup_list fewer = {0};
+        for (size_t first = 0; ok && first < inputs->count; first += FAN_IN) {
+            struct rollup_span some = {inputs->at + first, MIN(inputs->count - first, FAN_IN)};
+            VEC_PUSH(fewer.all, (struct rollup){0});
+            ok = merge_at_once(setup, some, (struct rollup_span){0}, &VEC_LAST(fewer.all), error);
+        }
+        rollup_list_free(owned);
+        *owned = fewer;
+        *inputs = (struct rollup_span){fewer.all.at, fewer.all.count};
     }
-    ok = ok && rollup_merge(setup, fewer.all.at, fewer.all.count, less, result, error);
-    rollup_list_free(&fewer);
+    return ok;
+}
+
+bool rollup_merge(const struct merge_setup *setup, struct rollup_span more, struct rollup_span less,
+                  struct rollup *result, struct error *error)
+{
+    struct rollup_list owned[2] = {0};
+    bool ok = make_few(setup, &more, &owned[0], error) && make_few(setup, &less, &owned[1], error) &&
+              merge_at_once(setup, more, less, result, error);
+    rollup_list_free(&owned[0]);
+    rollup_list_free(&owned[1]);
     return ok;
 }

@@ -10,7 +10,12 @@ struct merge_setup {
     bool drops_process;     /* from the keys */
 };
 
-/* Sets the result's pages, which the caller frees even on failure. `less` may be NULL; its samples must be
- * among the inputs'. */
-bool rollup_merge(const struct merge_setup *setup, const struct rollup *inputs, size_t count,
-                  const struct rollup *less, struct rollup *result, struct error *error);
+struct rollup_span {
+    const struct rollup *at;
+    size_t count;
+};
+
+/* Sets the result's pages, which the caller frees even on failure. The samples of `less` must be among those
+ * of `more`. */
+bool rollup_merge(const struct merge_setup *setup, struct rollup_span more, struct rollup_span less,
+                  struct rollup *result, struct error *error);

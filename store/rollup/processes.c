@@ -1,6 +1,7 @@
 #include "store/rollup/processes.h"
 
 #include "decode/base/hash_index.h"
+#include "store/query/dictionary.h"
 #include "store/scan/scan.h"
 
 enum {
@@ -16,8 +17,8 @@ struct process {
 };
 
 /* Blocks are drawn by the golden ratio, since a fixed step could always meet the same CPU. */
-static bool estimate_tasks(struct session *session, const size_t *blocks, size_t count, uint64_t *samples,
-                           struct error *error)
+static bool estimate(struct rollups *rollups, struct session *session, const size_t *blocks, size_t count,
+                     struct error *error)
 {
     const struct filter everything = {0};
     const struct scan_plan plan = {.filter = &everything};
@@ -27,12 +28,13 @@ static bool estimate_tasks(struct session *session, const size_t *blocks, size_t
     for (size_t n = 0; ok && n < drawn; n++) {
         size_t index = drawn == count ? n : (uint32_t)(n * 0x9E3779B9) * (uint64_t)count >> 32;
         struct scan *scan = scan_block(cursor, 0, blocks[index]);
-        if (!(ok = scan_read(scan, 1U << FIELD_TASK, error)))
-            break;
-        const uint64_t *tasks = scan_field(scan, FIELD_TASK).values;
-        for (size_t i = 0; i < scan->count; i += ROWS_APART)
-            samples[tasks[i]] += MIN(scan->count - i, ROWS_APART) * count / drawn;
-        ok = scan_check(scan, error);
+        ok = scan_read(scan, BIT(CLASSED_FIELDS) - 1, error);
+        for (enum field field = 0; ok && field < (int)CLASSED_FIELDS; field++) {
+            const uint64_t *rows = scan_field(scan, field).values;
+            for (size_t i = 0; i < scan->count; i += ROWS_APART)
+                rollups->samples_of[field].at[rows[i]] += MIN(scan->count - i, ROWS_APART) * count / drawn;
+        }
+        ok = ok && scan_check(scan, error);
     }
     scan_end(cursor);
     return ok;
@@ -42,19 +44,22 @@ bool processes_choose(struct rollups *rollups, struct session *session, const si
                       uint64_t large_samples, struct error *error)
 {
     const struct catalog *catalog = &session->store->catalog;
-    uint64_t *samples = alloc_zeroed(catalog->tasks.count, sizeof *samples), all = 0;
+    size_t known = rollups->samples_of[FIELD_TASK].count;
+    uint64_t all = 0;
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++)
+        while (rollups->samples_of[field].count < dictionary_rows(catalog, field))
+            VEC_PUSH(rollups->samples_of[field], 0);
+    if (!estimate(rollups, session, blocks, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        all += session->store->blocks.at[blocks[i]].samples;
     struct process *processes = alloc_zeroed(catalog->tasks.count, sizeof *processes);
     struct hash_index pids = {.width = 1};
-    bool ok = estimate_tasks(session, blocks, count, samples, error);
-    for (size_t row = 0, known = rollups->task_samples.count; row < catalog->tasks.count; row++) {
+    for (size_t row = 0; row < catalog->tasks.count; row++) {
         struct process *process =
             &processes[hash_index_add(&pids, &(uint64_t){(uint64_t)catalog->tasks.at[row].pid})];
-        process->samples += samples[row];
+        process->samples += rollups->samples_of[FIELD_TASK].at[row];
         process->is_known |= row < known;
-        all += samples[row];
-        if (row >= known)
-            VEC_PUSH(rollups->task_samples, 0);
-        rollups->task_samples.at[row] += samples[row];
     }
     for (uint32_t i = 0; i < pids.count && rollups->pids.count + 1 < KEY_PROCESSES; i++) {
         uint64_t own = processes[i].samples;
@@ -63,6 +68,5 @@ bool processes_choose(struct rollups *rollups, struct session *session, const si
     }
     hash_index_free(&pids);
     free(processes);
-    free(samples);
-    return ok;
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "store/rollup/rollups.h"
 
+_Static_assert((int)FIELD_ORIGIN < CLASSED_FIELDS && (int)FIELD_TASK < CLASSED_FIELDS, "they index arrays");
+
 struct rollups *rollups_create(void)
 {
     struct rollups *rollups = alloc_zeroed(1, sizeof *rollups);
@@ -24,7 +26,8 @@ void rollups_release(struct rollups *rollups)
     VEC_FREE(rollups->slab_of);
     VEC_FREE(rollups->slabs);
     VEC_FREE(rollups->pids);
-    VEC_FREE(rollups->task_samples);
+    VEC_FREE(rollups->samples_of[FIELD_ORIGIN]);
+    VEC_FREE(rollups->samples_of[FIELD_TASK]);
     free(rollups);
 }
 

@@ -9,6 +9,11 @@
 #define NO_SLAB UINT32_MAX
 #define WEIGHTS_VARY UINT64_MAX
 
+/* Origins and tasks, which are the first fields. A key tells only classes of them apart: see classes.h. */
+enum {
+    CLASSED_FIELDS = 2
+};
+
 struct slab {
     uint64_t start_ns, end_ns; /* as in struct block_info */
     uint64_t samples;
@@ -21,10 +26,10 @@ struct rollups {
     struct rollup_list list;
     VEC(uint32_t) slab_of; /* by block; a growing store has more blocks than this */
     VEC(struct slab) slabs;
-    uint32_t fields;            /* that any of their samples has */
-    uint64_t weight;            /* of each of those samples, or WEIGHTS_VARY */
-    VEC(uint64_t) pids;         /* that keys tell apart */
-    VEC(uint64_t) task_samples; /* by task; estimates, which only choose between plans */
+    uint32_t fields;                          /* that any of their samples has */
+    uint64_t weight;                          /* of each of those samples, or WEIGHTS_VARY */
+    VEC(uint64_t) pids;                       /* that keys tell apart */
+    VEC(uint64_t) samples_of[CLASSED_FIELDS]; /* by catalog row; estimates, which only choose between plans */
     /* Rollups by function hold for as long as the same locations share a function. */
     size_t locations;
     uint64_t functions_hash;

@@ -10,7 +10,8 @@ enum {
     STRETCH = 128,   /* samples whose slots are fetched together */
     DIGIT_BITS = 11,
     SHORT_LATENCIES = 64,
-    SPARSE_BITS = 17, /* up to this size rows are kept far apart, as a second probe costs a mispredicted branch */
+    SPARSE_BITS =
+        17, /* up to this size rows are kept far apart, as a second probe costs a mispredicted branch */
 };
 
 #define COUNT_MASK (BIT(COUNT_BITS) - 1)
@@ -47,7 +48,8 @@ static inline uint64_t *find_latency(uint64_t *slots, unsigned bits, size_t at, 
 
 size_t row_table_bytes(const struct row_table *table)
 {
-    return (sizeof *table->rows << table->row_bits) + (sizeof *table->latencies << table->latency_bits) + table->row_room * sizeof *table->shorts;
+    return (sizeof *table->rows << table->row_bits) + (sizeof *table->latencies << table->latency_bits) +
+           table->row_room * sizeof *table->shorts;
 }
 
 static void resize_rows(struct row_table *table, unsigned bits)
@@ -148,7 +150,8 @@ static inline void add_to_slots(struct row_table *table, const uint64_t *words, 
     }
 }
 
-/* Nothing here branches on a sample: a long latency adds 0 to a byte, and a word is kept only if it counts. */
+/* Nothing here branches on a sample: a long latency adds 0 to a byte, and a word is kept only if it counts.
+ */
 static inline void add_latencies(struct row_table *table, const uint64_t *cycles, size_t count,
                                  const uint64_t *numbers)
 {
@@ -257,7 +260,8 @@ static const uint64_t *list_latencies(const struct short_counts *shorts, size_t 
     }
     for (used |= has_carry; used;) {
         unsigned latency = 63 - (unsigned)__builtin_clzll(used);
-        latency_list_add(list, latency, shorts->counts[latency] + (has_carry >> latency & 1 ? carried[latency] : 0));
+        latency_list_add(list, latency,
+                         shorts->counts[latency] + (has_carry >> latency & 1 ? carried[latency] : 0));
         used ^= BIT(latency);
     }
     return next;

@@ -31,7 +31,7 @@ struct run_maker *run_maker_create(const struct run_setup *setup, struct error *
     const struct catalog *catalog = &setup->session->store->catalog;
     struct run_maker *maker = alloc_zeroed(1, sizeof *maker);
     maker->setup = *setup;
-    maker->plan.filter = setup->filter ? setup->filter : &maker->everything;
+    maker->plan.filter = setup->selection ? setup->selection->filter : &maker->everything;
     if (!(maker->cursor = scan_begin(setup->session, &maker->plan, NULL, error))) {
         free(maker);
         return NULL;
@@ -140,11 +140,15 @@ static void note_weights(struct run_job *job, const struct block *block)
     job->greatest_weight = MAX(job->greatest_weight, weights->greatest);
 }
 
-static void select_tasks(struct scan *scan, const uint8_t *wanted)
+static void select_rows(struct scan *scan, uint8_t *const *wanted)
 {
-    const uint64_t *tasks = scan_field(scan, FIELD_TASK).values;
-    for (size_t i = 0; i < scan->count; i++)
-        scan->keep[i] = wanted[tasks[i]];
+    uint8_t *restrict keep = memset(scan->keep, 0, scan->count);
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++) {
+        const uint8_t *flags = wanted[field];
+        const uint64_t *rows = flags ? scan_field(scan, field).values : NULL;
+        for (size_t i = 0, count = flags ? scan->count : 0; i < count; i++)
+            keep[i] |= flags[rows[i]];
+    }
     scan_narrow(scan);
 }
 
@@ -153,17 +157,19 @@ static bool add_block(void *context, size_t worker, size_t index, struct error *
     struct run_maker *maker = context;
     struct run_job *job = &maker->jobs[worker];
     struct scan *scan = scan_block(maker->cursor, worker, maker->blocks[index]);
-    if (!predicate_may_match(scan->predicate, scan->id))
+    const struct run_selection *selection = maker->setup.selection;
+    bool is_whole = !selection || selection->blocks[scan->id];
+    if (!is_whole && !predicate_may_match(scan->predicate, scan->id))
         return progress_step(maker->setup.progress, 1, error);
-    if (!scan_load(scan, FIELDS_READ, error))
+    if (!scan_read(scan, FIELDS_READ, error))
         return false;
     if (!fits(&scan->block)) {
         maker->blocks[index] = SIZE_MAX;
         return true;
     }
     note_weights(job, &scan->block);
-    if (maker->setup.tasks && scan->count)
-        select_tasks(scan, maker->setup.tasks);
+    if (!is_whole)
+        select_rows(scan, selection->rows);
     bool ok = true;
     if (scan->count)
         make_common_keys(maker, scan, job->common);

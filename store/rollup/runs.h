@@ -6,14 +6,19 @@
 #include "store/query/session.h"
 #include "store/rollup/rollups.h"
 
+/* Only some samples: those of any block, origin or task that has its flag set. */
+struct run_selection {
+    const uint8_t *blocks;
+    uint8_t *const *rows;        /* by classed field; either may be NULL */
+    const struct filter *filter; /* passes all samples of those rows, and serves to rule out blocks */
+};
+
 struct run_setup {
     struct session *session;
     const struct rollups *rollups; /* for its pids */
     unsigned shapes;               /* 1 << shape; at most one is by function */
     size_t jobs, memory;
-    /* Optional: a flag for each task whose samples count, and a filter that passes all of those. */
-    const uint8_t *tasks;
-    const struct filter *filter;
+    const struct run_selection *selection; /* optional */
     struct page_file *file;
     struct progress *progress; /* gets a step for each block */
 };

@@ -3,6 +3,7 @@
 #include "decode/base/hash.h"
 #include "store/file/codec.h"
 #include "store/file/db.h"
+#include "store/query/dictionary.h"
 #include "store/rollup/classes.h"
 
 /* Raise it when keys, rows or the directory change. Rollups of another format are made anew. */
@@ -49,15 +50,18 @@ static bool code_directory(struct codec *codec, struct rollups *rollups, const s
     CODE_COUNT(rollups->pids);
     VEC_EACH (pid, rollups->pids)
         CODE(*pid, UINT64_MAX);
-    CODE_COUNT(rollups->task_samples);
-    VEC_EACH (samples, rollups->task_samples)
-        CODE(*samples, UINT64_MAX);
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++) {
+        CODE_COUNT(rollups->samples_of[field]);
+        VEC_EACH (samples, rollups->samples_of[field])
+            CODE(*samples, UINT64_MAX);
+        codec->in.overrun |= rollups->samples_of[field].count != dictionary_rows(&store->catalog, field);
+    }
     CODE_COUNT(rollups->list.all);
     uint64_t pages = 0;
     VEC_EACH (rollup, rollups->list.all)
         code_rollup(codec, rollup, slabs, &pages);
     if (codec->out || codec->in.overrun || rollups->slab_of.count != store->blocks.count ||
-        rollups->pids.count >= KEY_PROCESSES || rollups->task_samples.count != store->catalog.tasks.count)
+        rollups->pids.count >= KEY_PROCESSES)
         return false;
     rollups_measure_slabs(rollups, store, slabs);
     return true;

@@ -7,7 +7,7 @@
 struct fitting {
     struct session *session;
     enum rollup_shape shape;
-    const uint32_t *origins, *tasks; /* by row: the one that stands for its class */
+    uint32_t *classes[CLASSED_FIELDS]; /* then replaced by the row that stands for each one's */
     bool by_latency;
 };
 
@@ -22,7 +22,7 @@ static bool is_uniform(const struct property *property, const uint32_t *stands_f
     return true;
 }
 
-/* A term on an origin or a task is judged by what it matches, and not here. */
+/* Any term on an origin or a task will do, since what it leaves out can be subtracted. */
 static bool knows_column(struct fitting *fitting, enum column column, bool is_key)
 {
     const struct column_definition *definition = column_at(column);
@@ -39,31 +39,27 @@ static bool knows_column(struct fitting *fitting, enum column column, bool is_ke
         return definition->by_function && !by_task;
     if (fields != 1U << FIELD_ORIGIN && fields != 1U << FIELD_TASK)
         return false;
-    return !is_key || is_uniform(dictionary_property(fitting->session->dictionary, column),
-                                 fields == 1U << FIELD_ORIGIN ? fitting->origins : fitting->tasks,
-                                 dictionary_rows(catalog, definition->field));
+    return !is_key ||
+           is_uniform(dictionary_property(fitting->session->dictionary, column),
+                      fitting->classes[definition->field], dictionary_rows(catalog, definition->field));
 }
 
-/* Returns the task that stands for each one. */
-static uint32_t *choose_tasks(const struct session *session, const uint8_t *matches, enum rollup_shape shape,
-                              struct fit *fit)
+static void choose_rows(struct fit *fit, enum field field, uint32_t *classes, size_t rows,
+                        const uint8_t *matches)
 {
-    size_t count = session->store->catalog.tasks.count;
-    const struct rollups *rollups = session->rollups;
-    uint32_t *tasks = classes_of_tasks(&session->store->catalog, rollups, shape);
-    for (uint32_t row = 0; row < count; row++)
-        fit->tasks[tasks[row]] = row;
-    for (uint32_t row = 0; matches && row < count; row++)
+    uint32_t *chosen = fit->stands_for[field] = alloc_zeroed(MAX(rows, KEY_PROCESSES), sizeof *chosen);
+    for (uint32_t row = 0; row < rows; row++)
+        chosen[classes[row]] = row;
+    for (uint32_t row = 0; matches && row < rows; row++)
         if (matches[row])
-            fit->tasks[tasks[row]] = row;
-    for (size_t row = 0; row < count; row++) {
-        tasks[row] = fit->tasks[tasks[row]];
-        if (matches && shape != ROLLUP_BY_TASK && matches[tasks[row]] && !matches[row]) {
-            fit->excluded = fit->excluded ? fit->excluded : alloc_zeroed(count, 1);
-            fit->excluded[row] = 1;
+            chosen[classes[row]] = row;
+    for (size_t row = 0; row < rows; row++) {
+        classes[row] = chosen[classes[row]];
+        if (matches && matches[classes[row]] && !matches[row]) {
+            fit->excluded[field] = fit->excluded[field] ? fit->excluded[field] : alloc_zeroed(rows, 1);
+            fit->excluded[field][row] = 1;
         }
     }
-    return tasks;
 }
 
 struct fit fit_of_shape(struct session *session, const struct rollup_query *query,
@@ -71,12 +67,14 @@ struct fit fit_of_shape(struct session *session, const struct rollup_query *quer
 {
     const struct catalog *catalog = &session->store->catalog;
     struct fit fit = {.answers = true};
-    uint32_t *origins = classes_of_origins(catalog);
-    uint32_t *tasks = choose_tasks(session, predicate_rows(predicate, FIELD_TASK), shape, &fit);
-    struct fitting fitting = {session, shape, origins, tasks, false};
-    const uint8_t *matches = predicate_rows(predicate, FIELD_ORIGIN);
-    for (size_t row = 0; matches && row < catalog->origins.count; row++)
-        fit.answers &= matches[row] == matches[origins[row]];
+    struct fitting fitting = {session, shape, .classes[FIELD_ORIGIN] = classes_of_origins(catalog),
+                              .classes[FIELD_TASK] = classes_of_tasks(catalog, session->rollups, shape)};
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++)
+        choose_rows(&fit, field, fitting.classes[field], dictionary_rows(catalog, field),
+                    predicate_rows(predicate, field));
+    /* A key may have any origin of its class, and not only the first. */
+    memcpy(fit.stands_for[FIELD_ORIGIN], fitting.classes[FIELD_ORIGIN],
+           catalog->origins.count * sizeof(uint32_t));
     for (size_t k = 0; k < query->key_count; k++)
         fit.answers = fit.answers && knows_column(&fitting, query->keys[k], true);
     /* A saved snapshot is a filter of its own, which may read any field. */
@@ -86,7 +84,15 @@ struct fit fit_of_shape(struct session *session, const struct rollup_query *quer
     /* A row has only sums of these, which cannot be shared out among its latencies. */
     fit.by_latency = fitting.by_latency;
     fit.answers &= !fit.by_latency || (!query->needs_stages && session->rollups->weight != WEIGHTS_VARY);
-    free(origins);
-    free(tasks);
+    free(fitting.classes[FIELD_ORIGIN]);
+    free(fitting.classes[FIELD_TASK]);
     return fit;
+}
+
+void fit_free(struct fit *fit)
+{
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++) {
+        free(fit->stands_for[field]);
+        free(fit->excluded[field]);
+    }
 }

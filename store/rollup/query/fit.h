@@ -13,13 +13,20 @@ struct rollup_query {
 
 struct fit {
     bool answers;
-    bool by_latency;               /* the query needs a row for each latency */
-    uint32_t tasks[KEY_PROCESSES]; /* one of each KEY_PROCESS, that matches if any does */
-    /* If the filter cuts through a KEY_PROCESS: a flag for each of its tasks that do not match, whose samples
-     * must be subtracted. The caller frees them. Otherwise NULL. */
-    uint8_t *excluded;
+    bool by_latency; /* the query needs a row for each latency */
+    /* By classed field, and then by the key's part: a row of that class, which matches if any does. */
+    uint32_t *stands_for[CLASSED_FIELDS];
+    /* Where the filter cuts through a class: a flag for each row, set if its samples must be subtracted.
+     * Otherwise NULL. */
+    uint8_t *excluded[CLASSED_FIELDS];
 };
 
 /* The query's filter has no terms on time, and the predicate is made of it. */
 struct fit fit_of_shape(struct session *session, const struct rollup_query *query,
                         const struct predicate *predicate, enum rollup_shape shape);
+void fit_free(struct fit *fit);
+
+static inline bool fit_excludes(const struct fit *fit)
+{
+    return fit->excluded[FIELD_ORIGIN] || fit->excluded[FIELD_TASK];
+}

@@ -5,103 +5,146 @@
 #include "store/scan/intervals.h"
 #include "store/scan/predicate.h"
 
-/* Returns a flag for each slab that the filter's times hold whole, and gives the plan its other terms. */
-static uint8_t *split_filter(struct rollup_plan *plan, const struct filter *resolved)
+/* Costs are in samples scanned. */
+static const double cost_to_subtract_sample = 2.5, cost_to_subtract_from_byte = 0.5;
+
+struct planner {
+    struct rollup_plan *plan;
+    const struct rollups *rollups;
+    const struct store *store;
+    struct time_set times; /* that the filter allows */
+    bool has_times;
+    double share; /* of the samples, whose origins and tasks match */
+};
+
+/* Which rollups to choose from. */
+struct option {
+    unsigned shapes;
+    bool any_time; /* also those that reach beyond the filter's times */
+};
+
+static bool holds(const struct planner *planner, uint64_t start_ns, uint64_t end_ns, bool has_untimed)
 {
-    const struct rollups *rollups = plan->session->rollups;
-    struct time_set times = time_set_of(resolved);
-    bool has_times = filter_find(resolved, COLUMN_TIME);
-    uint8_t *inside = alloc_zeroed(rollups->slabs.count, 1);
-    for (size_t i = 0; i < rollups->slabs.count; i++) {
-        const struct slab *slab = &rollups->slabs.at[i];
-        VEC_EACH (range, times.ranges)
-            inside[i] |= range->low <= slab->start_ns && slab->end_ns <= range->high;
-        inside[i] &= !has_times || !slab->has_untimed;
+    if (!planner->has_times)
+        return true;
+    VEC_EACH (range, planner->times.ranges)
+        if (range->low <= start_ns && end_ns <= range->high)
+            return !has_untimed;
+    return false;
+}
+
+static bool is_offered(const struct planner *planner, struct option option, const struct rollup *rollup)
+{
+    bool offered = option.shapes >> rollup->shape & 1;
+    for (uint32_t i = rollup->first_slab; offered && !option.any_time && i < rollup->end_slab; i++) {
+        const struct slab *slab = &planner->rollups->slabs.at[i];
+        offered = holds(planner, slab->start_ns, slab->end_ns, slab->has_untimed);
     }
-    VEC_EACH (term, resolved->terms)
-        if (term->column != COLUMN_TIME)
-            filter_append_term(&plan->filter, term);
-    VEC_FREE(times.ranges);
-    return inside;
+    return offered;
 }
 
 /* From the first slab on, it takes the rollup that reaches furthest, and of those the smallest. */
-static void choose(struct rollup_plan *plan, unsigned shapes, const uint8_t *inside)
+static void choose_rollups(const struct planner *planner, struct option option)
 {
-    const struct rollups *rollups = plan->session->rollups;
-    plan->chosen.count = 0;
-    for (uint32_t slab = 0; slab < rollups->slabs.count;) {
+    planner->plan->chosen.count = 0;
+    for (uint32_t slab = 0; slab < planner->rollups->slabs.count;) {
         const struct rollup *best = NULL;
-        VEC_EACH (rollup, rollups->list.all)
-            if (rollup->first_slab == slab && shapes >> rollup->shape & 1 &&
-                !memchr(inside + slab, 0, rollup->end_slab - slab) &&
+        VEC_EACH (rollup, planner->rollups->list.all)
+            if (rollup->first_slab == slab && is_offered(planner, option, rollup) &&
                 (!best || rollup->end_slab > best->end_slab ||
                  (rollup->end_slab == best->end_slab && rollup->bytes < best->bytes)))
                 best = rollup;
         if (best)
-            VEC_PUSH(plan->chosen, *best);
+            VEC_PUSH(planner->plan->chosen, *best);
         slab = best ? best->end_slab : slab + 1;
     }
 }
 
-static void mark_covered(struct rollup_plan *plan)
+/* Of all samples, those whose catalog row has its flag set. */
+static double share_of(const struct rollups *rollups, enum field field, const uint8_t *flags)
 {
-    const struct rollups *rollups = plan->session->rollups;
-    size_t blocks = plan->session->store->blocks.count;
-    uint8_t *slabs = alloc_zeroed(rollups->slabs.count, 1);
-    VEC_EACH (rollup, plan->chosen)
-        memset(slabs + rollup->first_slab, 1, rollup->end_slab - rollup->first_slab);
-    plan->covered = alloc_zeroed(blocks, 1);
-    for (size_t id = 0; id < rollups->slab_of.count; id++)
-        plan->covered[id] = rollups->slab_of.at[id] != NO_SLAB && slabs[rollups->slab_of.at[id]];
-    plan->covers_all = !memchr(plan->covered, 0, blocks);
-    free(slabs);
-}
-
-/* ROLLUP_SHAPES if none beats a scan. */
-static enum rollup_shape shape_to_subtract_from(struct rollup_plan *plan, const struct predicate *predicate,
-                                                const uint8_t *inside)
-{
-    enum rollup_shape best = ROLLUP_SHAPES;
-    double most = 0;
-    for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++) {
-        if (!plan->fits[shape].answers || !plan->fits[shape].excluded)
-            continue;
-        choose(plan, 1U << shape, inside);
-        double saving =
-            difference_saving(plan, plan->fits[shape].excluded, predicate_rows(predicate, FIELD_TASK));
-        best = saving > most ? shape : best;
-        most = MAX(most, saving);
+    double all = 0, flagged = 0;
+    for (size_t row = 0; row < rollups->samples_of[field].count; row++) {
+        all += (double)rollups->samples_of[field].at[row];
+        flagged += flags[row] ? (double)rollups->samples_of[field].at[row] : 0;
     }
-    return best;
+    return flagged / MAX(all, 1);
 }
 
-static bool make_plan(struct rollup_plan *plan, const struct rollup_query *query, const uint8_t *inside,
-                      bool may_subtract, struct progress *progress, struct error *error)
+/* Makes the option the plan, and returns what it saves. */
+static double adopt(const struct planner *planner, struct option option)
 {
-    plan->scan.filter = &plan->filter;
-    if (!memchr(inside, 1, plan->session->rollups->slabs.count) ||
-        !(plan->cursor = scan_begin(plan->session, &plan->scan, progress, error)))
+    struct rollup_plan *plan = planner->plan;
+    const struct rollups *rollups = planner->rollups;
+    uint8_t *slabs = alloc_zeroed(rollups->slabs.count, 1);
+    uint64_t covered = 0, dropped = 0, bytes = 0;
+    choose_rollups(planner, option);
+    VEC_EACH (rollup, plan->chosen) {
+        memset(slabs + rollup->first_slab, 1, rollup->end_slab - rollup->first_slab);
+        bytes += rollup->bytes;
+    }
+    for (size_t id = 0; id < rollups->slab_of.count; id++) {
+        const struct block_info *block = &planner->store->blocks.at[id];
+        bool is_chosen = rollups->slab_of.at[id] != NO_SLAB && slabs[rollups->slab_of.at[id]];
+        plan->dropped[id] =
+            is_chosen && option.any_time && !holds(planner, block->start_ns, block->end_ns, block->untimed);
+        plan->covered[id] = is_chosen && !plan->dropped[id];
+        *(plan->dropped[id] ? &dropped : &covered) += is_chosen ? block->samples : 0;
+    }
+    free(slabs);
+    const struct fit *fit = &plan->fits[plan->chosen.count ? plan->chosen.at->shape : 0];
+    double subtracted = (double)dropped, saved = planner->share * (double)covered;
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++)
+        subtracted +=
+            fit->excluded[field] ? share_of(rollups, field, fit->excluded[field]) * (double)covered : 0;
+    plan->subtracts = plan->chosen.count && (dropped || fit_excludes(fit));
+    return plan->subtracts
+               ? saved - cost_to_subtract_sample * subtracted - cost_to_subtract_from_byte * (double)bytes
+               : saved;
+}
+
+/* Rollups that answer as they are go before a scan, however little that would read. */
+static void choose_option(const struct planner *planner, bool may_subtract)
+{
+    const struct fit *fits = planner->plan->fits;
+    struct option best = {0};
+    for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++)
+        best.shapes |= (unsigned)(fits[shape].answers && !fit_excludes(&fits[shape])) << shape;
+    double most = adopt(planner, best);
+    if (!may_subtract || (planner->plan->chosen.count && !planner->has_times))
+        return;
+    for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++) {
+        for (int any_time = 0; fits[shape].answers && any_time <= planner->has_times; any_time++) {
+            struct option option = {1U << shape, any_time};
+            double saving = adopt(planner, option);
+            best = saving > most ? option : best;
+            most = MAX(most, saving);
+        }
+    }
+    adopt(planner, best);
+}
+
+static bool fit_shapes(struct planner *planner, struct rollup_query query, struct progress *progress,
+                       struct error *error)
+{
+    struct rollup_plan *plan = planner->plan;
+    struct filter resolved = {0};
+    bool ok = times_resolve(plan->session, query.filter, &resolved, error);
+    planner->times = time_set_of(&resolved);
+    planner->has_times = filter_find(&resolved, COLUMN_TIME);
+    filter_remove(&resolved, COLUMN_TIME);
+    plan->filter = resolved;
+    plan->scan.filter = query.filter = &plan->filter;
+    if (!ok || !(plan->cursor = scan_begin(plan->session, &plan->scan, progress, error)))
         return false;
     const struct predicate *predicate = scan_block(plan->cursor, 0, 0)->predicate;
-    struct rollup_query timeless = *query;
-    timeless.filter = &plan->filter;
-    unsigned shapes = 0;
-    for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++) {
-        plan->fits[shape] = fit_of_shape(plan->session, &timeless, predicate, shape);
-        shapes |= (unsigned)(plan->fits[shape].answers && !plan->fits[shape].excluded) << shape;
-    }
-    choose(plan, shapes, inside);
-    if (plan->chosen.count) {
-        mark_covered(plan);
-        return true;
-    }
-    enum rollup_shape shape = may_subtract ? shape_to_subtract_from(plan, predicate, inside) : ROLLUP_SHAPES;
-    if (shape == ROLLUP_SHAPES)
-        return false;
-    choose(plan, 1U << shape, inside);
-    mark_covered(plan);
-    return difference_make(plan, shape, progress, error);
+    for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++)
+        plan->fits[shape] = fit_of_shape(plan->session, &query, predicate, shape);
+    for (enum field field = 0; field < (int)CLASSED_FIELDS; field++)
+        planner->share *= predicate_rows(predicate, field)
+                              ? share_of(planner->rollups, field, predicate_rows(predicate, field))
+                              : 1;
+    return true;
 }
 
 static struct rollup_plan *create(struct session *session, const struct rollup_query *query,
@@ -109,17 +152,17 @@ static struct rollup_plan *create(struct session *session, const struct rollup_q
 {
     if (!session->rollups || !session->rollups->list.all.count)
         return NULL;
+    size_t blocks = session->store->blocks.count;
     struct rollup_plan *plan = alloc_zeroed(1, sizeof *plan);
-    plan->session = session;
-    plan->file.fd = -1;
+    *plan = (struct rollup_plan){session, .covered = alloc_zeroed(blocks, 1),
+                                 .dropped = alloc_zeroed(blocks, 1), .file.fd = -1};
+    struct planner planner = {plan, session->rollups, session->store, .share = 1};
     struct error ignored;
-    struct filter resolved = {0};
-    uint8_t *inside =
-        times_resolve(session, query->filter, &resolved, &ignored) ? split_filter(plan, &resolved) : NULL;
-    bool ok = inside && make_plan(plan, query, inside, may_subtract, progress, &ignored);
-    filter_free(&resolved);
-    free(inside);
-    if (ok)
+    if (fit_shapes(&planner, *query, progress, &ignored))
+        choose_option(&planner, may_subtract);
+    VEC_FREE(planner.times.ranges);
+    plan->covers_all = !memchr(plan->covered, 0, blocks);
+    if (plan->chosen.count && (!plan->subtracts || difference_make(plan, progress, &ignored)))
         return plan;
     rollup_plan_destroy(plan);
     return NULL;
@@ -152,10 +195,11 @@ void rollup_plan_destroy(struct rollup_plan *plan)
     scan_end(plan->cursor);
     filter_free(&plan->filter);
     for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++)
-        free(plan->fits[shape].excluded);
+        fit_free(&plan->fits[shape]);
     VEC_FREE(plan->chosen);
     VEC_FREE(plan->difference.pages);
     page_file_close(&plan->file);
     free(plan->covered);
+    free(plan->dropped);
     free(plan);
 }

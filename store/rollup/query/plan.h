@@ -11,7 +11,9 @@ struct rollup_plan {
     struct fit fits[ROLLUP_SHAPES];
     VEC(struct rollup) chosen; /* with their pages borrowed */
     uint8_t *covered;          /* a flag for each block */
-    bool covers_all;
+    uint8_t
+        *dropped; /* and for each that the chosen rollups have, though the filter's times do not hold it */
+    bool covers_all, subtracts;
     struct page_file file; /* these two hold what is left after a subtraction */
     struct rollup difference;
 };

@@ -44,21 +44,21 @@ static bool fill_fields(const struct reader *reader, enum rollup_shape shape, co
     const struct catalog *catalog = &scan->session->store->catalog;
     struct vector_room *fields = scan->fields;
     uint64_t subjects = dictionary_rows(catalog, subject_of(shape));
-    bool sound = true;
     for (size_t i = 0; i < reader->count; i++) {
         uint64_t key = reader->rows[i].key;
-        sound &= (key_subject(key) < subjects) & (key_origin(key) < catalog->origins.count) &
-                 (key_kind(key) < catalog->kinds.count);
-        fields[FIELD_ORIGIN].values[i] = key_origin(key);
+        if (key_subject(key) >= subjects || key_origin(key) >= catalog->origins.count ||
+            key_kind(key) >= catalog->kinds.count)
+            return false;
+        fields[FIELD_ORIGIN].values[i] = fit->stands_for[FIELD_ORIGIN][key_origin(key)];
         fields[FIELD_KIND].values[i] = key_kind(key);
         fields[FIELD_TASK].values[i] =
-            shape == ROLLUP_BY_TASK ? key_subject(key) : fit->tasks[key_process(key)];
+            fit->stands_for[FIELD_TASK][shape == ROLLUP_BY_TASK ? key_subject(key) : key_process(key)];
         fields[FIELD_LOCATION].values[i] = shape == ROLLUP_BY_TASK ? 0 : key_subject(key);
     }
     for (size_t i = 0; fit->by_latency && i < reader->count; i++)
         vector_set(&fields[FIELD_TOTAL_LAT], i, reader->rows[i].longest,
                    reader->rows[i].key & KEY_HAS_LATENCY);
-    return sound;
+    return true;
 }
 
 static bool visit_rows(const struct rollup_scan *state, size_t job, enum rollup_shape shape,
@@ -123,32 +123,40 @@ static bool visit_page(void *context, size_t job, size_t index, struct error *er
     return ok && visit_rows(state, job, shape, error) && progress_step(state->progress, 1, error);
 }
 
-/* Only the first location of a function is ever a subject, so later ones that match must not count. */
-static void list_pages(struct rollup_scan *state, const struct rollup *rollup)
+/* A flag for each subject that the filter matches, or NULL for all. Of locations, only the first in each
+ * function is one. */
+static uint8_t *matching_subjects(const struct scan *scan, enum field field)
+{
+    const struct catalog *catalog = &scan->session->store->catalog;
+    const uint8_t *matches = predicate_rows(scan->predicate, field);
+    uint8_t *subjects = matches ? alloc_copy(matches, dictionary_rows(catalog, field), 1) : NULL;
+    if (matches && field == FIELD_LOCATION)
+        classes_keep_first_locations(catalog, subjects);
+    return subjects;
+}
+
+static void list_pages(struct rollup_scan *state, enum field field)
 {
     const struct scan *scan = scan_block(state->plan->cursor, 0, 0);
-    const uint8_t *matches = predicate_rows(scan->predicate, subject_of(rollup->shape));
-    size_t subjects = dictionary_rows(&scan->session->store->catalog, subject_of(rollup->shape));
-    uint32_t *classes = matches && rollup->shape != ROLLUP_BY_TASK
-                            ? classes_of_locations(&scan->session->store->catalog)
-                            : NULL;
-    for (size_t page = 0; page < rollup->pages.count; page++) {
-        size_t row = key_subject(rollup->pages.at[page].first_key),
-               end = MIN(key_subject(rollup->pages.at[page].last_key) + 1, subjects);
-        while (matches && row < end && !(matches[row] && (!classes || classes[row] == row)))
-            row++;
-        if (!matches || row < end)
-            VEC_PUSH(state->pages, (struct wanted_page){rollup, page});
+    size_t rows = dictionary_rows(&scan->session->store->catalog, field);
+    uint8_t *subjects = matching_subjects(scan, field);
+    VEC_EACH (rollup, state->plan->chosen) {
+        for (size_t page = 0; subject_of(rollup->shape) == field && page < rollup->pages.count; page++) {
+            size_t end = MIN(key_subject(rollup->pages.at[page].last_key) + 1, rows),
+                   first = MIN(key_subject(rollup->pages.at[page].first_key), end);
+            if (!subjects || memchr(subjects + first, 1, end - first))
+                VEC_PUSH(state->pages, (struct wanted_page){rollup, page});
+        }
     }
-    free(classes);
+    free(subjects);
 }
 
 bool rollup_scan_run(struct rollup_plan *plan, rollup_visit *visit, void *context, struct progress *progress,
                      struct error *error)
 {
     struct rollup_scan state = {plan, visit, context, .progress = progress};
-    VEC_EACH (rollup, plan->chosen)
-        list_pages(&state, rollup);
+    list_pages(&state, FIELD_TASK);
+    list_pages(&state, FIELD_LOCATION);
     size_t jobs = MIN(plan->session->store->jobs, 1 + state.pages.count / JOB_PAGES);
     state.readers = alloc_zeroed(jobs, sizeof *state.readers);
     progress_begin(progress, "Reading rollups", state.pages.count);
