@@ -145,10 +145,10 @@ static void draw_flame_graph(struct explorer *explorer, int pane, int middle)
 
 static void draw_partial(struct explorer *explorer)
 {
-    char *note = alloc_format("PARTIAL: the first %.0f%% is shown. ", MAX(100 * explorer->share, 1));
+    char *note = alloc_format("ESTIMATE from about %.2g%% of the samples. ", 100 * explorer->share);
     bool waiting = explorer->typed.count && pager_has_caught_up(&explorer->pager);
     draw_progress(explorer, &explorer->loading, LINES - 2,
-                  waiting ? "PARTIAL. That key waits for the rest. " : note, waiting ? "Esc drops it" : "");
+                  waiting ? "ESTIMATE. That key waits for the rest. " : note, waiting ? "Esc drops it" : "");
     free(note);
 }
 

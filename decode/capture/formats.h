@@ -14,6 +14,14 @@ struct capture;
 struct decode_counts;
 struct dump;
 struct decoder;
+struct progress;
+
+struct split_options {
+    uint64_t least_chunk, unit_bytes; /* which chunks to split, and into about what size */
+    struct split_guesses *guesses;    /* zeroed; NULL takes longer, and guesses nothing */
+    size_t jobs;
+    struct progress *progress;
+};
 
 struct trace_format {
     const char *name;
@@ -38,6 +46,8 @@ struct trace_format {
     /* Whether the trace numbers threads in another PID namespace than the records do. Optional. */
     bool (*has_foreign_tids)(const struct capture *capture);
     chunk_overlap *overlap;
+    /* Splits the plan's large chunks into more decode units, where `cut_at` cannot. Optional. */
+    bool (*split)(struct capture *capture, const struct split_options *options, struct error *error);
 
     /* What one thread keeps from one decode unit to the next: decoder->format_state. */
     void *(*create_decoder)(struct decoder *decoder);

@@ -1,11 +1,7 @@
 #include "decode/perf/rings.h"
 
+#include "decode/base/hash.h"
 #include "decode/base/search.h"
-
-/* Large enough that most blocks of the store are full, small enough to keep every thread busy. */
-enum {
-    UNIT_BYTES = 4 << 20
-};
 
 void rings_init(struct rings *rings)
 {
@@ -50,7 +46,7 @@ uint64_t rings_add_sample(struct rings *rings, struct chunk record)
 {
     struct ring *ring = ring_for(rings, RING_OF_SAMPLES, -1, -1);
     struct chunk *last = ring->chunks.count > ring->planned ? &VEC_LAST(ring->chunks) : NULL;
-    if (last && last->round == record.round && record.file_offset - last->file_offset < UNIT_BYTES)
+    if (last && last->round == record.round && record.file_offset - last->file_offset < DECODE_UNIT_BYTES)
         last->size = record.file_offset + record.size - last->file_offset;
     else
         VEC_PUSH(ring->chunks, record);
@@ -135,7 +131,7 @@ static void plan_ring(struct rings *rings, size_t number, uint32_t round)
             break;
         for (uint64_t at = 0, taken; at < chunk->size; at += taken) {
             if (rings->units.count == earlier ||
-                VEC_LAST(rings->units).bytes >= (cut_at ? cut_at : UNIT_BYTES))
+                VEC_LAST(rings->units).bytes >= (cut_at ? cut_at : DECODE_UNIT_BYTES))
                 VEC_PUSH(rings->units, (struct decode_unit){.ring = number,
                                                             .first = ring->planned,
                                                             .skip = at,
@@ -158,13 +154,50 @@ void rings_plan(struct rings *rings, uint32_t round)
     VEC_SORT(rings->units, by_file_offset);
 }
 
+static struct decode_unit part_of(const struct rings *rings, const struct decode_unit *unit, uint64_t from,
+                                  uint64_t to)
+{
+    const struct chunk *chunks = rings->all.at[unit->ring].chunks.at;
+    struct decode_unit part = {.ring = unit->ring,
+                               .first = unit->first,
+                               .skip = unit->skip + from,
+                               .bytes = to - from,
+                               .start = UNIT_ANYWHERE};
+    while (part.skip >= chunks[part.first].size)
+        part.skip -= chunks[part.first++].size;
+    part.file_offset = chunks[part.first].file_offset + part.skip;
+    for (uint64_t covered = 0; covered < part.skip + part.bytes;)
+        covered += chunks[part.first + part.count++].size;
+    return part;
+}
+
+/* Pieces at equal distances could all fall on one CPU's chunks, or on one phase of a loop. */
+void rings_sample(struct rings *rings, uint64_t count, uint64_t bytes)
+{
+    __typeof__(rings->units) parts = {0};
+    const struct decode_unit *unit = rings->units.at;
+    uint64_t stratum = rings->bytes / count, before = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t from = i * stratum + hash_mix(i, stratum) % (stratum - bytes + 1);
+        for (uint64_t end = from + bytes, to; from < end; from = to) {
+            while (from >= before + unit->bytes)
+                before += unit++->bytes;
+            to = MIN(end, before + unit->bytes);
+            VEC_PUSH(parts, part_of(rings, unit, from - before, to - before));
+        }
+    }
+    VEC_FREE(rings->units);
+    rings->units = parts;
+    rings->bytes = count * bytes;
+}
+
 bool rings_find_chunk(const struct rings *rings, uint64_t file_offset, struct decode_unit *unit)
 {
     for (size_t number = 0; number < rings->all.count; number++) {
         const struct ring *ring = &rings->all.at[number];
         size_t at = LOWER_BOUND(ring->chunks.at, ring->chunks.count, file_offset, file_offset);
         if (at < ring->chunks.count && ring->chunks.at[at].file_offset == file_offset) {
-            *unit = (struct decode_unit){number, at, 1, 0, file_offset, ring->chunks.at[at].size};
+            *unit = (struct decode_unit){number, at, 1, 0, file_offset, .bytes = ring->chunks.at[at].size};
             return true;
         }
     }

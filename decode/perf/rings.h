@@ -4,7 +4,13 @@
 
 #include "decode/base/hash_index.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
+
+/* Large enough that most blocks of the store are full, small enough to keep every thread busy. */
+enum {
+    DECODE_UNIT_BYTES = 4 << 20
+};
 
 struct chunk {
     uint64_t file_offset, size;
@@ -35,11 +41,29 @@ struct ring {
     VEC(struct aux_span) aux_spans; /* by position */
 };
 
+/* What decoding finds out about guessed splits. Once `refuted`, it fails, and whatever it has made so far,
+ * rows of the catalog included, must be thrown away. If every decode unit is decoded without that, the
+ * samples and counts are those of whole chunks. */
+struct split_guesses {
+    bool times_matter; /* a record without a time is placed by its neighbours' */
+    atomic_bool timed, untimed;
+    atomic_bool refuted;
+};
+
+/* For a format that cannot tell from the trace itself. */
+enum unit_start {
+    UNIT_AT_STRETCH, /* of trace that is a stream of its own, as a chunk is */
+    UNIT_AT_RECORD,
+    UNIT_ANYWHERE, /* for an estimate: both ends may be inside a record */
+};
+
 /* Consecutive chunks of one ring, or where chunks may be cut, `bytes` of them from `skip` in the first. */
 struct decode_unit {
     size_t ring, first, count;
     uint64_t skip;
     uint64_t file_offset, bytes;
+    enum unit_start start;
+    struct split_guesses *guesses; /* NULL unless one of its ends is a guess */
 };
 
 struct rings {
@@ -66,6 +90,9 @@ void rings_add_aux_span(struct rings *rings, struct aux_span aux_span);
 uint32_t rings_find_snapshots(struct rings *rings, int fd, chunk_overlap *overlap);
 /* Gives the AUX spans to their rings, and makes `units` of the new chunks of the rounds before `round`. */
 void rings_plan(struct rings *rings, uint32_t round);
+/* Narrows the plan to `count` pieces of `bytes`, one from each of as many equal parts of it. They must fit.
+ */
+void rings_sample(struct rings *rings, uint64_t count, uint64_t bytes);
 /* Makes a decode unit of the chunk that starts at a file offset, if one does. */
 bool rings_find_chunk(const struct rings *rings, uint64_t file_offset, struct decode_unit *unit);
 /* The first AUX span that ends after `position`; `aux_spans.count` if none does. */

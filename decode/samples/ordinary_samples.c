@@ -98,7 +98,7 @@ static bool add_counts(struct decoder *decoder, struct sampled *of, struct count
 }
 
 static bool decode_chunk(struct decoder *decoder, struct op_class_cache *known, const struct chunk *chunk,
-                         struct error *error)
+                         uint64_t from, uint64_t to, struct error *error)
 {
     struct counter_deltas deltas = counter_deltas_begin(&decoder->capture->counter_log, chunk);
     struct perf_records records;
@@ -106,12 +106,14 @@ static bool decode_chunk(struct decoder *decoder, struct op_class_cache *known, 
     bool ok = true;
     perf_records_begin_again(&records, &decoder->capture->file, chunk->file_offset,
                              chunk->file_offset + chunk->size);
-    while (ok && perf_records_next(&records, &record)) {
+    while (ok && records.next < chunk->file_offset + to && perf_records_next(&records, &record)) {
         if (record.type != PERF_RECORD_SAMPLE || !record.attr)
             continue;
         struct sampled sampled = {&record, perf_read_sample(&record), known, chunk->snapshot, 0};
         if (record.body.overrun)
             decoder->counts.bad_samples++;
+        else if (record.offset < chunk->file_offset + from) /* counters go on from its values */
+            ok = !sampled.sample.counts.left || add_counts(decoder, &sampled, &deltas, false, error);
         else if (off_cpu_is_event(&decoder->capture->file, record.attr,
                                   decoder->capture->recorder_flags & RECORDER_IS_SPESCOPE))
             ok = off_cpu_samples_add(decoder, &record, &sampled.sample, chunk->snapshot, error);
@@ -128,9 +130,14 @@ bool ordinary_samples_decode(struct decoder *decoder, const struct decode_unit *
 {
     const struct ring *ring = &decoder->capture->rings.all.at[unit->ring];
     struct op_class_cache known = {0};
-    for (size_t i = 0; i < unit->count; i++)
-        if (!decode_chunk(decoder, &known, &ring->chunks.at[unit->first + i], error))
+    uint64_t left = unit->bytes;
+    for (size_t i = 0; i < unit->count; i++) {
+        const struct chunk *chunk = &ring->chunks.at[unit->first + i];
+        uint64_t from = i ? 0 : unit->skip, to = from + MIN(left, chunk->size - from);
+        left -= to - from;
+        if (!decode_chunk(decoder, &known, chunk, from, to, error))
             return false;
+    }
     decoder->counts.ordinary_no_thread = decoder->counts.no_thread;
     return branch_stack_flush(decoder, error) && off_cpu_samples_flush(decoder, error);
 }

@@ -9,6 +9,7 @@
 #include "decode/spe/op_class_key.h"
 #include "decode/spe/packets/packet.h"
 #include "decode/spe/spe_samples.h"
+#include "decode/spe/split.h"
 
 #include <inttypes.h>
 
@@ -173,6 +174,7 @@ const struct trace_format spe_format = {
     .take_id_index = machine_take_id_index,
     .has_foreign_tids = spe_contexts_are_foreign,
     .overlap = overlap_of_spe,
+    .split = spe_split,
     .create_decoder = spe_decoder_create,
     .destroy_decoder = free,
     .decode = spe_samples_decode,

@@ -6,10 +6,16 @@
 #include "import/alloc_join.h"
 #include "import/stack_join.h"
 
-/* A block's position is its decode unit's number, then its own within the decode unit. */
+#include <sys/stat.h>
+
 enum {
-    POSITION_BITS = 24,
-    FIRST_PREVIEW_BYTES = 8 << 20,
+    POSITION_BITS =
+        24, /* a block's position is its decode unit's number, then its own within the decode unit */
+    ENOUGH_UNITS = 512,
+    SPE_THREADS = 32,
+    PREVIEW_LEAST_BYTES = 16 << 20,
+    PREVIEW_PIECES = 256, /* a quarter as many of instruction trace, which is slower to decode */
+    PREVIEW_PIECE_BYTES = 32 << 10,
 };
 
 struct worker {
@@ -25,7 +31,6 @@ struct decoding {
     struct import *import;
     uint64_t *records_before;
     struct decode_counts *counts;
-    size_t first; /* of the decode units being decoded now */
     batch_sink *sink;
 };
 
@@ -90,7 +95,6 @@ static bool decode_one_unit(void *context, size_t job, size_t index, struct erro
 {
     struct decoding *decoding = context;
     struct import *import = decoding->import;
-    index += decoding->first;
     const struct decode_unit *unit = &import->capture.rings.units.at[index];
     struct worker *worker = get_worker(import, job);
     worker->position = (import->units_done + index) << POSITION_BITS;
@@ -108,7 +112,7 @@ static bool count_records(struct decoding *decoding, struct error *error)
     struct import *import = decoding->import;
     const struct rings *rings = &import->capture.rings;
     progress_begin(import->progress, "Counting records", rings->bytes);
-    if (!parallel_run(import->jobs, rings->units.count, count_unit, decoding, error))
+    if (!parallel_run(import->threads, rings->units.count, count_unit, decoding, error))
         return false;
     uint64_t records = 0;
     VEC_EACH (counts, import->by_ring)
@@ -122,11 +126,11 @@ static bool join_allocations(struct decoding decoding, struct error *error)
 {
     struct import *import = decoding.import;
     const struct rings *rings = &import->capture.rings;
-    if (!import->alloc_join && !(import->alloc_join = alloc_join_create(&import->capture, import->jobs)))
+    if (!import->alloc_join && !(import->alloc_join = alloc_join_create(&import->capture, import->threads)))
         return true;
     decoding.sink = ask_about_batch;
     progress_begin(import->progress, "Reading data addresses", rings->bytes);
-    return parallel_run(import->jobs, rings->units.count, decode_one_unit, &decoding, error) &&
+    return parallel_run(import->threads, rings->units.count, decode_one_unit, &decoding, error) &&
            alloc_join_answer(import->alloc_join, import->progress, error);
 }
 
@@ -134,55 +138,49 @@ static bool join_stacks(struct decoding decoding, struct error *error)
 {
     struct import *import = decoding.import;
     const struct rings *rings = &import->capture.rings;
-    if (!import->stack_join && !(import->stack_join = stack_join_create(&import->capture, import->jobs)))
+    if (!import->stack_join && !(import->stack_join = stack_join_create(&import->capture, import->threads)))
         return true;
     decoding.sink = stack_join_begin(import->stack_join) ? ask_about_stacks : NULL;
     progress_begin(import->progress, "Reading call stacks", rings->bytes);
-    return parallel_run(import->jobs, rings->units.count, decode_one_unit, &decoding, error) &&
+    return parallel_run(import->threads, rings->units.count, decode_one_unit, &decoding, error) &&
            stack_join_answer(import->stack_join, &import->resolver, import->progress, error);
 }
 
-static bool offer_preview(struct import *import, uint64_t bytes, struct error *error)
-{
-    struct capture *capture = &import->capture;
-    import->resolver.search = mappings_search(capture);
-    import->resolver.keeps_files = true;
-    if (!capture_publish(capture, error) ||
-        !resolver_run(&import->resolver, &capture->catalog, import->progress, error))
-        return false;
-    import->resolver.keeps_files = import->options.growing;
-    import->preview.take(import->preview.context, import_read_view(import),
-                         (double)bytes / (double)capture->rings.bytes);
-    progress_begin(import->progress, "Decoding", capture->rings.bytes);
-    return progress_step(import->progress, bytes, error);
-}
-
-/* Each preview costs time, so each comes after eight times as much, and none near the end. */
 static bool decode_units(struct decoding *decoding, struct error *error)
 {
     struct import *import = decoding->import;
     const struct rings *rings = &import->capture.rings;
     progress_begin(import->progress, "Decoding", rings->bytes);
-    for (uint64_t bytes = 0, goal = FIRST_PREVIEW_BYTES;; goal = 8 * bytes) {
-        size_t end = decoding->first;
-        while (end < rings->units.count && (bytes < goal || !import->preview.take || goal > rings->bytes / 2))
-            bytes += rings->units.at[end++].bytes;
-        if (!parallel_run(import->jobs, end - decoding->first, decode_one_unit, decoding, error))
-            return false;
-        if (end == rings->units.count)
-            return true;
-        if (!offer_preview(import, bytes, error))
-            return false;
-        decoding->first = end;
-    }
+    return parallel_run(import->threads, rings->units.count, decode_one_unit, decoding, error);
+}
+
+static struct decoding decoding_begin(struct import *import)
+{
+    size_t units = import->capture.rings.units.count;
+    return (struct decoding){import, alloc_zeroed(units, sizeof(uint64_t)),
+                             alloc_zeroed(units, sizeof(struct decode_counts)), store_batch};
+}
+
+static void decoding_end(struct decoding *decoding)
+{
+    free(decoding->records_before);
+    free(decoding->counts);
+}
+
+static bool resolve(struct import *import, struct error *error)
+{
+    struct capture *capture = &import->capture;
+    if (!import->options.growing)
+        capture_end_decoding(capture);
+    import->resolver.search = mappings_search(capture);
+    return resolver_run(&import->resolver, &capture->catalog, import->progress, error);
 }
 
 static bool decode_plan(struct import *import, struct error *error)
 {
     struct capture *capture = &import->capture;
     const struct rings *rings = &capture->rings;
-    struct decoding decoding = {import, alloc_zeroed(rings->units.count, sizeof *decoding.records_before),
-                                alloc_zeroed(rings->units.count, sizeof *decoding.counts), 0, store_batch};
+    struct decoding decoding = decoding_begin(import);
     bool ok = import->options.every == 1 || count_records(&decoding, error);
     ok = ok && join_allocations(decoding, error) && join_stacks(decoding, error) &&
          decode_units(&decoding, error) && capture_publish(capture, error);
@@ -191,30 +189,108 @@ static bool decode_plan(struct import *import, struct error *error)
     for (size_t i = 0; i < rings->units.count; i++)
         decode_counts_add(&import->by_ring.at[rings->units.at[i].ring], &decoding.counts[i]);
     import->units_done += rings->units.count;
-    free(decoding.records_before);
-    free(decoding.counts);
+    decoding_end(&decoding);
     if (!ok)
         return false;
     health_describe(capture, import->by_ring.at);
     if (import->alloc_join)
         alloc_join_describe(import->alloc_join);
     stack_join_describe(import->stack_join, import->by_ring.at);
-    if (!import->options.growing)
-        capture_end_decoding(capture);
-    import->resolver.search = mappings_search(capture);
-    return resolver_run(&import->resolver, &capture->catalog, import->progress, error);
+    return resolve(import, error);
 }
 
-bool import_begin(struct import *import, struct error *error)
+static bool open_capture(struct import *import, struct error *error)
 {
     import->options.search = metadata_symbol_search(&import->metadata);
     import->options.search.progress = import->progress;
     import->resolver.keeps_files = import->options.growing;
-    import->workers = alloc_zeroed(import->jobs, sizeof *import->workers);
-    if (capture_open(&import->capture, import->fd, import->options, import->progress, error))
-        return decode_plan(import, error);
-    error_prefix(error, import->name);
-    return false;
+    if (!capture_open(&import->capture, import->fd, import->options, import->progress, error)) {
+        error_prefix(error, import->name);
+        return false;
+    }
+    /* Each thread takes 2 MiB or more. SPE is so quick to decode that more would wait for the store's file.
+     */
+    bool only_spe = import->capture.format == formats_raw() && !import->capture.counts.ordinary_samples;
+    import->threads = MIN(import->jobs, MAX(SPE_THREADS, only_spe ? 0 : parallel_cpus()));
+    import->workers = alloc_zeroed(import->threads, sizeof *import->workers);
+    return true;
+}
+
+static struct import unstarted(const struct import *import)
+{
+    return (struct import){import->fd,
+                           import->name,
+                           import->options,
+                           import->jobs,
+                           import->metadata,
+                           import->writer,
+                           .progress = import->progress};
+}
+
+static bool decode_sample(struct import *import, double *share, struct error *error)
+{
+    struct rings *rings = &import->capture.rings;
+    uint64_t all = rings->bytes, pieces = rings->cut_at ? PREVIEW_PIECES / 4 : PREVIEW_PIECES;
+    if (all < PREVIEW_LEAST_BYTES)
+        return false;
+    rings_sample(rings, pieces, MIN(PREVIEW_PIECE_BYTES, all / 8 / pieces));
+    *share = (double)rings->bytes / (double)all;
+    struct decoding decoding = decoding_begin(import);
+    bool ok =
+        decode_units(&decoding, error) && capture_publish(&import->capture, error) && resolve(import, error);
+    decoding_end(&decoding);
+    return ok;
+}
+
+/* It has a capture and a store of its own, so that nothing of it can reach the real ones. Whatever stops it
+ * is left for the real import to meet and report. */
+static void offer_preview(const struct import *import)
+{
+    struct stat status;
+    struct error ignored;
+    double share;
+    if (!import->preview.take || fstat(import->fd, &status) != 0 || status.st_size < PREVIEW_LEAST_BYTES)
+        return;
+    struct import sample = unstarted(import);
+    sample.options.every = 1;
+    if (!(sample.writer = writer_open_scratch(&ignored)))
+        return;
+    bool ok = open_capture(&sample, &ignored) && decode_sample(&sample, &share, &ignored);
+    struct store *store = ok ? import_read_view(&sample) : NULL;
+    if (store && store->samples)
+        import->preview.take(import->preview.context, store, share);
+    else
+        store_close(store);
+    import_end(&sample);
+    writer_close(sample.writer);
+}
+
+/* Where the splits fall depends on the capture alone. What a growing one has shown cannot be taken back. */
+static bool split_chunks(struct import *import, struct split_guesses *guesses, struct error *error)
+{
+    struct capture *capture = &import->capture;
+    struct split_options options = {MAX(2 * (uint64_t)DECODE_UNIT_BYTES, capture->rings.bytes / ENOUGH_UNITS),
+                                    DECODE_UNIT_BYTES, guesses, import->threads, import->progress};
+    return import->options.growing || !capture->format || !capture->format->split ||
+           capture->format->split(capture, &options, error);
+}
+
+static bool attempt(struct import *import, struct split_guesses *guesses, struct error *error)
+{
+    return open_capture(import, error) && split_chunks(import, guesses, error) && decode_plan(import, error);
+}
+
+bool import_begin(struct import *import, struct error *error)
+{
+    offer_preview(import);
+    if (attempt(import, &import->guesses, error))
+        return true;
+    if (!import->guesses.refuted || !writer_restart(import->writer, error))
+        return false;
+    struct import again = unstarted(import);
+    import_end(import);
+    *import = again;
+    return attempt(import, NULL, error);
 }
 
 bool import_more(struct import *import, uint64_t end, struct error *error)
@@ -259,7 +335,7 @@ bool import_commit(struct import *import, const struct snapshots *earlier, struc
 
 void import_end(struct import *import)
 {
-    for (size_t job = 0; import->workers && job < import->jobs; job++) {
+    for (size_t job = 0; import->workers && job < import->threads; job++) {
         decoder_destroy(import->workers[job].decoder);
         buffer_free(&import->workers[job].scratch);
     }

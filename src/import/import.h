@@ -5,8 +5,8 @@
 #include "decode/symbols/resolve.h"
 #include "store/file/writer.h"
 
-/* Who is given stores of what has been decoded so far, to close. `share` is how much of the capture that is.
- */
+/* Who is given, before a large capture is decoded, a store of pieces from all over it, to close. `share` is
+ * how much of the capture they are. */
 struct preview {
     void (*take)(void *context, struct store *store, double share);
     void *context;
@@ -27,6 +27,8 @@ struct import {
     struct resolver resolver;
     struct alloc_join *alloc_join; /* NULL unless the capture logs allocations */
     struct stack_join *stack_join;
+    struct split_guesses guesses;
+    size_t threads; /* that decode */
     struct worker *workers;
     VEC(struct decode_counts) by_ring;
     uint64_t units_done;

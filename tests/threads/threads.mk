@@ -6,7 +6,7 @@ THREADS_CFLAGS := -O1 -g -Werror -fsanitize=thread $(if $(findstring clang,$(CC)
 # A report goes to a file, because a test may never see the program's standard error or its status.
 THREADS_REPORTS := $(abspath $(THREADS_BUILD))/reports
 # A test is run if its name holds one of these.
-THREADED_TESTS := jobs time_order many_pieces random_damage interrupted_import what_was_written analysis.test_data cli.record spilling output_formats \
+THREADED_TESTS := jobs test_large_chunks time_order many_pieces random_damage interrupted_import what_was_written analysis.test_data cli.record spilling output_formats \
     tui.test_live tui.test_partial tui.test_explorer tui.test_analysis
 # With its addresses randomized as much as recent kernels allow, a program does not fit the sanitizer's layout.
 # Some containers forbid turning that off.

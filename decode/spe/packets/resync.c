@@ -1,7 +1,8 @@
 #include "decode/spe/packets/resync.h"
 
 enum {
-    TIMESTAMP_BYTES = 8
+    TIMESTAMP_BYTES = 8,
+    LONGEST_PACKET = 16,
 };
 
 struct record_outline {
@@ -10,11 +11,12 @@ struct record_outline {
     size_t size, end;
 };
 
-static struct record_outline outline_at(const struct spe_reader *reader, size_t start)
+static struct record_outline outline_at(struct spe_reader *reader, size_t start)
 {
     struct spe_record record = {0};
     start += spe_padding(reader->data + start, reader->size - start);
     struct spe_parse parse = spe_parse(reader, start, &record, NULL);
+    reader->furthest = MAX(reader->furthest, MIN(parse.end + LONGEST_PACKET, reader->size));
     uint32_t seen = parse.outcome == SPE_WHOLE ? record.seen & ~(1U << SPE_TIMESTAMP) : 0;
     return (struct record_outline){seen, parse.first, parse.end - start, parse.end};
 }
@@ -25,7 +27,7 @@ static bool has_pc(struct record_outline outline)
 }
 
 /* A tail hardly has the same fields and size as a whole record that follows. */
-static bool has_matching_record(const struct spe_reader *reader, struct record_outline outline)
+static bool has_matching_record(struct spe_reader *reader, struct record_outline outline)
 {
     enum {
         MATCH_LOOKAHEAD = 200
@@ -50,7 +52,7 @@ enum {
     LOOKAHEAD = 4
 };
 
-static struct common_layout common_layout_from(const struct spe_reader *reader, size_t start)
+static struct common_layout common_layout_from(struct spe_reader *reader, size_t start)
 {
     struct record_outline later = outline_at(reader, start);
     struct common_layout common = {0, later.seen, later.seen ? later.first : SPE_FIELDS};
@@ -62,7 +64,7 @@ static struct common_layout common_layout_from(const struct spe_reader *reader, 
     return common;
 }
 
-static bool is_own(const struct spe_reader *reader, struct record_outline outline)
+static bool is_own(struct spe_reader *reader, struct record_outline outline)
 {
     if (!has_pc(outline))
         return has_matching_record(reader, outline);
@@ -75,13 +77,13 @@ static bool is_own(const struct spe_reader *reader, struct record_outline outlin
     return repeats || conforms || has_matching_record(reader, outline);
 }
 
-bool spe_is_own_record(const struct spe_reader *reader, size_t start)
+bool spe_is_own_record(struct spe_reader *reader, size_t start)
 {
     return is_own(reader, outline_at(reader, start));
 }
 
 /* Hardware always writes a PC, and begins its records alike: a tail lacks the packet that they begin with. */
-bool spe_is_first_record(const struct spe_reader *reader, size_t start)
+bool spe_is_first_record(struct spe_reader *reader, size_t start)
 {
     struct record_outline outline = outline_at(reader, start);
     struct common_layout common = common_layout_from(reader, outline.end);
@@ -92,7 +94,7 @@ bool spe_is_first_record(const struct spe_reader *reader, size_t start)
 
 /* The first place before `limit` that follows what looks like an End or a Timestamp, and where a record of
  * its own starts; else `limit`. */
-static size_t find_record(const struct spe_reader *reader, size_t from, size_t limit)
+static size_t find_record(struct spe_reader *reader, size_t from, size_t limit)
 {
     for (size_t next = from + 1; next < limit; next++) {
         bool after_end = reader->data[next - 1] == 0x01;
@@ -118,6 +120,7 @@ size_t spe_resynchronize(struct spe_reader *reader, size_t at, struct spe_record
         return overrun;
     reader->after_damage = damaged->seen;
     size_t next = rest.end + spe_padding(reader->data + rest.end, reader->size - rest.end);
+    reader->furthest = MAX(reader->furthest, next);
     /* What follows may be damaged too, and is then a record to be counted. */
     bool credible = next == reader->size || spe_is_own_record(reader, next) ||
                     (reader->data[next] == 0xB0 && !outline_at(reader, next).seen);

@@ -6,9 +6,9 @@
 #include "decode/spe/packets/parse.h"
 
 /* Whether the record that parses at `start`, right after damage, is one of its own. */
-bool spe_is_own_record(const struct spe_reader *reader, size_t start);
+bool spe_is_own_record(struct spe_reader *reader, size_t start);
 /* The same for the first record of a buffer, which is trusted unless something speaks against it. */
-bool spe_is_first_record(const struct spe_reader *reader, size_t start);
+bool spe_is_first_record(struct spe_reader *reader, size_t start);
 /* Where to go on after a bad or repeated packet at `at`. Notes the damaged record's fields in the reader. */
 size_t spe_resynchronize(struct spe_reader *reader, size_t at, struct spe_record *damaged);
 /* How many records there were, at least, in a damaged stretch. */

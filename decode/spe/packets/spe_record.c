@@ -2,7 +2,7 @@
 
 #include "decode/spe/packets/resync.h"
 
-static bool is_sound(const struct spe_reader *reader, const struct spe_record *record)
+static bool is_sound(struct spe_reader *reader, const struct spe_record *record)
 {
     if (reader->state == SPE_IN_STEP)
         return record->seen & ~(1U << SPE_TIMESTAMP);
@@ -79,10 +79,12 @@ size_t spe_reader_read(struct spe_reader *reader, struct spe_records *records)
         if (count == SPE_GROUP || reader->at >= stop)
             break;
         struct spe_record record;
+        size_t start = reader->furthest = reader->at;
         if (reader->data[reader->at] == 0)
             reader->at += spe_padding(reader->data + reader->at, stop - reader->at);
         else if (read_and_learn(reader, &record))
             put_record(&record, records, count++);
+        reader->looked_far |= reader->furthest - start >= SPE_LOOKAHEAD;
     }
     return count;
 }

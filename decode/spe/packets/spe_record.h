@@ -18,6 +18,8 @@ struct spe_reader {
 
     uint64_t bad_packets; /* records that they cost, at least */
     uint64_t fragments;   /* records without their beginning or their end */
+    bool looked_far;      /* a decision has rested on more than the next SPE_LOOKAHEAD bytes */
+    size_t furthest;      /* in `data`, that the present decision has read */
     bool reference;       /* never use learned layouts */
 
     enum {
