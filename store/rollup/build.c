@@ -1,5 +1,6 @@
 #include "store/rollup/build.h"
 
+#include "store/query/dictionary.h"
 #include "store/rollup/classes.h"
 #include "store/rollup/merge.h"
 #include "store/rollup/processes.h"
@@ -13,8 +14,7 @@ enum {
     LARGE_SAMPLES = 1 << 21,
     USUAL_MEMORY = 80 << 20,
     JOB_MEMORY = 8 << 20,
-    LOCATION_BYTES = 32, /* with its share of the symbols */
-    BRANCHING = 8,       /* so many rollups in a row are merged into one more */
+    BRANCHING = 8, /* so many rollups in a row are merged into one more */
     LEAST_ROW_BYTES = 8,
 };
 
@@ -32,15 +32,13 @@ struct build {
 struct rollup_limits rollup_usual_limits(const struct store *store)
 {
     size_t jobs = MIN(store->jobs, 2 + store->samples / JOB_SAMPLES);
-    size_t catalog =
-        store->catalog.locations.count * LOCATION_BYTES + frame_list_bytes(&store->catalog.frames);
+    size_t catalog = dictionary_excess_bytes(&store->catalog) + frame_list_bytes(&store->catalog.frames);
     return (struct rollup_limits){
         .slab_samples = (uint64_t)SLAB_SAMPLES * ((jobs + SLAB_JOBS - 1) / SLAB_JOBS),
         .large_samples = LARGE_SAMPLES,
         .bytes = store->samples / 4 * 3,
         .jobs = jobs,
-        .memory =
-            MAX(USUAL_MEMORY + JOB_MEMORY - MIN(catalog + JOB_MEMORY / 4, USUAL_MEMORY), jobs * JOB_MEMORY),
+        .memory = MAX(USUAL_MEMORY - MIN(catalog, USUAL_MEMORY), jobs * JOB_MEMORY),
     };
 }
 

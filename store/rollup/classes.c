@@ -63,22 +63,8 @@ uint32_t *classes_of_tasks(const struct catalog *catalog, const struct rollups *
     return classes;
 }
 
-/* Every opening of a store runs this, so it makes no array of all locations. */
 uint64_t classes_hash(const struct catalog *catalog, size_t locations)
 {
-    uint32_t *firsts = alloc_zeroed(catalog->symbols.count + catalog->objects.count, sizeof *firsts);
-    uint32_t classes[1024];
-    uint64_t hash = locations = MIN(locations, catalog->locations.count);
-    for (size_t row = 0; row < locations;) {
-        size_t count = MIN(locations - row, LENGTH(classes));
-        for (size_t i = 0; i < count; i++, row++) {
-            uint32_t *first = &firsts[function_of(catalog, row)];
-            if (!*first)
-                *first = (uint32_t)row + 1;
-            classes[i] = *first;
-        }
-        hash = hash_mix(hash, hash_bytes(classes, count * sizeof *classes));
-    }
-    free(firsts);
-    return hash;
+    return hash_bytes(catalog->locations.at,
+                      MIN(locations, catalog->locations.count) * sizeof(struct location));
 }

@@ -14,5 +14,5 @@ void classes_keep_first_locations(const struct catalog *catalog, uint8_t *flags)
 /* The KEY_PROCESS of each task; by task, the task itself. */
 uint32_t *classes_of_tasks(const struct catalog *catalog, const struct rollups *rollups,
                            enum rollup_shape shape);
-/* Of the classes of the first locations. */
+/* Of all that the classes of the first locations follow from. */
 uint64_t classes_hash(const struct catalog *catalog, size_t locations);

@@ -30,7 +30,7 @@ struct rollups {
     uint64_t weight;                          /* of each of those samples, or WEIGHTS_VARY */
     VEC(uint64_t) pids;                       /* that keys tell apart */
     VEC(uint64_t) samples_of[CLASSED_FIELDS]; /* by catalog row; estimates, which only choose between plans */
-    /* Rollups by function hold for as long as the same locations share a function. */
+    /* Rollups by function hold for as long as these first locations keep their symbols. */
     size_t locations;
     uint64_t functions_hash;
     uint64_t first_samples; /* that a growing store had when these were last made from nothing */

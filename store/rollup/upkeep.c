@@ -4,9 +4,6 @@
 #include "store/rollup/classes.h"
 #include "store/rollup/storage.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #ifndef ROLLUP_LEAST_SAMPLES
 #define ROLLUP_LEAST_SAMPLES (1 << 19) /* fewer are scanned in a few milliseconds */
 #endif
@@ -16,19 +13,12 @@ enum {
     BYTES_FOR_SAMPLE = 4, /* of a rollup, that take as long to read */
 };
 
-/* Root may write anywhere, but should respect a file that was made read-only. */
-static bool is_writable(const struct store *store)
-{
-    struct stat status;
-    return access(store->path, W_OK) == 0 && stat(store->path, &status) == 0 && status.st_mode & 0222;
-}
-
 void rollups_attach(struct session *session, struct progress *progress)
 {
     struct store *store = session->store;
     struct error ignored;
     if (store->samples < ROLLUP_LEAST_SAMPLES || store->pack || (session->rollups = rollups_load(store)) ||
-        !is_writable(store))
+        !store_is_writable(store))
         return;
     struct rollups *built = rollups_build(session, rollup_usual_limits(store), progress, &ignored);
     struct rollups *kept = built && rollups_save(store, built, &ignored) ? rollups_load(store) : NULL;
