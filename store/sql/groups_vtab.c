@@ -71,9 +71,7 @@ static int choose_index(sqlite3_vtab *base, sqlite3_index_info *info)
     buffer_text(&text, "grouped");
     for (size_t i = 0; i < table->plan.grouping.key_count; i++)
         buffer_format(&text, "%s%s", i ? "," : " by ", column_at(table->plan.grouping.keys[i])->heading.name);
-    for (size_t i = 0; i < table->filter.terms.count; i++)
-        buffer_format(&text, "%s%s", i ? "," : " filtered on ",
-                      column_at(table->filter.terms.at[i].column)->heading.name);
+    vtab_describe_filter(&table->filter, &text);
     info->estimatedRows = (sqlite3_int64)table->source->session->store->samples + 1;
     info->estimatedCost = (double)table->source->session->store->samples + BLOCK_ROWS;
     info->idxStr = sqlite3_mprintf("%s", buffer_string(&text));

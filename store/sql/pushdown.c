@@ -78,23 +78,45 @@ static void add_type_checks(struct rewriting *rewriting, const struct select *se
     }
 }
 
-static bool rewrite_select(struct rewriting *rewriting, const struct select *select, struct select_plan *plan)
+/* Returns the new table's name, for the caller to free. */
+static char *replace_table(struct rewriting *rewriting, const struct select *select)
 {
-    char *name = alloc_format(OWN_PREFIX "groups_%zu", rewriting->tables++);
+    char *name = alloc_format(OWN_PREFIX "%zu", rewriting->tables++);
     replace(rewriting, select->table);
     buffer_format(&rewriting->edits[select->table.end - 1].after, "%s%s", name,
                   select->table.end == select->from.end ? " AS samples" : "");
+    rewriting->is_nested |= !statement_is_only(&rewriting->statement, select);
+    return name;
+}
+
+static bool read_groups(struct rewriting *rewriting, const struct select *select, struct select_plan *plan)
+{
+    char *name = replace_table(rewriting, select);
     VEC_EACH (condition, plan->filtered)
         buffer_char(replace(rewriting, *condition), '1');
     VEC_EACH (call, plan->calls)
         rewrite_call(rewriting, call);
     if (plan->compared.count)
         add_type_checks(rewriting, select, plan);
-    rewriting->is_nested |= !statement_is_only(&rewriting->statement, select);
     bool ok = groups_vtab_register(rewriting->statement.db, name, plan->table) == SQLITE_OK;
     plan->table.filter = (struct filter){0};
     free(name);
     return ok && rewriting->type_checks <= TYPE_CHECKS_LIMIT;
+}
+
+/* The conditions stay, so that SQLite reads what is left in the same order. */
+static bool read_fewer_samples(struct rewriting *rewriting, const struct select *select)
+{
+    const struct statement *statement = &rewriting->statement;
+    struct filter filter = {0};
+    if (!select_plan_filter(statement, select, &filter)) {
+        filter_free(&filter);
+        return true;
+    }
+    char *name = replace_table(rewriting, select);
+    bool ok = vtab_register_filtered(statement->db, name, statement->source, filter) == SQLITE_OK;
+    free(name);
+    return ok;
 }
 
 static bool rewrite_selects(struct rewriting *rewriting)
@@ -106,8 +128,10 @@ static bool rewrite_selects(struct rewriting *rewriting)
         struct select_plan plan = {0};
         if (!token_is(tokens, at, "select"))
             continue;
-        if (select_parse(tokens, at, &select) && select_plan_make(&rewriting->statement, &select, &plan))
-            ok = rewrite_select(rewriting, &select, &plan);
+        if (select_parse(tokens, at, &select))
+            ok = select_plan_make(&rewriting->statement, &select, &plan)
+                     ? read_groups(rewriting, &select, &plan)
+                     : read_fewer_samples(rewriting, &select);
         ok = ok && ++selects < SELECTS_LIMIT;
         select_plan_free(&plan);
         VEC_FREE(select.results);

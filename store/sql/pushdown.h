@@ -1,5 +1,6 @@
 /* Pushes grouping and filters down from SQLite. Each SELECT that aggregates the samples is rewritten to read
- * partial aggregates, if that cannot change its rows. SQLite still evaluates every expression. */
+ * partial aggregates, if that cannot change its rows; any other has its samples filtered first. SQLite still
+ * evaluates every expression. */
 #pragma once
 
 #include "store/sql/vtab.h"

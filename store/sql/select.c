@@ -95,8 +95,7 @@ bool select_parse(const struct tokens *tokens, size_t at, struct select *select)
     for (struct span list = {at + 1 + token_is_any(tokens, at + 1, "distinct all"), from};
          list.first < list.end;) {
         struct span item = select_next_item(tokens, &list);
-        if (token_is(tokens, item.end - 1, "*"))
-            return false;
+        select->has_star |= token_is(tokens, item.end - 1, "*");
         VEC_PUSH(select->results, split_alias(tokens, item));
     }
     struct span rest = {select->from.end, all.end};

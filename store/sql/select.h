@@ -14,7 +14,7 @@ struct result_column {
 /* A clause's span leaves out its keywords, and is empty if the clause is missing. */
 struct select {
     struct span all; /* without the ORDER BY and LIMIT of a compound */
-    bool distinct;
+    bool distinct, has_star;
     VEC(struct result_column) results;
     struct span table; /* its name */
     struct span from;  /* the same, with any alias */

@@ -216,14 +216,14 @@ static bool walk_order_by(struct walk *walk)
     return true;
 }
 
-static bool may_fail(const struct walk *walk, struct span condition)
+static bool may_fail(const struct tokens *tokens, const struct select *select, struct span condition)
 {
     for (size_t at = condition.first; at < condition.end; at++) {
-        const struct result_column *named = select_find_alias(walk->tokens, walk->select, at);
-        if (named && span_has(walk->tokens, named->expression, FALLIBLE_WORDS))
+        const struct result_column *named = select_find_alias(tokens, select, at);
+        if (named && span_has(tokens, named->expression, FALLIBLE_WORDS))
             return true;
     }
-    return span_has(walk->tokens, condition, FALLIBLE_WORDS);
+    return span_has(tokens, condition, FALLIBLE_WORDS);
 }
 
 /* A condition that may fail must still meet the samples that later ones rule out. */
@@ -233,7 +233,7 @@ static bool walk_where(struct walk *walk)
     bool ok = true, may_filter = true;
     conditions_split(walk->tokens, walk->select->where, &all);
     VEC_EACH (condition, all) {
-        may_filter = may_filter && !may_fail(walk, *condition);
+        may_filter = may_filter && !may_fail(walk->tokens, walk->select, *condition);
         if (may_filter &&
             condition_to_term(walk->statement->db, walk->tokens, *condition, &walk->out->table.filter)) {
             VEC_PUSH(walk->out->filtered, *condition);
@@ -345,7 +345,7 @@ static bool walk_select(struct walk *walk)
 {
     const struct select *select = walk->select;
     struct select_plan *out = walk->out;
-    bool ok = walk_group_by(walk) && walk_where(walk);
+    bool ok = !select->has_star && walk_group_by(walk) && walk_where(walk);
     VEC_EACH (result, select->results)
         ok = ok && walk_expression(walk, result->expression, PER_GROUP);
     bool aggregates = out->calls.count || select->group_by.first < select->group_by.end;
@@ -375,6 +375,19 @@ bool select_plan_make(const struct statement *statement, const struct select *se
         walk_select(&walk) && (statement_is_only(statement, select) || stands_alone(statement, select->all));
     VEC_FREE(walk.terms);
     return ok;
+}
+
+bool select_plan_filter(const struct statement *statement, const struct select *select, struct filter *filter)
+{
+    struct conjuncts all = {0};
+    conditions_split(&statement->tokens, select->where, &all);
+    for (size_t i = 0; i < all.count && !may_fail(&statement->tokens, select, all.at[i]); i++)
+        condition_to_term(statement->db, &statement->tokens, all.at[i], filter);
+    VEC_FREE(all);
+    if (statement->source->has_branch_entries)
+        filter_remove(filter, COLUMN_OP);
+    return filter->terms.count &&
+           (statement_is_only(statement, select) || stands_alone(statement, select->all));
 }
 
 void select_plan_free(struct select_plan *plan)

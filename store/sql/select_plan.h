@@ -44,5 +44,9 @@ struct select_plan {
 bool select_plan_make(const struct statement *statement, const struct select *select,
                       struct select_plan *plan);
 void select_plan_free(struct select_plan *plan);
+/* For a SELECT that needs samples: terms that every sample that passes its WHERE clause matches. False if
+ * there are none. */
+bool select_plan_filter(const struct statement *statement, const struct select *select,
+                        struct filter *filter);
 /* Whether the SELECT is the whole statement. */
 bool statement_is_only(const struct statement *statement, const struct select *select);

@@ -42,10 +42,10 @@ static int is_cancelled(void *context)
 static int step(struct sql_query *query, uint64_t rows_read)
 {
     int result = sqlite3_step(query->statement);
-    if (result == SQLITE_ROW || result == SQLITE_DONE || query->statement == query->by_samples)
+    if (result == SQLITE_ROW || result == SQLITE_DONE || query->statement == query->plain)
         return result;
     sqlite3_reset(query->statement);
-    query->statement = query->by_samples;
+    query->statement = query->plain;
     do
         result = sqlite3_step(query->statement);
     while (result == SQLITE_ROW && rows_read--);
@@ -163,9 +163,9 @@ bool sql_query_open(struct sql_query *query, struct session *session, const char
         return false;
     char *rewritten = addresses_rewrite(sql);
     query->is_wrong =
-        !prepare(db, sql, &query->as_typed, error) || !prepare(db, rewritten, &query->by_samples, error);
-    query->by_groups = query->is_wrong ? NULL : pushdown_prepare(db, &query->samples, rewritten);
-    query->statement = query->by_groups ? query->by_groups : query->by_samples;
+        !prepare(db, sql, &query->as_typed, error) || !prepare(db, rewritten, &query->plain, error);
+    query->pushed_down = query->is_wrong ? NULL : pushdown_prepare(db, &query->samples, rewritten);
+    query->statement = query->pushed_down ? query->pushed_down : query->plain;
     free(rewritten);
     query->cursor = (struct row_cursor){.name = QUERY_ROWS_NAME,
                                         .columns = (size_t)sqlite3_column_count(query->statement),
@@ -180,8 +180,8 @@ bool sql_query_open(struct sql_query *query, struct session *session, const char
 
 void sql_query_close(struct sql_query *query)
 {
-    sqlite3_finalize(query->by_groups);
-    sqlite3_finalize(query->by_samples);
+    sqlite3_finalize(query->pushed_down);
+    sqlite3_finalize(query->plain);
     sqlite3_finalize(query->as_typed);
     filter_free(&query->filter);
     buffer_free(&query->note);

@@ -12,8 +12,8 @@ struct sql_query {
 
     struct filter filter;
     struct vtab_source samples;
-    sqlite3_stmt *by_groups; /* NULL unless it can read groups in place of samples */
-    sqlite3_stmt *by_samples;
+    sqlite3_stmt *pushed_down; /* may be NULL: see pushdown.h */
+    sqlite3_stmt *plain;
     sqlite3_stmt *statement; /* the one of those that is being read */
     sqlite3_stmt *as_typed;  /* it is not run, but names the columns */
 };

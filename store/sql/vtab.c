@@ -8,10 +8,16 @@
 
 #include <inttypes.h>
 
+struct registration {
+    struct vtab_source *source;
+    struct filter filter; /* beside the source's */
+};
+
 struct samples {
     sqlite3_vtab base;
     struct session *session;
     struct vtab_source *source; /* NULL if the session is its own to close */
+    const struct filter *filter;
     bool has_branch_entries;
     size_t count;
     enum column columns[COLUMN_COUNT];
@@ -86,7 +92,8 @@ static int connect_table(sqlite3 *db, void *context, int count, const char *cons
                          char **message)
 {
     (void)count, (void)words;
-    struct vtab_source *source = context;
+    const struct registration *registration = context;
+    struct vtab_source *source = registration->source;
     struct error error;
     struct session *session = source ? source->session : session_open(store_adopt(db, &error));
     if (!session) {
@@ -94,7 +101,7 @@ static int connect_table(sqlite3 *db, void *context, int count, const char *cons
         return SQLITE_ERROR;
     }
     struct samples *table = alloc_zeroed(1, sizeof *table);
-    *table = (struct samples){.session = session, .source = source};
+    *table = (struct samples){.session = session, .source = source, .filter = &registration->filter};
     VEC_EACH (block, session->store->blocks)
         table->has_branch_entries |= block->fields >> FIELD_BRANCH_INDEX & 1;
     if (source) {
@@ -128,7 +135,15 @@ static bool is_taken(const struct samples *table, enum column column, enum compa
     return vtab_is_indexed(column) || (column == COLUMN_OP && comparison == IS && table->has_branch_entries);
 }
 
-/* The plan is the columns that are used, in hex, and then a column and a comparison for each argument. */
+void vtab_describe_filter(const struct filter *filter, struct buffer *out)
+{
+    for (size_t i = 0; i < filter->terms.count; i++)
+        buffer_format(out, "%s%s", i ? "," : " filtered on ",
+                      column_at(filter->terms.at[i].column)->heading.name);
+}
+
+/* The plan is the columns that are used, in hex, then a column and a comparison for each argument, and then
+ * words for people. */
 static int choose_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
     const struct samples *table = (struct samples *)base;
@@ -145,6 +160,7 @@ static int choose_index(sqlite3_vtab *base, sqlite3_index_info *info)
         info->aConstraintUsage[i].argvIndex = ++info->idxNum;
         rows /= comparison == IS ? 20 : 3;
     }
+    vtab_describe_filter(table->filter, &plan);
     info->estimatedRows = (sqlite3_int64)rows + 1;
     info->estimatedCost = rows + BLOCK_ROWS;
     info->idxStr = sqlite3_mprintf("%s", buffer_string(&plan));
@@ -202,9 +218,9 @@ static int next_row(sqlite3_vtab_cursor *base)
 
 /* SQLite tests every constraint again, so one whose value is no plain number is simply left to it.
  * To SQLite, a cell with the top bit set is negative, and so below any number that is taken here. */
-static void add_terms(struct filter *filter, char *terms, sqlite3_value **values)
+static void add_terms(struct filter *filter, char *terms, int count, sqlite3_value **values)
 {
-    for (; *terms; values++) {
+    for (; count--; values++) {
         enum column column = (enum column)strtoul(terms, &terms, 10);
         enum comparison comparison = (enum comparison)strtoul(terms, &terms, 10);
         int type = sqlite3_value_type(*values);
@@ -237,7 +253,7 @@ uint64_t vtab_block_order(void *context, const struct block_info *block)
 static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
                          sqlite3_value **values)
 {
-    (void)number, (void)count;
+    (void)number;
     struct samples_cursor *cursor = (struct samples_cursor *)base;
     const struct samples *table = (struct samples *)base->pVtab;
     struct error error;
@@ -250,7 +266,8 @@ static int begin_reading(sqlite3_vtab_cursor *base, int number, const char *plan
             cursor->fields |= column_fields(table->columns[i]);
     if (table->source)
         filter_append(&cursor->filter, table->source->filter);
-    add_terms(&cursor->filter, terms, values);
+    filter_append(&cursor->filter, table->filter);
+    add_terms(&cursor->filter, terms, count, values);
     if (table->source)
         vtab_note_scan(table->source, &cursor->filter);
     off_cpu_settle(table->session, &cursor->filter, true);
@@ -306,7 +323,13 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
     return SQLITE_OK;
 }
 
-int vtab_register(sqlite3 *db, struct vtab_source *source)
+static void unregister(void *registration)
+{
+    filter_free(&((struct registration *)registration)->filter);
+    free(registration);
+}
+
+int vtab_register_filtered(sqlite3 *db, const char *name, struct vtab_source *source, struct filter filter)
 {
     static const sqlite3_module module = {
         .xConnect = connect_table,
@@ -320,5 +343,12 @@ int vtab_register(sqlite3 *db, struct vtab_source *source)
         .xColumn = read_column,
         .xRowid = read_rowid,
     };
-    return sqlite3_create_module(db, "samples", &module, source);
+    struct registration registration = {source, filter};
+    return sqlite3_create_module_v2(db, name, &module, alloc_copy(&registration, 1, sizeof registration),
+                                    unregister);
+}
+
+int vtab_register(sqlite3 *db, struct vtab_source *source)
+{
+    return vtab_register_filtered(db, "samples", source, (struct filter){0});
 }

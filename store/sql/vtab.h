@@ -21,6 +21,8 @@ struct vtab_source {
 /* Gives the connection the table. With `source` NULL it reads the connection's own main database when it is
  * first used. The source must outlive the connection's statements. Returns SQLite's code. */
 int vtab_register(sqlite3 *db, struct vtab_source *source);
+/* The same under another name, with only the rows that also match a filter. It takes over the filter. */
+int vtab_register_filtered(sqlite3 *db, const char *name, struct vtab_source *source, struct filter filter);
 
 /* The rest is for tables that stand in for this one. */
 bool vtab_has_column(enum column column);
@@ -28,6 +30,8 @@ bool vtab_has_column(enum column column);
 bool vtab_is_indexed(enum column column);
 /* A scan_plan's `rank`. */
 uint64_t vtab_block_order(void *context, const struct block_info *block);
+/* For EXPLAIN QUERY PLAN. */
+void vtab_describe_filter(const struct filter *filter, struct buffer *out);
 void vtab_note_scan(struct vtab_source *source, const struct filter *filter);
 void vtab_give_cell(sqlite3_context *context, const struct heading *heading, uint64_t cell,
                     struct buffer *scratch);

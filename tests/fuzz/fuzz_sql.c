@@ -1,4 +1,4 @@
-/* SQL text: any can be split into tokens and rewritten, and reading groups gives the rows that samples give.
+/* SQL text: any can be split into tokens and rewritten, and the rewritten statement gives the same rows.
  */
 #include "harness.h"
 

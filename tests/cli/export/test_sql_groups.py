@@ -113,6 +113,9 @@ class Queries:
         return text + self.one("", f" order by {order}", f" order by {order} desc") + self.one("", "", " limit 5", " limit 3 offset 2")
 
     def statement(self):
+        if self.rng.random() < 0.15:
+            return self.one("select * from @ where {} limit 300", "select rowid, tid from @ where {} order by cpu limit 300",
+                            "with t as (select * from @ where {}) select op, group_concat(t.cpu) from t join tasks using (tid) group by 1").format(self.conditions())
         return self.one(*["{0}"] * 12, "{0};", "select * from ({0}) where c0 in (200, 100, 'branch')", "with t as ({0}) select count(*), max(c0) from t",
                         "with a as ({0}), b as ({1}) select * from a join b using (c0) limit 99",
                         "select c0 from ({0}) union all select count(*) from @").format(self.select(), self.select())
@@ -188,6 +191,7 @@ class SqlGroups(Case):
             with self.subTest(query):
                 self.assertEqual(self.check(query)[0], 0)
                 self.assertEqual([part.split('"')[0] for part in self.plan(query).split("INDEX 0:")[1:]], plans)
+        self.assertIn("filtered on total_lat,op", self.plan("select * from @ where total_lat > 100 and op = 'load' order by time_ns"))
         self.assertNotIn("grouped", self.plan("select count(*) from @ not indexed"))
         self.assertIn("grouped by op", self.plan("select s.op, count(*) from @ as s group by s.op"))
 
