@@ -47,5 +47,5 @@ void latency_list_finish(struct latency_list *list, struct rollup_row *row)
     row->end = list->bytes.count ? row->latencies + list->bytes.count : row->latencies;
     row->longest = list->longest;
     row->cycles = list->cycles;
-    list->bytes.count = list->longest = list->cycles = 0;
+    list->bytes.count = list->longest = list->cycles = list->count = 0;
 }

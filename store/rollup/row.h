@@ -50,7 +50,7 @@ struct latency_cursor {
 /* The same, being written. Zeroed, it is empty. */
 struct latency_list {
     struct buffer bytes;
-    uint64_t longest, last, cycles;
+    uint64_t longest, last, cycles, count;
 };
 
 /* `last_key` is that of the row before, or 0. */
@@ -119,4 +119,5 @@ static inline void latency_list_add(struct latency_list *list, uint64_t latency,
     list->bytes.count += (size_t)(bytes_put_varint(at, count) - start);
     list->last = latency;
     list->cycles += latency * count;
+    list->count += count;
 }

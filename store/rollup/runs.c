@@ -13,6 +13,7 @@ struct run_job {
     struct row_table tables[ROLLUP_SHAPES];
     struct rollup_list runs[ROLLUP_SHAPES];
     uint64_t least_weight, greatest_weight;
+    struct row_input input;
     uint64_t common[BLOCK_ROWS], keys[BLOCK_ROWS]; /* the first has the parts that all shapes have */
 };
 
@@ -63,7 +64,8 @@ HOT static void add_kinds_and_flags(struct scan *scan, uint64_t shared, uint64_t
     for (size_t i = 0, count = scan->count; i < count; i++) {
         uint64_t flags = (uint8_t)(cycles.present[i] | issue.present[i] << 1 | translation.present[i] << 2);
         uint64_t overruns = (cycles.values[i] - issue.values[i] - translation.values[i]) >> 63;
-        keys[i] = shared | kinds[i] << KEY_KIND | flags << KEY_FLAGS | overruns * KEY_NO_EXECUTION;
+        keys[i] =
+            ROW_TABLE_MARK | shared | kinds[i] << KEY_KIND | flags << KEY_FLAGS | overruns * KEY_NO_EXECUTION;
     }
 }
 
@@ -88,8 +90,8 @@ static void make_common_keys(const struct run_maker *maker, struct scan *scan, u
     }
 }
 
-HOT static void make_keys(const struct run_maker *maker, enum rollup_shape shape, struct scan *scan,
-                          const uint64_t *common, uint64_t *restrict keys)
+static void make_keys(const struct run_maker *maker, enum rollup_shape shape, struct scan *scan,
+                      const uint64_t *common, uint64_t *restrict keys)
 {
     const uint64_t *tasks = scan_field(scan, FIELD_TASK).values;
     const size_t count = scan->count;
@@ -101,7 +103,21 @@ HOT static void make_keys(const struct run_maker *maker, enum rollup_shape shape
     const uint64_t *locations = scan_field(scan, FIELD_LOCATION).values;
     const uint32_t *functions = maker->locations, *processes = maker->tasks;
     for (size_t i = 0; i < count; i++)
-        keys[i] = common[i] | (uint64_t)functions[locations[i]] << KEY_SUBJECT | processes[tasks[i]];
+        keys[i] = common[i] | (uint64_t)functions[locations[i]] << KEY_SUBJECT;
+    for (size_t i = 0; shape == ROLLUP_BY_FUNCTION_AND_PROCESS && i < count; i++)
+        keys[i] |= processes[tasks[i]];
+}
+
+static void read_input(struct scan *scan, struct row_input *input)
+{
+    const struct block_column *weights = &scan->block.columns[FIELD_WEIGHT];
+    input->count = scan->count;
+    input->has_one_weight = block_is_dense(&scan->block, FIELD_WEIGHT) && weights->least == weights->greatest;
+    input->weights = input->has_one_weight ? &weights->least : scan_field(scan, FIELD_WEIGHT).values;
+    input->cycles = scan_field(scan, FIELD_TOTAL_LAT).values;
+    input->issue = scan_field(scan, FIELD_ISSUE_LAT).values;
+    input->translation = scan_field(scan, FIELD_XLAT_LAT).values;
+    row_input_prepare(input);
 }
 
 static bool write_run(const struct run_maker *maker, struct run_job *job, enum rollup_shape shape,
@@ -122,14 +138,10 @@ static bool add_samples(const struct run_maker *maker, struct run_job *job, enum
     size_t limit = maker->setup.memory / maker->setup.jobs;
     for (enum rollup_shape other = 0; other < ROLLUP_SHAPES; other++)
         limit -= other == shape ? 0 : MIN(limit, row_table_bytes(&job->tables[other]));
-    if (!row_table_reserve(table, limit) && !write_run(maker, job, shape, error))
+    if (!row_table_reserve(table, &job->input, limit) && !write_run(maker, job, shape, error))
         return false;
     make_keys(maker, shape, scan, job->common, job->keys);
-    bool has_cycles = scan->block.fields >> FIELD_TOTAL_LAT & 1;
-    row_table_add(table, &(struct row_input){scan->count, job->keys, scan_field(scan, FIELD_WEIGHT).values,
-                                             scan_field(scan, FIELD_ISSUE_LAT).values,
-                                             scan_field(scan, FIELD_XLAT_LAT).values,
-                                             has_cycles ? scan_field(scan, FIELD_TOTAL_LAT).values : NULL});
+    row_table_add(table, &job->input, job->keys);
     return true;
 }
 
@@ -171,8 +183,10 @@ static bool add_block(void *context, size_t worker, size_t index, struct error *
     if (!is_whole)
         select_rows(scan, selection->rows);
     bool ok = true;
-    if (scan->count)
+    if (scan->count) {
         make_common_keys(maker, scan, job->common);
+        read_input(scan, &job->input);
+    }
     for (enum rollup_shape shape = 0; ok && scan->count && shape < ROLLUP_SHAPES; shape++)
         ok = !(maker->setup.shapes >> shape & 1) || add_samples(maker, job, shape, scan, error);
     return ok && scan_check(scan, error) && progress_step(maker->setup.progress, 1, error);
