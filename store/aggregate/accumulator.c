@@ -283,6 +283,32 @@ void sums_read(const struct sums *sums, uint32_t group, struct aggregate *aggreg
         aggregate_add(aggregate, &sums->aggregates.at[sums->aggregate_of.at[group] - 1]);
 }
 
+__attribute__((noinline)) static void read_whole(const struct sums *sums, uint32_t group,
+                                                 struct aggregate *aggregate)
+{
+    *aggregate = (struct aggregate){0};
+    sums_read(sums, group, aggregate);
+}
+
+void sums_view(const struct sums *sums, uint32_t group, unsigned needs, struct aggregate *aggregate)
+{
+    const struct compact_aggregate *compact = &sums->compacts.at[group];
+    if (sums->aggregate_of.at[group] || (needs & (NEEDS_STAGES | NEEDS_PLACES | NEEDS_SQUARES))) {
+        read_whole(sums, group, aggregate);
+        return;
+    }
+    aggregate->latency = (struct sum){compact->sums[0], compact->events[LANE_LATENCIES]};
+    aggregate->weight = (struct sum){compact->sums[1], compact->events[LANE_SAMPLES]};
+    aggregate->waiting = (struct sum){compact->of_loads[0], compact->ops[LANE_LOAD_LATENCIES]};
+    aggregate->far = (struct sum){compact->of_loads[1], compact->ops[LANE_FAR_LATENCIES]};
+    aggregate->saturated = 0;
+    aggregate->traced = false;
+    for (size_t i = 0; (needs & NEEDS_EVENTS) && i < EVENT_COUNTS; i++)
+        aggregate->events.counts[i] = compact->events[i];
+    for (size_t i = 0; (needs & NEEDS_OPS) && i < EVENT_COUNTS; i++)
+        aggregate->ops.counts[i] = compact->ops[i];
+}
+
 size_t sums_bytes(const struct sums *sums)
 {
     return sums->compacts.count * (sizeof(struct compact_aggregate) + sizeof(uint32_t)) +

@@ -65,5 +65,7 @@ void sums_add_group(struct sums *sums);
 void sums_merge(struct sums *into, uint32_t into_group, const struct sums *from, uint32_t from_group);
 /* Adds a group's sums to `aggregate`. */
 void sums_read(const struct sums *sums, uint32_t group, struct aggregate *aggregate);
+/* Quicker: sets only the weight, the latency, and what a measure with these `needs` reads. */
+void sums_view(const struct sums *sums, uint32_t group, unsigned needs, struct aggregate *aggregate);
 size_t sums_bytes(const struct sums *sums);
 void sums_free(struct sums *sums);

@@ -1,6 +1,7 @@
 #include "store/aggregate/groups.h"
 
-#include "store/aggregate/group_set.h"
+#include "store/aggregate/set_sink.h"
+#include "store/query/dictionary.h"
 #include "store/query/event_units.h"
 #include "store/query/off_cpu.h"
 #include "store/rollup/query/rollup_scan.h"
@@ -9,6 +10,7 @@
 
 enum {
     USUAL_MEMORY = 72 << 20,
+    CACHED_MEMORY = 3 << 20,
     LEAST_MEMORY = 16 << 20,
     USUAL_JOBS = 8,
     JOB_MEMORY = 2 << 20, /* for each beyond those */
@@ -23,9 +25,10 @@ struct grouping_pass {
     _Atomic size_t visited; /* blocks */
     struct accumulator accumulator;
     struct group_set *sets; /* by job */
-    pthread_mutex_t lock;   /* over what follows */
+    bool has_rollups;
+    atomic_bool overflowed;
+    pthread_mutex_t lock; /* over what follows */
     struct group_set merged;
-    bool overflowed;
 };
 
 /* One share more than there are jobs, since a merge holds its groups twice. */
@@ -52,11 +55,11 @@ static bool keep_within_share(struct grouping_pass *pass, struct group_set *set,
         return true;
     pthread_mutex_lock(&pass->lock);
     group_set_merge(&pass->merged, set);
-    pass->overflowed |= will_overflow(pass);
+    if (will_overflow(pass))
+        pass->overflowed = true;
     update_share(pass);
-    bool overflowed = pass->overflowed;
     pthread_mutex_unlock(&pass->lock);
-    return !overflowed || FAIL(error, "too many groups");
+    return !pass->overflowed || FAIL(error, "too many groups");
 }
 
 static bool visit_rows(void *context, struct scan *scan, const struct rollup_row *rows, struct error *error)
@@ -64,6 +67,19 @@ static bool visit_rows(void *context, struct scan *scan, const struct rollup_row
     struct grouping_pass *pass = context;
     group_set_add_rows(&pass->sets[scan->job], &pass->accumulator, scan, rows);
     return keep_within_share(pass, &pass->sets[scan->job], error);
+}
+
+/* They are if samples often begin a group in a table that has left the caches, or that must be merged under
+ * the lock. But all tables begin that way, so a long scan gives them a small part of its time to settle. */
+static bool partitions_are_quicker(const struct grouping_pass *pass, const struct group_set *set)
+{
+    const struct store *store = pass->session->store;
+    size_t bytes = group_set_bytes(set), visited = pass->visited;
+    uint64_t samples_per_group = set->samples / set->keys.count;
+    if (bytes > pass->share)
+        return samples_per_group < 4 * MAX(store->jobs, USUAL_JOBS);
+    return bytes > CACHED_MEMORY && samples_per_group < 8 * MIN(bytes / CACHED_MEMORY, 4) &&
+           visited >= store->blocks.count / 64 && visited < store->blocks.count / 2;
 }
 
 static bool visit_block(void *context, struct scan *scan, struct error *error)
@@ -79,7 +95,10 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     const uint32_t *groups = group_set_assign(set, scan);
     accumulator_read(&pass->accumulator, scan, inputs);
     group_set_add(set, &pass->accumulator, inputs, scan->count, groups);
-    return keep_within_share(pass, set, error);
+    if (pass->has_rollups || !partitions_are_quicker(pass, set))
+        return keep_within_share(pass, set, error);
+    pass->overflowed = true;
+    return FAIL(error, "too many groups");
 }
 
 /* Returns false if a histogram's tail turns out to be too short. */
@@ -102,6 +121,7 @@ static bool aggregate_in_memory(struct grouping_pass *pass, struct rollup_plan *
     pass->merged = group_set_create(pass->grouping, tails_only);
     pass->visited = 0;
     pass->overflowed = false;
+    pass->has_rollups = rollups != NULL;
     update_share(pass);
     for (size_t job = 0; job < pass->session->store->jobs; job++)
         pass->sets[job] = pass->merged;
@@ -145,7 +165,7 @@ bool groups_need_scan(struct session *session, const struct grouping *grouping)
     return grouping->needs & NEEDS_PLACES || !rollup_plan_is_direct(session, &query);
 }
 
-/* A million call stacks take much of the process's memory themselves. */
+/* A million call stacks or symbols take much of the process's memory themselves. */
 static size_t memory_for(const struct session *session, const struct grouping *grouping)
 {
     const struct frame_list *frames = &session->store->catalog.frames;
@@ -153,10 +173,12 @@ static size_t memory_for(const struct session *session, const struct grouping *g
                         ? grouping->memory
                         : USUAL_MEMORY + (MAX(session->store->jobs, USUAL_JOBS) - USUAL_JOBS) * JOB_MEMORY;
     size_t spare = memory - MIN(memory, LEAST_MEMORY);
-    return memory - MIN(frame_list_bytes(frames) + frames->paths * PATH_BYTES, spare);
+    size_t taken = frame_list_bytes(frames) + frames->paths * PATH_BYTES +
+                   dictionary_excess_bytes(&session->store->catalog);
+    return memory - MIN(taken, spare);
 }
 
-static bool run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,
+static bool run(struct session *session, const struct grouping *grouping, const struct set_sink *sink,
                 struct progress *progress, struct error *error)
 {
     struct grouping_pass pass = {session,
@@ -175,13 +197,12 @@ static bool run(struct session *session, const struct grouping *grouping, group_
         group_set_clear(&pass.merged);
         ok = aggregate_in_memory(&pass, NULL, false, progress, error);
     }
-    ok = ok && group_set_emit(&pass.merged, &all, sink, context, error);
+    ok = ok && sink->take(sink->context, 0, &pass.merged, &all, error);
     group_set_clear(&pass.merged);
     accumulator_free(&pass.accumulator);
     free(pass.sets);
-    return pass.overflowed
-               ? groups_run_partitioned(session, grouping, pass.memory, sink, context, progress, error)
-               : ok;
+    return pass.overflowed ? groups_run_partitioned(session, grouping, pass.memory, sink, progress, error)
+                           : ok;
 }
 
 uint32_t grouping_fields(const struct grouping *grouping)
@@ -205,8 +226,8 @@ bool groups_mix_events(const struct session *session, const struct filter *filte
     return filter->off_cpu == OFF_CPU_INCLUDED; /* alone, it could be taken for the event that was sampled */
 }
 
-bool groups_run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,
-                struct progress *progress, struct error *error)
+bool groups_run_sets(struct session *session, const struct grouping *grouping, const struct set_sink *sink,
+                     struct progress *progress, struct error *error)
 {
     bool ok = true, by_event = false;
     for (size_t k = 0; ok && k < grouping->key_count; k++) {
@@ -214,7 +235,7 @@ bool groups_run(struct session *session, const struct grouping *grouping, group_
         by_event |= grouping->keys[k] == COLUMN_EVENT;
     }
     if (!ok || !by_event || !groups_mix_events(session, grouping->filter))
-        return ok && run(session, grouping, sink, context, progress, error);
+        return ok && run(session, grouping, sink, progress, error);
     struct heading events = column_heading(session, COLUMN_EVENT);
     for (size_t event = 0; ok && event < events.text_count; event++) {
         struct filter filter = {0};
@@ -222,7 +243,7 @@ bool groups_run(struct session *session, const struct grouping *grouping, group_
         filter_append(&filter, grouping->filter);
         filter_add_cell(&filter, COLUMN_EVENT, &events, event, true);
         one.filter = &filter;
-        ok = run(session, &one, sink, context, progress, error);
+        ok = run(session, &one, sink, progress, error);
         filter_free(&filter);
     }
     return ok;

@@ -26,13 +26,10 @@ typedef bool group_sink(void *context, const uint64_t *key, const struct measure
                         struct error *error);
 
 /* Gives each group to the sink once, in no set order, one at a time but from any thread. It reads rollups in
- * place of the blocks that they cover, wherever they can answer. It tries in memory first, and falls back on
- * groups_run_partitioned. Where one key is the event and the capture has several, `all` is of that event
- * alone. */
+ * place of the blocks that they cover, wherever they can answer. Where one key is the event and the capture
+ * has several, `all` is of that event alone. For very many groups, see set_sink.h. */
 bool groups_run(struct session *session, const struct grouping *grouping, group_sink *sink, void *context,
                 struct progress *progress, struct error *error);
-bool groups_run_partitioned(struct session *session, const struct grouping *grouping, size_t memory,
-                            group_sink *sink, void *context, struct progress *progress, struct error *error);
 /* Whether it would scan more than a few blocks. Its keys are ready. */
 bool groups_need_scan(struct session *session, const struct grouping *grouping);
 /* Whether the samples that the filter leaves may be of several events, whose weights must not be added. */

@@ -1,11 +1,15 @@
 #include "store/aggregate/sorter.h"
 
 #include "decode/base/hot.h"
+#include "decode/os/parallel.h"
 #include "store/aggregate/spill.h"
 
 enum {
     BUFFER_BYTES = 24 << 20, /* for all lanes together, and again for merging */
     FEW_ROWS = 16384,
+    SHORTEST_RUN = 2048, /* rows */
+    MERGE_WAYS = 1024,
+    WRITE_BYTES = 1 << 20,
 };
 
 /* The first word settles most comparisons without a look at the row. */
@@ -36,11 +40,20 @@ static bool wants_few(struct window window)
     return window.limit && window.limit <= FEW_ROWS;
 }
 
+static size_t buffer_bytes(const struct sorter_setup *setup)
+{
+    return BUFFER_BYTES - MIN(setup->taken / 3, (size_t)BUFFER_BYTES / 3 * 2);
+}
+
+static size_t rows_in_memory(const struct sorter_setup *setup)
+{
+    return buffer_bytes(setup) / (8 * setup->row_words + 2 * sizeof(struct sort_item));
+}
+
 size_t sorter_capacity(struct sorter_setup setup)
 {
-    size_t row_bytes = 8 * setup.row_words + 2 * sizeof(struct sort_item);
     return wants_few(setup.window) ? 2 * setup.window.limit
-                                   : MAX(BUFFER_BYTES / setup.lanes / row_bytes, SORTER_BATCH);
+                                   : MAX(rows_in_memory(&setup) / setup.lanes, SHORTEST_RUN);
 }
 
 struct sorter *sorter_create(struct sorter_setup setup)
@@ -52,6 +65,20 @@ struct sorter *sorter_create(struct sorter_setup setup)
     sorter->lanes = alloc_zeroed(setup.lanes, sizeof *sorter->lanes);
     spill_init(&sorter->spill, setup.row_words);
     return sorter;
+}
+
+size_t sorter_add_lanes(struct sorter *sorter, size_t lanes)
+{
+    struct sorter_setup *setup = &sorter->setup;
+    size_t least = wants_few(setup->window) ? sorter->full : 2 * (size_t)SHORTEST_RUN;
+    lanes = MIN(lanes, MAX(rows_in_memory(setup) / least, 1));
+    if (lanes > setup->lanes) {
+        sorter->lanes = alloc_resize(sorter->lanes, lanes, sizeof *sorter->lanes);
+        memset(sorter->lanes + setup->lanes, 0, (lanes - setup->lanes) * sizeof *sorter->lanes);
+        setup->lanes = lanes;
+        sorter->full = sorter_capacity(*setup);
+    }
+    return lanes;
 }
 
 static void drop_runs(struct sorter *sorter)
@@ -289,25 +316,23 @@ static bool merge_inputs(const struct sorter *sorter, struct merge_input *heap, 
     return true;
 }
 
-bool sorter_read(struct sorter *sorter, row_sink *sink, void *context, struct progress *progress,
-                 struct error *error)
+/* Merges some of the runs, and with `lanes` the rows in memory too. */
+static bool merge_runs(const struct sorter *sorter, size_t first, size_t runs, size_t lanes, row_sink *sink,
+                       void *context, struct progress *progress, struct error *error)
 {
-    size_t runs = sorter->spill.runs.count, count = 0;
-    struct merge_input *heap = alloc_zeroed(runs + sorter->setup.lanes, sizeof *heap);
+    struct merge_input *heap = alloc_zeroed(runs + lanes, sizeof *heap);
     struct spill_reader *readers = alloc_zeroed(runs, sizeof *readers);
+    size_t count = 0;
     uint64_t rows = 0;
     for (; count < runs; count++) {
-        spill_read_run(&sorter->spill, count, MIN(BUFFER_BYTES / runs, 1 << 16), &readers[count]);
+        spill_read_run(&sorter->spill, first + count, MIN(buffer_bytes(&sorter->setup) / runs, 1 << 16),
+                       &readers[count]);
         heap[count].reader = &readers[count];
         rows += readers[count].left.rows;
     }
-    for (struct lane *lane = sorter->lanes; lane < sorter->lanes + sorter->setup.lanes; lane++) {
-        if (!lane->count)
-            continue;
-        if (!lane->is_read)
-            sort_lane(sorter, lane);
-        lane->is_read = true;
-        heap[count++] = (struct merge_input){.rest = lane->items, .end = lane->items + lane->count};
+    for (const struct lane *lane = sorter->lanes; lane < sorter->lanes + lanes; lane++) {
+        if (lane->count)
+            heap[count++] = (struct merge_input){.rest = lane->items, .end = lane->items + lane->count};
         rows += lane->count;
     }
     progress_begin(progress, "Merging", rows);
@@ -317,6 +342,55 @@ bool sorter_read(struct sorter *sorter, row_sink *sink, void *context, struct pr
     free(readers);
     free(heap);
     return ok;
+}
+
+struct long_run {
+    struct spill *spill;
+    struct spill_writer writer;
+};
+
+static bool extend_run(void *context, const uint64_t *row, struct error *error)
+{
+    struct long_run *run = context;
+    spill_put(run->spill, &run->writer, row);
+    return run->writer.bytes.count < WRITE_BYTES || spill_flush(run->spill, &run->writer, error);
+}
+
+/* Each run that is being merged needs a buffer, so the oldest are merged into longer ones first. */
+static bool reduce_runs(struct sorter *sorter, struct progress *progress, struct error *error)
+{
+    struct long_run run = {.spill = &sorter->spill};
+    bool ok = true;
+    while (ok && sorter->spill.runs.count > MERGE_WAYS) {
+        size_t runs = MIN(sorter->spill.runs.count - MERGE_WAYS + 1, MERGE_WAYS);
+        ok = merge_runs(sorter, 0, runs, 0, extend_run, &run, progress, error) &&
+             spill_finish_run(&sorter->spill, &run.writer, error);
+        if (ok)
+            spill_drop_runs(&sorter->spill, runs);
+    }
+    buffer_free(&run.writer.bytes);
+    return ok;
+}
+
+static bool sort_for_reading(void *context, size_t thread, size_t index, struct error *error)
+{
+    (void)thread, (void)error;
+    struct sorter *sorter = context;
+    if (!sorter->lanes[index].is_read)
+        sort_lane(sorter, &sorter->lanes[index]);
+    sorter->lanes[index].is_read = true;
+    return true;
+}
+
+bool sorter_read(struct sorter *sorter, row_sink *sink, void *context, struct progress *progress,
+                 struct error *error)
+{
+    size_t lanes = sorter->setup.lanes, unsorted = 0;
+    for (const struct lane *lane = sorter->lanes; lane < sorter->lanes + lanes; lane++)
+        unsorted += lane->is_read ? 0 : lane->count;
+    return parallel_run(MIN(lanes, 1 + unsorted / FEW_ROWS), lanes, sort_for_reading, sorter, error) &&
+           reduce_runs(sorter, progress, error) &&
+           merge_runs(sorter, 0, sorter->spill.runs.count, lanes, sink, context, progress, error);
 }
 
 bool sorter_drain(struct sorter *sorter, row_sink *sink, void *context, struct progress *progress,

@@ -23,6 +23,7 @@ struct sorter_setup {
     struct window window;
     bool (*keep)(void *context, const uint64_t *row); /* optional */
     void *context;
+    size_t taken; /* memory that an unusually large catalog holds: the buffers give way to it */
 };
 
 enum {
@@ -38,6 +39,8 @@ enum placing {
 /* The rows that a lane holds before it is trimmed or spilled. */
 size_t sorter_capacity(struct sorter_setup setup);
 struct sorter *sorter_create(struct sorter_setup setup);
+/* Returns how many of `lanes` it has memory for, and now has. No thread may be using it. */
+size_t sorter_add_lanes(struct sorter *sorter, size_t lanes);
 void sorter_destroy(struct sorter *sorter);
 /* Only rows that are PLACED_WITHIN may be added. */
 enum placing sorter_place(const struct sorter *sorter, size_t lane, const uint64_t *key);

@@ -4,6 +4,7 @@
 #include "decode/base/hot.h"
 #include "decode/os/file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 /* A row is written in parts of up to 64 words. A part is a mask of the words that changed, then for each a
@@ -13,15 +14,42 @@ enum {
     ROW_BYTES_LIMIT = SPILL_ROW_WORDS / 8 + SPILL_ROW_WORDS * 9 + 8
 };
 
+bool spill_file_append(struct spill_file *file, const void *bytes, size_t size, uint64_t *offset,
+                       struct error *error)
+{
+    pthread_mutex_lock(&file->lock);
+    if (file->fd < 0)
+        file->fd = file_scratch(NULL, error);
+    bool ok = file->fd >= 0 &&
+              (file_write(file->fd, bytes, size) ||
+               FAIL_ERRNO(error, "cannot write a temporary file for a large result (TMPDIR says where)"));
+    *offset = file->size;
+    file->size += size;
+    pthread_mutex_unlock(&file->lock);
+    return ok;
+}
+
+bool spill_file_read(const struct spill_file *file, void *bytes, size_t size, uint64_t offset,
+                     struct error *error)
+{
+    return file_read_at(file->fd, bytes, size, offset) ||
+           FAIL_ERRNO(error, "cannot read a temporary file back");
+}
+
+void spill_file_close(struct spill_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+}
+
 void spill_init(struct spill *spill, size_t row_words)
 {
-    *spill = (struct spill){.row_words = row_words, .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+    *spill = (struct spill){row_words, SPILL_FILE_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void spill_free(struct spill *spill)
 {
-    if (spill->fd >= 0)
-        close(spill->fd);
+    spill_file_close(&spill->file);
     VEC_FREE(spill->runs);
 }
 
@@ -54,23 +82,36 @@ void spill_put(const struct spill *spill, struct spill_writer *writer, const uin
     for (size_t first = 0; first < spill->row_words; first += PART_WORDS)
         put_part(&writer->bytes, writer->last + first, row + first,
                  MIN(spill->row_words - first, PART_WORDS));
-    writer->rows++;
+    writer->run.rows++;
+}
+
+bool spill_flush(struct spill *spill, struct spill_writer *writer, struct error *error)
+{
+    uint64_t offset;
+    bool ok = spill_file_append(&spill->file, writer->bytes.at, writer->bytes.count, &offset, error);
+    writer->run.offset = offset - writer->run.size;
+    writer->run.size += writer->bytes.count;
+    writer->bytes.count = 0;
+    return ok;
 }
 
 bool spill_finish_run(struct spill *spill, struct spill_writer *writer, struct error *error)
 {
+    bool ok = spill_flush(spill, writer, error);
     pthread_mutex_lock(&spill->lock);
-    if (spill->fd < 0)
-        spill->fd = file_scratch(NULL, error);
-    bool ok = spill->fd >= 0 &&
-              (file_write(spill->fd, writer->bytes.at, writer->bytes.count) ||
-               FAIL_ERRNO(error, "cannot write a temporary file for a large result (TMPDIR says where)"));
-    VEC_PUSH(spill->runs, (struct spill_run){spill->size, writer->bytes.count, writer->rows, writer->label});
-    spill->size += writer->bytes.count;
+    VEC_PUSH(spill->runs, writer->run);
     pthread_mutex_unlock(&spill->lock);
-    *writer =
-        (struct spill_writer){.bytes = {writer->bytes.at, 0, writer->bytes.capacity}, .label = writer->label};
+    *writer = (struct spill_writer){.bytes = writer->bytes};
     return ok;
+}
+
+void spill_drop_runs(struct spill *spill, size_t count)
+{
+    for (const struct spill_run *run = spill->runs.at; run < spill->runs.at + count; run++)
+        fallocate(spill->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)run->offset,
+                  (off_t)run->size);
+    spill->runs.count -= count;
+    memmove(spill->runs.at, spill->runs.at + count, spill->runs.count * sizeof *spill->runs.at);
 }
 
 void spill_read_run(const struct spill *spill, size_t run, size_t buffer_bytes, struct spill_reader *reader)
@@ -84,8 +125,8 @@ static bool refill(struct spill_reader *reader, struct error *error)
 {
     size_t kept = reader->size - reader->at, more = MIN(reader->capacity - kept, reader->left.size);
     memmove(reader->bytes, reader->bytes + reader->at, kept);
-    if (!file_read_at(reader->spill->fd, reader->bytes + kept, more, reader->left.offset))
-        return FAIL_ERRNO(error, "cannot read a temporary file back");
+    if (!spill_file_read(&reader->spill->file, reader->bytes + kept, more, reader->left.offset, error))
+        return false;
     reader->left.offset += more;
     reader->left.size -= more;
     reader->size = kept + more;

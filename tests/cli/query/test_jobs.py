@@ -44,10 +44,11 @@ class LargeResults(Case):
             self.assert_same(pick(rows, "cache_line", "samples"), expected)
 
     @unittest.skipIf(EMULATED, "these few groups fit in memory")
-    def test_groups_without_a_temporary_folder_are_refused(self):
+    def test_only_a_long_list_of_these_groups_needs_a_temporary_folder(self):
         self.run_program("import")
         self.env["TMPDIR"] = str(self.folder / "absent")
-        self.assertIn("absent", self.refusal("report", "--view", "cachelines"))
+        self.assertEqual(pick(self.report("--view", "cachelines", "--limit", 10), "samples"), [("2",)] * 10)
+        self.assertIn("absent", self.refusal("report", "--view", "cachelines", "--limit", 0))
 
     def test_rows_keep_their_order(self):
         for form, parse in ("csv", parse_csv), ("json", json.loads):
