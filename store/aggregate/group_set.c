@@ -219,18 +219,13 @@ void group_set_add_rows(struct group_set *set, const struct accumulator *accumul
     }
 }
 
-bool group_set_emit(const struct group_set *set, const struct aggregate *all, group_sink *sink, void *context,
-                    struct error *error)
+void group_set_copy(struct group_set *into, const struct group_set *from, uint32_t group)
 {
-    const struct histograms *histograms = set->grouping->needs & NEEDS_HISTOGRAM ? &set->histograms : NULL;
-    for (uint32_t group = 0; group < set->keys.count; group++) {
-        struct aggregate aggregate = {0};
-        sums_read(&set->sums, group, &aggregate);
-        if (!sink(context, hash_index_key(&set->keys, group),
-                  &(struct measured){&aggregate, all, histograms, group, NULL}, error))
-            return false;
-    }
-    return true;
+    uint32_t same;
+    group_set_number(into, hash_index_key(&from->keys, group), 1, &same);
+    sums_merge(&into->sums, same, &from->sums, group);
+    if (into->grouping->needs & NEEDS_HISTOGRAM)
+        histograms_merge(&into->histograms, same, &from->histograms, group);
 }
 
 void group_set_merge(struct group_set *into, struct group_set *from)

@@ -31,7 +31,7 @@ void group_set_add(struct group_set *set, const struct accumulator *accumulator,
 /* Adds the rows of a rollup that a scan has selected. The set's histograms must be whole. */
 void group_set_add_rows(struct group_set *set, const struct accumulator *accumulator, struct scan *scan,
                         const struct rollup_row *rows);
-bool group_set_emit(const struct group_set *set, const struct aggregate *all, group_sink *sink, void *context,
-                    struct error *error);
+/* Adds one group's sums and histogram to those of its key. */
+void group_set_copy(struct group_set *into, const struct group_set *from, uint32_t group);
 /* Moves all groups over. */
 void group_set_merge(struct group_set *into, struct group_set *from);

@@ -103,28 +103,26 @@ TEST(partitioned_rows_come_back_once_each_from_their_own_partition)
 enum {
     BLOCKS = 24,
     SAMPLES = BLOCKS * BATCH_ROWS,
-    HOT_ADDRESSES = 40,
+    HOT_ADDRESSES = 16,
 };
 
-/* A quarter of the samples share a few addresses, and are slow at first, which defeats a histogram's tail.
- * Later ones have more and higher addresses, and some lack a field. */
+/* A quarter of the samples share a few addresses, whose first latencies rise far above the later ones: that
+ * defeats a histogram's tail. Only the second half has many addresses, so that with enough memory a grouping
+ * stays in one table. Towards the end, so many have no address that this is a frequent key. */
 static void add_sample(struct batch *batch, uint64_t n, uint64_t *random)
 {
     size_t row = batch->count++;
-    uint32_t lacking = 1U << (n % 2 ? FIELD_VADDR : FIELD_TOTAL_LAT);
-    batch->present[row] =
-        1 << FIELD_WEIGHT | 1 << FIELD_VADDR | 1 << FIELD_TOTAL_LAT | 1 << FIELD_ISSUE_LAT | 1 << FIELD_TIME;
-    batch->present[row] &= n > SAMPLES / 2 && random_below(random, 50) == 0 ? ~lacking : UINT32_MAX;
+    bool has_address = n < SAMPLES / 8 * 7 || n % 4 == 0 || random_below(random, 3) == 0,
+         is_timed = n % 101 != 0;
+    uint64_t address =
+        n < SAMPLES / 2 ? HOT_ADDRESSES + random_below(random, 2000) : random_word(random) >> (40 - n / 8192);
+    uint64_t latency = n < UINT64_C(53) * 4 * HOT_ADDRESSES ? 1000 + n : random_below(random, 300);
+    batch->present[row] = 1U << FIELD_WEIGHT | 1U << FIELD_ISSUE_LAT | (uint32_t)has_address << FIELD_VADDR |
+                          (uint32_t)is_timed << FIELD_TOTAL_LAT;
     batch->values[FIELD_WEIGHT][row] = 1 + random_below(random, 3);
-    batch->values[FIELD_VADDR][row] =
-        n % 4 ? random_below(random, n * n) << n / (SAMPLES / 12) : random_below(random, HOT_ADDRESSES);
-    batch->values[FIELD_TOTAL_LAT][row] = n < SAMPLES / 400  ? 5000 - n
-                                          : n < SAMPLES / 60 ? 4000 + n / 8
-                                                             : random_below(random, 300);
+    batch->values[FIELD_VADDR][row] = (n % 4 ? address : n / 4 % HOT_ADDRESSES) * has_address;
+    batch->values[FIELD_TOTAL_LAT][row] = latency * is_timed;
     batch->values[FIELD_ISSUE_LAT][row] = random_below(random, 3000);
-    batch->values[FIELD_TIME][row] = n;
-    batch->values[FIELD_VADDR][row] *= batch->present[row] >> FIELD_VADDR & 1;
-    batch->values[FIELD_TOTAL_LAT][row] *= batch->present[row] >> FIELD_TOTAL_LAT & 1;
 }
 
 static struct session *make_store(size_t jobs)
@@ -195,7 +193,9 @@ TEST(partitioned_groups_are_those_of_one_table)
     struct query query = {&groups_view, "vaddr", .columns = "vaddr,samples,percent,p99_lat",
                           .sort = "p99_lat"};
     check_same_rows(session, &query, 1);
-    check_same_rows(session, &query, 4 << 20);
+    struct session *in_order = make_store(1);
+    check_same_rows(in_order, &query, 12 << 20);
+    session_close(in_order);
     query =
         (struct query){&groups_view, "vaddr", .columns = "vaddr,lat_percent,mean_exec,thin", .sort = "thin"};
     check_same_rows(session, &query, 300 << 10);
