@@ -360,7 +360,11 @@ bool load_store(const struct load_options *options, struct loaded *loaded, struc
         return false;
     }
     loaded->session = session_open(loading.store);
-    if (!loading.wanted.temporary || options->preview.take)
-        rollups_attach(loaded->session, progress); /* a store that answers one question has no use for them */
+    /* A store that answers one question has no use for rollups. */
+    struct error warning;
+    bool is_wanted = !loading.wanted.temporary || options->preview.take;
+    if (is_wanted && !rollups_attach(loaded->session, progress, &warning) && !loaded->warning.text[0] &&
+        !loading.wanted.temporary)
+        loaded->warning = warning;
     return true;
 }

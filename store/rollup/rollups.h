@@ -14,6 +14,10 @@ enum {
     CLASSED_FIELDS = 2
 };
 
+enum {
+    SLAB_LIMIT = 1024 /* beyond it slabs grow, so that planning stays quick */
+};
+
 struct slab {
     uint64_t start_ns, end_ns; /* as in struct block_info */
     uint64_t samples;

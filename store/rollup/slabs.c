@@ -33,7 +33,7 @@ size_t slabs_deal(struct rollups *rollups, const struct store *store, uint64_t s
             samples += store->blocks.at[id].samples;
         }
     }
-    size_t slabs = MAX(samples / slab_samples, 1);
+    size_t slabs = MIN(MAX(samples / slab_samples, 1), SLAB_LIMIT);
     struct ordering ordering = {store->blocks.at, (store->end_ns - store->start_ns) / slabs};
     if (slabs > 1)
         qsort_r(ids->all.at, ids->all.count, sizeof *ids->all.at, by_time, &ordering);

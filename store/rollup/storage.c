@@ -39,7 +39,7 @@ static bool code_directory(struct codec *codec, struct rollups *rollups, const s
     CODE(rollups->locations, store->catalog.locations.count);
     CODE(rollups->functions_hash, UINT64_MAX);
     CODE(rollups->weight, UINT64_MAX);
-    size_t slabs = codec_number(codec, rollups->slabs.count, store->blocks.count + 1);
+    size_t slabs = codec_number(codec, rollups->slabs.count, SLAB_LIMIT);
     CODE_COUNT(rollups->slab_of);
     VEC_EACH (slab, rollups->slab_of) {
         uint32_t number = *slab + 1; /* so that NO_SLAB is 0 */
@@ -57,6 +57,7 @@ static bool code_directory(struct codec *codec, struct rollups *rollups, const s
         codec->in.overrun |= rollups->samples_of[field].count != dictionary_rows(&store->catalog, field);
     }
     CODE_COUNT(rollups->list.all);
+    codec->in.overrun |= rollups->list.all.count > 2 * slabs * ROLLUP_SHAPES;
     uint64_t pages = 0;
     VEC_EACH (rollup, rollups->list.all)
         code_rollup(codec, rollup, slabs, &pages);

@@ -13,17 +13,18 @@ enum {
     BYTES_FOR_SAMPLE = 4, /* of a rollup, that take as long to read */
 };
 
-void rollups_attach(struct session *session, struct progress *progress)
+bool rollups_attach(struct session *session, struct progress *progress, struct error *warning)
 {
     struct store *store = session->store;
-    struct error ignored;
     if (store->samples < ROLLUP_LEAST_SAMPLES || store->pack || (session->rollups = rollups_load(store)) ||
         !store_is_writable(store))
-        return;
-    struct rollups *built = rollups_build(session, rollup_usual_limits(store), progress, &ignored);
-    struct rollups *kept = built && rollups_save(store, built, &ignored) ? rollups_load(store) : NULL;
+        return true;
+    struct rollups *built = rollups_build(session, rollup_usual_limits(store), progress, warning);
+    bool saved = built && rollups_save(store, built, warning);
+    struct rollups *kept = saved ? rollups_load(store) : NULL; /* which frees the temporary file */
     session->rollups = kept ? kept : built;
     rollups_release(kept ? built : NULL);
+    return saved || FAIL(warning, "cannot keep rollups, so queries will be slower: %s", warning->text);
 }
 
 /* Extending rewrites the rollups. It waits until the new blocks cost a query about as much as those do, so
