@@ -5,6 +5,7 @@
 #include "decode/os/parallel.h"
 #include "import/alloc_join.h"
 #include "import/stack_join.h"
+#include "store/growing/small_batches.h"
 
 #include <sys/stat.h>
 
@@ -79,6 +80,15 @@ static bool ask_about_stacks(void *context, const struct batch *batch, struct er
            end_batch(worker, batch, error);
 }
 
+static bool write_batch(struct worker *worker, const struct batch *batch, struct error *error)
+{
+    struct import *import = worker->import;
+    if (!import->small_batches)
+        return writer_add(import->writer, batch, worker->position, &worker->scratch, error);
+    return small_batches_add(import->small_batches, batch, worker->position,
+                             worker->position % BIT(POSITION_BITS) == 0, &worker->scratch, error);
+}
+
 /* Only the decoder's own batch has data addresses, and so answers. */
 static bool store_batch(void *context, const struct batch *batch, struct error *error)
 {
@@ -87,8 +97,7 @@ static bool store_batch(void *context, const struct batch *batch, struct error *
     return (!import->alloc_join ||
             alloc_join_fill(import->alloc_join, &worker->decoder->batch, worker->position, error)) &&
            stack_join_fill(import->stack_join, &worker->decoder->batch, worker->position, error) &&
-           writer_add(import->writer, batch, worker->position, &worker->scratch, error) &&
-           end_batch(worker, batch, error);
+           write_batch(worker, batch, error) && end_batch(worker, batch, error);
 }
 
 static bool decode_one_unit(void *context, size_t job, size_t index, struct error *error)
@@ -295,7 +304,10 @@ bool import_begin(struct import *import, struct error *error)
 
 bool import_more(struct import *import, uint64_t end, struct error *error)
 {
-    return capture_follow(&import->capture, end, error) && decode_plan(import, error);
+    if (!import->small_batches)
+        import->small_batches = small_batches_create(import->writer);
+    return capture_follow(&import->capture, end, error) && decode_plan(import, error) &&
+           small_batches_flush(import->small_batches, error);
 }
 
 /* With what the capture says of itself. The caller frees `format` alone. */
@@ -340,6 +352,7 @@ void import_end(struct import *import)
         buffer_free(&import->workers[job].scratch);
     }
     free(import->workers);
+    small_batches_destroy(import->small_batches);
     alloc_join_destroy(import->alloc_join);
     stack_join_destroy(import->stack_join);
     VEC_FREE(import->by_ring);

@@ -28,7 +28,8 @@ struct import {
     struct alloc_join *alloc_join; /* NULL unless the capture logs allocations */
     struct stack_join *stack_join;
     struct split_guesses guesses;
-    size_t threads; /* that decode */
+    size_t threads;                      /* that decode */
+    struct small_batches *small_batches; /* NULL unless the capture is growing */
     struct worker *workers;
     VEC(struct decode_counts) by_ring;
     uint64_t units_done;
