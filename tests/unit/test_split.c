@@ -199,3 +199,50 @@ TEST(split_inside_payloads_that_read_as_records_is_refuted)
     CHECK(refuted);
     buffer_free(&trace);
 }
+
+static bool sum_weights(void *context, const struct batch *batch, struct error *error)
+{
+    (void)error;
+    for (size_t row = 0; row < batch->count; row++)
+        *(uint64_t *)context += batch->values[FIELD_WEIGHT][row];
+    return true;
+}
+
+/* Each sample carries a running count, which has risen by 3 since the one before. */
+TEST(split_pieces_of_ordinary_samples_hold_each_once_with_its_weight)
+{
+    struct {
+        struct perf_event_header header;
+        struct perf_event_attr attr;
+        uint64_t id;
+    } event = {{RECORD_HEADER_ATTR, 0, sizeof event},
+               {.size = sizeof event.attr, .sample_type = PERF_SAMPLE_READ, .read_format = PERF_FORMAT_ID},
+               7};
+    struct buffer file = {0};
+    buffer_add(&file, "PERFILE2\20\0\0\0\0\0\0\0", PIPE_HEADER_SIZE);
+    buffer_add(&file, &event, sizeof event);
+    for (uint64_t n = 1; n <= 1000; n++) {
+        buffer_add(&file, &(struct perf_event_header){PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 24}, 8);
+        buffer_add(&file, (uint64_t[]){3 * n, event.id}, 16);
+        if (n % 70 == 0)
+            buffer_add(&file, &(struct perf_event_header){RECORD_FINISHED_ROUND, 0, 8}, 8);
+    }
+    int fd = memfd_create("capture", 0);
+    CHECK_EQUAL(write(fd, file.at, file.count), file.count);
+    /* Pieces that tile the 24,000 bytes, cutting through records, and then pieces of two records' size. */
+    for (uint64_t bytes = 250; bytes; bytes = bytes == 250 ? 48 : 0) {
+        struct capture capture;
+        struct error error;
+        uint64_t weight = 0;
+        CHECK(capture_open(&capture, fd, (struct capture_options){.every = 1}, NULL, &error));
+        rings_sample(&capture.rings, 96, bytes);
+        struct decoder *decoder = decoder_create(&capture);
+        VEC_EACH (unit, capture.rings.units)
+            CHECK(decoder_decode(decoder, unit, 0, sum_weights, &weight, &(struct decode_counts){0}, &error));
+        CHECK_EQUAL(weight, 96 * bytes / 24 * 3);
+        decoder_destroy(decoder);
+        capture_close(&capture);
+    }
+    buffer_free(&file);
+    close(fd);
+}
