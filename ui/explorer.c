@@ -11,6 +11,12 @@
 /* A query that ends within this many seconds replaces the old screen without a blank one between. */
 #define REDRAW_DELAY 0.12
 
+/* Bytes of memory; long results are in temporary files. */
+enum {
+    TABLES_CACHED = 8 << 20,
+    PANES_CACHED = 3 << 20,
+};
+
 static bool load(void *data, struct progress *progress, struct error *error)
 {
     struct explorer *explorer = data;
@@ -56,10 +62,8 @@ static void follow_loading(struct explorer *explorer)
     } else if (explorer->loading.busy && provider->partial && !explorer_is_reading(explorer)) {
         newer = provider->partial(provider->context, &explorer->share);
     }
-    if (newer) {
-        session_close(explorer->session);
-        explorer->session = newer;
-    }
+    if (newer)
+        explorer_take_session(explorer, newer);
 }
 
 static void update_charts(struct explorer *explorer)
@@ -83,10 +87,12 @@ static void step(struct explorer *explorer)
     replay_keys(explorer);
     read_keys(explorer);
     if (explorer->session && !explorer->done) {
+        live_view_refresh(explorer);
         update_charts(explorer);
         if (explorer_shows_table(explorer))
             pager_update(&explorer->pager, explorer->session);
         detail_update(&explorer->detail, &explorer->pager);
+        live_view_pace(explorer);
     }
 }
 
@@ -120,6 +126,7 @@ static void release(struct explorer *explorer)
     free(explorer->comparing);
     pager_free(&explorer->pager);
     navigation_free(&explorer->navigation);
+    cache_free(&explorer->cache);
     session_close(explorer->session);
     session_close(explorer->opened);
     VEC_FREE(explorer->typed);
@@ -136,8 +143,12 @@ bool explorer_run(const struct store_provider *provider, const struct query *que
         explorer->provider = provider;
         if (theme->warning.text[0])
             message_set(&explorer->message, STYLE_WARNING, "%s", theme->warning.text);
-        explorer->pager =
-            (struct pager){.state = &explorer->navigation.current, .terminal = &explorer->terminal};
+        explorer->pager = (struct pager){.state = &explorer->navigation.current,
+                                         .terminal = &explorer->terminal,
+                                         .cache = &explorer->cache};
+        explorer->cache.memory_limit = TABLES_CACHED;
+        explorer->detail.panes.memory_limit = PANES_CACHED;
+        explorer->timeline_pane.cache = explorer->flame_pane.cache = &explorer->cache;
         navigation_begin(&explorer->navigation, &explorer->pager, query);
         job_start(&explorer->loading, &explorer->terminal, load, explorer);
         run(explorer);

@@ -229,6 +229,8 @@ static void draw_recording(const struct explorer *explorer, struct span *span)
         buffer_format(&text, " %s %.0f s ",
                       explorer->paused ? "PAUSED, still recording" : span_glyph(span, "● REC", "REC"),
                       state->seconds);
+    if (state->recording && !explorer->paused && live_view_lag(explorer) >= 1)
+        buffer_format(&text, "%s shown %.0f s behind ", span_glyph(span, "·", "-"), live_view_lag(explorer));
     if (state->recording && state->trigger) {
         buffer_format(&text, "%s ", span_glyph(span, "·", "-"));
         buffer_thousands(&text, state->hits);

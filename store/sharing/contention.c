@@ -317,7 +317,7 @@ static bool classify_lines(struct session *session, struct access_scan *search, 
             false_sharing_classify(line, granule_of_line(session->store));
         ok = concurrency_check_lines(session, &wide, contention, progress, error);
         partial_lines_overrule(session, &wide, contention);
-        ok = ok && sparse_lines_pool(session, &wide, contention, progress, error);
+        ok = ok && (search->request.keys || sparse_lines_pool(session, &wide, contention, progress, error));
         drop_uncontended(search);
     }
     filter_free(&wide);
@@ -342,15 +342,30 @@ void contention_widen(struct filter *filter)
             filter_remove(filter, column);
 }
 
+/* They count as having ever fewer transfers, so that the last are the first to be left out. */
+static void choose_given_lines(struct access_scan *search)
+{
+    for (size_t i = 0; i < search->request.lines; i++) {
+        struct candidate candidate = {.transfers = search->request.lines - i};
+        memcpy(candidate.key, search->request.keys + i * (1 + LINE_KEYS), sizeof candidate.key);
+        VEC_PUSH(search->choices[PEER_LOAD].best, candidate);
+    }
+}
+
 bool contention_read(struct session *session, struct contention_request request,
                      struct contention *contention, struct progress *progress, struct error *error)
 {
     struct access_scan search = {
         .request = request, .contention = contention, .lock = PTHREAD_MUTEX_INITIALIZER};
     *contention = (struct contention){0};
-    bool ok = line_choice_by_loads(session, &request, &search.choices[PEER_LOAD], progress, error) &&
-              (request.any_line ||
-               line_choice_by_writes(session, &request, &search.choices[WRITE_MISS], progress, error));
+    if (request.keys)
+        choose_given_lines(&search);
+    bool ok =
+        request.keys
+            ? column_prepare(session, COLUMN_CACHE_LINE, progress, error)
+            : line_choice_by_loads(session, &request, &search.choices[PEER_LOAD], progress, error) &&
+                  (request.any_line ||
+                   line_choice_by_writes(session, &request, &search.choices[WRITE_MISS], progress, error));
     list_lines(&search);
     ok = ok && (!contention->lines.count || classify_lines(session, &search, progress, error));
     VEC_FREE(search.choices[PEER_LOAD].best);

@@ -94,6 +94,9 @@ struct contention_request {
     size_t lines;  /* at most so many with the most peer loads, and as many with the most write misses */
     bool any_line; /* also those with neither */
     bool keeps_uncontended; /* also those whose write misses turn out to be no contention */
+    /* Optional, with `any_line`: the keys of the lines, in place of a choice. Each is judged as if it were
+     * the only one. If their accesses do not fit in memory, the last are left out. */
+    const uint64_t *keys;
 };
 
 /* Zeroed, it is empty. It does not hold the store. */

@@ -4,31 +4,41 @@
 #include "store/query/dictionary.h"
 #include "store/scan/scan.h"
 
+struct key_cell {
+    const struct property *property;
+    uint64_t cell;
+    bool present;
+};
+
+static bool row_has_cell(const struct key_cell *key, size_t catalog_row)
+{
+    size_t row = property_row(key->property, catalog_row);
+    return key->property->cells[row] == key->cell && key->property->present[row] == key->present;
+}
+
 /* Whether the keys before `k` that come from the same catalog table settle this one. */
 static bool is_implied(const struct table *table, const uint64_t *row, size_t k)
 {
     const enum column *keys = table->grouping.keys;
     if (!column_at(keys[k])->in_catalog || table->compared || table->view->selected_by)
         return false;
-    size_t rows = dictionary_rows(&table->session->store->catalog, column_at(keys[k])->field), left = rows;
-    uint8_t *differs = alloc_zeroed(rows, 1);
-    bool implied = true;
-    for (size_t earlier = 0; earlier <= k; earlier++) {
-        if (!column_at(keys[earlier])->in_catalog ||
-            column_at(keys[earlier])->field != column_at(keys[k])->field)
-            continue;
-        const struct property *property = dictionary_property(table->session->dictionary, keys[earlier]);
-        size_t column = table_find_sample_column(table, keys[earlier]), before = left;
-        for (size_t i = 0; i < rows; i++) {
-            bool other = property->present[property_row(property, i)] != table_has(table, row, column) ||
-                         property->cells[property_row(property, i)] != table_cell(table, row, column);
-            left -= other && !differs[i];
-            differs[i] |= other;
-        }
-        implied = left == before;
+    struct key_cell cells[GROUP_KEYS_LIMIT];
+    size_t count = 0;
+    for (size_t i = 0; i <= k; i++) {
+        size_t column = table_find_sample_column(table, keys[i]);
+        if (column_at(keys[i])->in_catalog && column_at(keys[i])->field == column_at(keys[k])->field)
+            cells[count++] = (struct key_cell){dictionary_property(table->session->dictionary, keys[i]),
+                                               table_cell(table, row, column), table_has(table, row, column)};
     }
-    free(differs);
-    return implied;
+    size_t rows = dictionary_rows(&table->session->store->catalog, column_at(keys[k])->field);
+    for (size_t i = 0; i < rows; i++) {
+        size_t same = 0;
+        while (same < count && row_has_cell(&cells[same], i))
+            same++;
+        if (same + 1 == count)
+            return false;
+    }
+    return true;
 }
 
 static bool has(const struct table *table, const uint64_t *row, enum column id)

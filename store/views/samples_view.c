@@ -148,6 +148,8 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
     enum placing placing = order_bounds(sampling, block, bounds)
                                ? sorter_place_range(execution->sorter, scan->job, bounds[0], bounds[1])
                                : PLACED_WITHIN;
+    if (placing != PLACED_WITHIN && execution->table->uncounted)
+        return true;
     bool within = placing == PLACED_WITHIN && sampling->rows <= sampling->threshold,
          read = within || execution->table->filter.terms.count || block->fields >> FIELD_STATE & 1;
     if (read && !scan_load(scan, within ? sampling->fields : 0, error))

@@ -1,11 +1,12 @@
 /* Rows that are a branch and a place that it went to. Both go by file and offset, so processes share a row.
  */
-#include "store/table/row_builder.h"
+#include "store/views/targets.h"
 
 #include "store/aggregate/counters.h"
 #include "store/dimensions/binary_cache.h"
 #include "store/dimensions/data_address.h"
 #include "store/query/dictionary.h"
+#include "store/table/row_builder.h"
 #include "store/views/definition.h"
 
 #include <inttypes.h>
@@ -37,7 +38,7 @@ static const struct heading headings[] = {
 };
 
 enum {
-    FROM_OBJECT,
+    FROM_OBJECT, /* below the number of its group, if there is a lookup */
     FROM_OFFSET,
     TO_OBJECT, /* plus NOT_TAKEN + 1 */
     TO_OFFSET,
@@ -62,6 +63,7 @@ enum {
 };
 
 struct target_scan {
+    const struct group_lookup *lookup; /* or NULL */
     struct counters counters;
     struct kind_counts *events;
     struct map_cache *map_caches;
@@ -72,6 +74,7 @@ struct branches {
     const struct property *symbols;
     struct vector targets, pcs, latencies;
     const uint64_t *locations, *kinds, *spans, *tasks;
+    const uint32_t *groups;
     uint32_t maps[BLOCK_ROWS]; /* of the targets */
 };
 
@@ -81,7 +84,7 @@ static void make_key(const struct branches *of, size_t i, uint64_t *key)
     const struct map *map = &of->catalog->maps.at[of->maps[i]];
     uint64_t not_taken = (uint64_t)of->catalog->kinds.at[of->kinds[i]].events >> EVENT_NOT_TAKEN & 1;
     uint64_t known = -(of->targets.present[i] & ~not_taken);
-    key[FROM_OBJECT] = from->object;
+    key[FROM_OBJECT] = (uint64_t)of->groups[i] << 32 | from->object;
     key[FROM_OFFSET] = from->offset + of->spans[i];
     key[TO_OBJECT] = ((map_cache_code_object(of->catalog, map, of->tasks[i]) + NOT_TAKEN + 1) & known) |
                      not_taken * NOT_TAKEN;
@@ -113,11 +116,15 @@ static void count_batch(struct target_scan *targets, size_t job, const struct br
 static bool visit_block(void *context, struct scan *scan, struct error *error)
 {
     struct target_scan *targets = context;
+    uint32_t groups[BLOCK_ROWS] = {0};
     if (!scan_load(scan,
                    MAP_CACHE_FIELDS | column_fields(COLUMN_PC) | 1U << FIELD_KIND | 1U << FIELD_TARGET |
-                       1U << FIELD_SPAN | 1U << FIELD_TOTAL_LAT,
+                       1U << FIELD_SPAN | 1U << FIELD_TOTAL_LAT |
+                       (targets->lookup ? grouping_fields(&targets->lookup->grouping) : 0),
                    error))
         return false;
+    if (targets->lookup)
+        group_lookup_select(targets->lookup, scan, groups);
     struct branches branches = {.catalog = &scan->session->store->catalog,
                                 .symbols = dictionary_property(scan->session->dictionary, COLUMN_SYMBOL),
                                 .targets = scan_field(scan, FIELD_TARGET),
@@ -126,7 +133,8 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
                                 .locations = scan_field(scan, FIELD_LOCATION).values,
                                 .tasks = scan_field(scan, FIELD_TASK).values,
                                 .kinds = scan_field(scan, FIELD_KIND).values,
-                                .spans = scan_field(scan, FIELD_SPAN).values};
+                                .spans = scan_field(scan, FIELD_SPAN).values,
+                                .groups = groups};
     map_cache_run(&targets->map_caches[scan->job], data_spaces_spaces(data_spaces_of(scan->session)), scan,
                   branches.targets, branches.maps);
     for (size_t first = 0; first < scan->count; first += BATCH)
@@ -136,15 +144,14 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
 
 /* The counters are read twice. A row needs the samples of its whole branch, and the names in their order. */
 struct target_rows {
-    struct execution *execution;
-    struct row_builder builder;
+    struct session *session;
+    struct counters counters;
     VEC(uint64_t) branch_samples;
     size_t branches;          /* seen so far in this reading */
     uint64_t from[TO_OBJECT]; /* the last of them */
     struct string_pool names;
     struct hash_index named; /* the targets that lie in a function */
     VEC(uint32_t) name_of;   /* for each of those, its number in `names` */
-    uint32_t *sorted;        /* and each name's number once they are in order */
 };
 
 /* The first two names. */
@@ -166,7 +173,7 @@ static bool survey_target(void *context, const uint64_t *key, struct error *erro
 {
     (void)error;
     struct target_rows *rows = context;
-    struct binary_cache *binaries = rows->execution->table->session->binary_cache;
+    struct binary_cache *binaries = rows->session->binary_cache;
     struct buffer name = {0};
     *samples_of_branch(rows, key) += key[KEY_WORDS + SAMPLES];
     if (key[TO_OBJECT] > NOT_TAKEN && hash_index_find(&rows->named, key + TO_OBJECT) == HASH_INDEX_NONE)
@@ -180,64 +187,117 @@ static bool survey_target(void *context, const uint64_t *key, struct error *erro
     return true;
 }
 
-static bool emit_target(void *context, const uint64_t *key, struct error *error)
+static struct branch_target target_of(struct target_rows *rows, const uint64_t *key)
 {
-    struct target_rows *rows = context;
-    struct row_builder *builder = &rows->builder;
     const uint64_t *words = key + KEY_WORDS, samples = *samples_of_branch(rows, key);
     uint32_t named = hash_index_find(&rows->named, key + TO_OBJECT);
-    uint32_t name = named != HASH_INDEX_NONE      ? rows->name_of.at[named]
-                    : key[TO_OBJECT] == NOT_TAKEN ? NAME_NOT_TAKEN
-                                                  : NAME_UNKNOWN;
-    bool traced = store_has(rows->execution->table->session->store, FIELD_SPAN);
-    row_builder_number(builder, ~words[NOT_PC], words[NOT_PC]);
-    row_builder_number(builder, words[SYMBOL], true);
-    row_builder_number(builder, ~words[NOT_TARGET], words[NOT_TARGET]);
-    row_builder_number(builder, rows->sorted[name], true);
-    row_builder_number(builder, words[SAMPLES], true);
-    row_builder_ratio(builder, 100 * (double)words[SAMPLES], samples);
-    row_builder_number(builder, words[MISPREDICTS], words[PREDICTIONS]);
-    row_builder_ratio(builder, (double)words[LATENCY], words[LATENCIES]);
-    row_builder_caveats(builder, samples < THIN_SAMPLES && !traced ? ROW_FEW_SAMPLES : 0);
-    rows->execution->totals->samples += words[SAMPLES];
-    return row_builder_emit(builder, rows->execution, 0, error);
+    return (struct branch_target){.samples = words[SAMPLES],
+                                  .of_branch = samples,
+                                  .address = ~words[NOT_TARGET],
+                                  .has_address = words[NOT_TARGET],
+                                  .is_thin =
+                                      samples < THIN_SAMPLES && !store_has(rows->session->store, FIELD_SPAN),
+                                  .name = named != HASH_INDEX_NONE      ? rows->name_of.at[named]
+                                          : key[TO_OBJECT] == NOT_TAKEN ? NAME_NOT_TAKEN
+                                                                        : NAME_UNKNOWN};
 }
 
-static bool emit_targets(struct execution *execution, struct counters *counters, struct error *error)
+/* Leaves the counters ready for their second reading. Free the rows even if this fails. */
+static bool count_targets(struct target_rows *rows, const struct filter *filter,
+                          const struct group_lookup *lookup, struct progress *progress, struct error *error)
 {
-    struct table *table = execution->table;
-    if (!binary_cache_enter(table->session->binary_cache, execution->progress, error))
+    struct session *session = rows->session;
+    struct target_scan targets = {lookup,
+                                  counters_create(session->store->jobs, KEY_WORDS, NOT_PC, WORDS - NOT_PC),
+                                  aggregate_counts_of_kinds(&session->store->catalog),
+                                  alloc_zeroed(session->store->jobs, sizeof(struct map_cache))};
+    struct scan_plan plan = {.filter = filter, .visit = visit_block, .context = &targets};
+    bool ok =
+        column_prepare(session, COLUMN_MAPPING, progress, error) && scan_run(session, &plan, progress, error);
+    free(targets.events);
+    free(targets.map_caches);
+    rows->counters = targets.counters;
+    rows->named.width = KEY_WORDS - TO_OBJECT;
+    string_pool_add(&rows->names, UNKNOWN_NAME);
+    string_pool_add(&rows->names, "(not taken)");
+    if (!ok || !binary_cache_enter(session->binary_cache, progress, error))
         return false;
-    struct target_rows rows = {execution, row_builder_begin(table), .named.width = KEY_WORDS - TO_OBJECT};
-    string_pool_add(&rows.names, UNKNOWN_NAME);
-    string_pool_add(&rows.names, "(not taken)");
-    bool ok = counters_read(counters, survey_target, &rows, execution->progress, error);
-    binary_cache_leave(table->session->binary_cache);
-    rows.sorted = row_builder_adopt_texts(table, HEADING_TARGET_SYMBOL, &rows.names);
-    row_builder_borrow_texts(table, HEADING_SYMBOL, column_heading(table->session, COLUMN_SYMBOL));
-    rows.branches = 0;
-    ok = ok && counters_read(counters, emit_target, &rows, execution->progress, error);
-    VEC_FREE(rows.branch_samples);
-    hash_index_free(&rows.named);
-    VEC_FREE(rows.name_of);
-    free(rows.sorted);
-    return row_builder_finish(&rows.builder, ok, execution, error);
+    ok = counters_read(&rows->counters, survey_target, rows, progress, error);
+    binary_cache_leave(session->binary_cache);
+    rows->branches = 0;
+    return ok;
+}
+
+static void free_rows(struct target_rows *rows)
+{
+    counters_free(&rows->counters);
+    VEC_FREE(rows->branch_samples);
+    string_pool_free(&rows->names);
+    hash_index_free(&rows->named);
+    VEC_FREE(rows->name_of);
+}
+
+struct target_listing {
+    struct target_rows rows;
+    target_sink *sink;
+    void *context;
+};
+
+static bool list_target(void *context, const uint64_t *key, struct error *error)
+{
+    struct target_listing *listing = context;
+    struct branch_target target = target_of(&listing->rows, key);
+    return listing->sink(listing->context, (uint32_t)(key[FROM_OBJECT] >> 32), &target,
+                         string_pool_text(&listing->rows.names, target.name), error);
+}
+
+bool targets_read(struct session *session, const struct group_lookup *lookup, target_sink *sink,
+                  void *context, struct progress *progress, struct error *error)
+{
+    struct target_listing listing = {{.session = session}, sink, context};
+    bool ok = count_targets(&listing.rows, lookup->grouping.filter, lookup, progress, error) &&
+              counters_read(&listing.rows.counters, list_target, &listing, progress, error);
+    free_rows(&listing.rows);
+    return ok;
+}
+
+struct target_table {
+    struct target_rows rows;
+    struct execution *execution;
+    struct row_builder builder;
+    uint32_t *sorted; /* each name's number once they are in order */
+};
+
+static bool emit_target(void *context, const uint64_t *key, struct error *error)
+{
+    struct target_table *table = context;
+    struct row_builder *builder = &table->builder;
+    struct branch_target target = target_of(&table->rows, key);
+    const uint64_t *words = key + KEY_WORDS;
+    row_builder_number(builder, ~words[NOT_PC], words[NOT_PC]);
+    row_builder_number(builder, words[SYMBOL], true);
+    row_builder_number(builder, target.address, target.has_address);
+    row_builder_number(builder, table->sorted[target.name], true);
+    row_builder_number(builder, target.samples, true);
+    row_builder_ratio(builder, 100 * (double)target.samples, target.of_branch);
+    row_builder_number(builder, words[MISPREDICTS], words[PREDICTIONS]);
+    row_builder_ratio(builder, (double)words[LATENCY], words[LATENCIES]);
+    row_builder_caveats(builder, target.is_thin ? ROW_FEW_SAMPLES : 0);
+    table->execution->totals->samples += target.samples;
+    return row_builder_emit(builder, table->execution, 0, error);
 }
 
 static bool produce(struct execution *execution, struct error *error)
 {
-    struct session *session = execution->table->session;
-    struct target_scan targets = {counters_create(session->store->jobs, KEY_WORDS, NOT_PC, WORDS - NOT_PC),
-                                  aggregate_counts_of_kinds(&session->store->catalog),
-                                  alloc_zeroed(session->store->jobs, sizeof(struct map_cache))};
-    struct scan_plan plan = {.filter = &execution->table->filter, .visit = visit_block, .context = &targets};
-    bool ok = column_prepare(session, COLUMN_MAPPING, execution->progress, error) &&
-              scan_run(session, &plan, execution->progress, error) &&
-              emit_targets(execution, &targets.counters, error);
-    counters_free(&targets.counters);
-    free(targets.events);
-    free(targets.map_caches);
-    return ok;
+    struct table *table = execution->table;
+    struct target_table targets = {{.session = table->session}, execution, row_builder_begin(table), NULL};
+    bool ok = count_targets(&targets.rows, &table->filter, NULL, execution->progress, error);
+    targets.sorted = row_builder_adopt_texts(table, HEADING_TARGET_SYMBOL, &targets.rows.names);
+    row_builder_borrow_texts(table, HEADING_SYMBOL, column_heading(table->session, COLUMN_SYMBOL));
+    ok = ok && counters_read(&targets.rows.counters, emit_target, &targets, execution->progress, error);
+    free_rows(&targets.rows);
+    free(targets.sorted);
+    return row_builder_finish(&targets.builder, ok, execution, error);
 }
 
 const struct view targets_view = {

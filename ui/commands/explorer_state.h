@@ -23,7 +23,15 @@ struct explorer {
     double share;            /* of the capture that the part holds */
     struct recording_state recording;
     bool paused; /* newer stores of a recording are not taken */
+    struct pacing {
+        double taken_at, due_at; /* when the session came, and the next may; by stopwatch_now */
+        double shown_at;         /* when the one came that the rows are of */
+        bool is_timing;          /* the screen is still being read from the session */
+        bool is_urgent;          /* the next has a snapshot, or a name, that the user waits for */
+        uint64_t moves;          /* the navigation's, when a session was last asked for */
+    } pacing;
 
+    struct cache cache; /* of the session */
     struct navigation navigation;
     struct pager pager;
     struct detail detail;
@@ -36,6 +44,15 @@ struct explorer {
     uint64_t renaming; /* the snapshot that the prompt is about */
     char *comparing;   /* the filter that was chosen as a diff's side before */
 };
+
+/* Takes over a newer store. */
+static inline void explorer_take_session(struct explorer *explorer, struct session *session)
+{
+    session_close(explorer->session);
+    explorer->session = session;
+    cache_follow(&explorer->cache, session);
+    cache_follow(&explorer->detail.panes, session);
+}
 
 /* Whether the table, or what is drawn in its place, is being read. */
 static inline bool explorer_is_reading(const struct explorer *explorer)

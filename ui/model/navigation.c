@@ -45,19 +45,6 @@ void navigation_free(struct navigation *navigation)
     VEC_FREE(navigation->saved_layouts);
 }
 
-/* Until its rows have come, a state's anchor is the one that it arrived with. */
-static uint64_t *current_anchor(const struct navigation *navigation)
-{
-    const struct page *page = &navigation->pager->page;
-    const uint64_t *key = !page->table                 ? navigation->current.anchor
-                          : page->count && page->first ? page_row(page, 0)
-                                                       : NULL;
-    struct table *table = view_state_table(&navigation->current);
-    uint64_t *copy = key ? alloc_copy(key, table->key_words, 8) : NULL;
-    table_destroy(table);
-    return copy;
-}
-
 void navigation_push(struct navigation *navigation)
 {
     const struct view_state *now = &navigation->current;
@@ -67,7 +54,7 @@ void navigation_push(struct navigation *navigation)
     kept.cursor = now->cursor;
     kept.top = now->top;
     kept.scroll = now->scroll;
-    kept.anchor = current_anchor(navigation);
+    kept.anchor = pager_anchor(navigation->pager);
     kept.flame = flame_position_copy(&now->flame);
     VEC_PUSH(navigation->history, kept);
 }
@@ -101,6 +88,7 @@ static void move_to(struct navigation *navigation, struct view_state state)
     state.settings = navigation->current.settings;
     view_state_free(&navigation->current);
     navigation->current = state;
+    navigation->moves++;
     pager_reset(navigation->pager);
 }
 
@@ -156,6 +144,7 @@ void navigation_filter(struct navigation *navigation, struct filter filter)
 {
     filter_free(&navigation->current.filter);
     navigation->current.filter = filter;
+    navigation->moves++;
     if (navigation->current.compared)
         standing_diff_apply(&navigation->diff, &navigation->current);
     start_from_top(navigation);
@@ -186,7 +175,7 @@ bool navigation_choose_columns(struct navigation *navigation, const char *list, 
 
 void navigation_reread(struct navigation *navigation)
 {
-    uint64_t *anchor = current_anchor(navigation);
+    uint64_t *anchor = pager_anchor(navigation->pager);
     free(navigation->current.anchor);
     navigation->current.anchor = anchor;
     pager_reset(navigation->pager);

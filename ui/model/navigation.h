@@ -10,6 +10,7 @@ struct navigation {
     VEC(struct view_state) saved_layouts; /* each visited view's last columns and order */
     struct pager *pager;                  /* of `current`; reset whenever that would give other rows */
     struct standing_diff diff;
+    uint64_t moves; /* counts the changes of view and of filter */
 };
 
 void navigation_begin(struct navigation *navigation, struct pager *pager, const struct query *query);

@@ -3,25 +3,33 @@
 #include "decode/base/text.h"
 #include "store/table/summary.h"
 
-enum {
-    PAGE_ROWS = 4096,
-    MARGIN = 512, /* more is read when the cursor comes this near the page's edge */
-};
+/* More is read when the cursor comes within a quarter of this of the page's edge. */
+static size_t page_rows(void)
+{
+    return (size_t)MAX(1024, 4 * LINES);
+}
+
+static void put_back(struct held_table *held)
+{
+    cache_put(&held->slot, cached_table_item(held->cached));
+    held->cached = NULL;
+}
 
 static void clear_fetch(struct pager *pager)
 {
     job_cancel(&pager->job);
-    for (size_t i = 0; i < LENGTH(pager->fetch.tables); i++)
-        table_destroy(pager->fetch.tables[i]);
-    page_free(&pager->fetch.page);
-    session_close(pager->fetch.session);
+    cached_table_free_page(&pager->fetch.page);
+    put_back(&pager->fetch.next);
+    view_state_free(&pager->fetch.state);
+    free(pager->fetch.search);
     pager->fetch = (struct page_fetch){0};
 }
 
 void pager_reset(struct pager *pager)
 {
     clear_fetch(pager);
-    page_free(&pager->page);
+    cached_table_free_page(&pager->page);
+    put_back(&pager->held);
     pager->stopped.text[0] = '\0';
 }
 
@@ -29,16 +37,6 @@ void pager_free(struct pager *pager)
 {
     pager_reset(pager);
     free(pager->search);
-}
-
-static bool read_window(struct page_fetch *fetch, size_t step, const struct window *window,
-                        struct progress *progress, struct error *error)
-{
-    struct table *table = fetch->tables[step];
-    fetch->tables[step] = NULL;
-    page_free(&fetch->page);
-    table_attach(table, fetch->session);
-    return page_read(&fetch->page, table, window, progress, error);
 }
 
 static bool weighs_time(const struct table *table, size_t column)
@@ -73,16 +71,28 @@ unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t 
     return 0;
 }
 
+static bool repeats_cell(const struct table *table, const uint64_t *row, const uint64_t *above, size_t column)
+{
+    return table->columns[column].source == FROM_SAMPLE && row[table->key_words] == above[table->key_words] &&
+           table_has(table, above, column) &&
+           table_cell(table, row, column) == table_cell(table, above, column);
+}
+
 static void measure_columns(struct page_fetch *fetch)
 {
     const struct table *table = fetch->page.table;
     struct buffer text = {0};
-    for (size_t i = 0; i < fetch->page.count; i++) {
-        const uint64_t *row = page_row(&fetch->page, i);
-        for (size_t column = 0; column < table->count; column++) {
+    for (size_t column = 0; column < table->count; column++) {
+        if ((column >= table->chosen && column != table->sort) ||
+            table->columns[column].heading.type == CELL_MIX)
+            continue;
+        for (size_t i = 0; i < fetch->page.count; i++) {
+            const uint64_t *row = page_row(&fetch->page, i);
+            if (!table_has(table, row, column) ||
+                (i && repeats_cell(table, row, row - table->row_words, column)))
+                continue;
             text.count = 0;
-            if (table->columns[column].heading.type != CELL_MIX)
-                pager_show_cell(table, row, column, ">", &text);
+            pager_show_cell(table, row, column, ">", &text);
             if (text.count > fetch->widths[column])
                 fetch->widths[column] = MAX(fetch->widths[column], text_width(buffer_string(&text)));
         }
@@ -90,53 +100,68 @@ static void measure_columns(struct page_fetch *fetch)
     buffer_free(&text);
 }
 
-/* A search ends with a page that begins at what it found, or with an empty one. */
+/* A search ends with a page around what it found, or with none. */
 static bool fetch_rows(void *data, struct progress *progress, struct error *error)
 {
     struct page_fetch *fetch = data;
-    struct window window = fetch->window;
-    bool ok = read_window(fetch, 0, &window, progress, error);
-    if (ok && window.search && !fetch->page.count) {
-        window.from = NULL;
-        fetch->wrapped = true;
-        ok = read_window(fetch, 1, &window, progress, error);
-    }
-    if (ok && window.search && fetch->page.count) {
-        memcpy(fetch->from, page_row(&fetch->page, 0), 8 * fetch->page.table->key_words);
-        ok =
-            read_window(fetch, 2, &(struct window){.from = fetch->from, .limit = PAGE_ROWS}, progress, error);
-    }
-    if (ok)
-        measure_columns(fetch);
-    return ok;
+    struct row_finding *finding = &fetch->finding;
+    struct query query = view_state_table_query(&fetch->state);
+    if (!cached_table_select(fetch->cached, &query, finding->index, fetch->state.anchor, progress, error) ||
+        (finding->text && !cached_table_search(fetch->cached, &query, finding, progress, error)))
+        return false;
+    if (finding->text && !finding->found)
+        return true;
+    if (!cached_table_page(fetch->cached, &query, finding->index, fetch->rows, &fetch->page, progress, error))
+        return false;
+    measure_columns(fetch);
+    return true;
 }
 
 /* A key is good only in the store that it came from, but will do as a hint of where to start in a newer one.
  */
-static void start(struct pager *pager, struct session *session, struct window window)
+static void take_from_cache(struct pager *pager, struct session *session)
 {
     struct page_fetch *fetch = &pager->fetch;
+    struct query query = view_state_table_query(&fetch->state);
+    char *key = cached_table_key(&query);
+    fetch->cached = cache_take(pager->cache, session, key, &fetch->next.slot);
+    fetch->next.cached = fetch->cached = fetch->cached ? fetch->cached : cached_table_create(session);
+    fetch->state.anchor = pager_anchor(pager);
+    free(key);
+}
+
+/* Without a session, it goes on with the table that is shown. */
+static void start(struct pager *pager, struct session *session, struct row_finding finding)
+{
+    struct page_fetch *fetch = &pager->fetch;
+    struct query query = view_state_query(pager->state);
     clear_fetch(pager);
-    fetch->session = session_hold(session);
-    for (size_t i = 0; i < (window.search ? LENGTH(fetch->tables) : 1); i++)
-        fetch->tables[i] = view_state_table(pager->state);
-    if (window.from)
-        window.from = memcpy(fetch->from, window.from, 8 * fetch->tables[0]->key_words);
-    fetch->window = window;
+    *fetch = (struct page_fetch){view_state_of(&query), pager->held.cached, .finding = finding,
+                                 .search = alloc_optional(finding.text), .rows = page_rows()};
+    fetch->finding.text = fetch->search;
+    fetch->finding.index = pager->state->cursor;
+    if (session)
+        take_from_cache(pager, session);
     job_start(&pager->job, pager->terminal, fetch_rows, fetch);
 }
 
 static void take_page(struct pager *pager)
 {
+    struct page_fetch *fetch = &pager->fetch;
     /* Columns only widen, so that they do not jump about while scrolling. */
     for (size_t column = 0; column < TABLE_COLUMNS; column++)
-        pager->widths[column] =
-            MAX(pager->page.table ? pager->widths[column] : 0, pager->fetch.widths[column]);
-    page_free(&pager->page);
-    pager->page = pager->fetch.page;
-    pager->fetch.page = (struct page){0};
-    if (pager->fetch.window.search)
-        pager->state->cursor = pager->page.first;
+        pager->widths[column] = MAX(pager->page.table ? pager->widths[column] : 0, fetch->widths[column]);
+    cached_table_free_page(&pager->page);
+    pager->page = fetch->page;
+    pager->pages++;
+    fetch->page = (struct page){0};
+    if (fetch->next.cached) {
+        put_back(&pager->held);
+        pager->held = fetch->next;
+        fetch->next = (struct held_table){0};
+    }
+    if (fetch->search)
+        pager->state->cursor = fetch->finding.index;
     if (!pager->state->focused && !pager->state->sort && pager->page.totals.focus) {
         pager->state->cursor = pager->page.totals.focus;
         pager->state->top =
@@ -150,24 +175,17 @@ void pager_collect(struct pager *pager, struct message *message)
 {
     if (!job_collect(&pager->job))
         return;
-    bool searched = pager->fetch.window.search;
     if (!pager->job.ok) {
-        page_free(&pager->page);
+        cached_table_free_page(&pager->page);
         pager->stopped = pager->job.error;
-    } else if (searched && !pager->fetch.page.count) {
-        message_set(message, STYLE_WARNING, "No row contains \"%s\".", pager->search);
+    } else if (pager->fetch.search && !pager->fetch.finding.found) {
+        message_set(message, STYLE_WARNING, "No row contains \"%s\".", pager->fetch.search);
     } else {
         take_page(pager);
-        if (pager->fetch.wrapped)
+        if (pager->fetch.finding.wrapped)
             message_set(message, STYLE_NOTICE, "The search went round the end.");
     }
     clear_fetch(pager);
-}
-
-static struct window window_at(const struct page *page, uint64_t index, bool backwards)
-{
-    uint64_t within = MIN(MAX(index, page->first) - page->first, page->count - 1);
-    return (struct window){.from = page_row(page, within), .backwards = backwards, .limit = PAGE_ROWS};
 }
 
 void pager_update(struct pager *pager, struct session *newest)
@@ -175,23 +193,26 @@ void pager_update(struct pager *pager, struct session *newest)
     const struct page *page = &pager->page;
     if (pager->job.busy || pager->stopped.text[0])
         return;
-    struct session *session = page->table ? page->table->session : NULL;
-    struct window from_top = {.limit = PAGE_ROWS};
-    uint64_t cursor = pager->state->cursor, rows = page->totals.rows, end = page->first + page->count;
-    if (!session) {
-        start(pager, newest, (struct window){.from = pager->state->anchor, .limit = PAGE_ROWS});
-    } else if (session != newest || pager->stale) {
+    uint64_t cursor = pager->state->cursor, margin = page_rows() / 4, end = page->first + page->count;
+    if (!page->table || page->table->session != newest || pager->stale) {
         pager->stale = false;
-        start(pager, newest, page->first && page->count ? window_at(page, 0, false) : from_top);
-    } else if (rows && (!page->count || (cursor < page->first && cursor < page->first - cursor))) {
-        start(pager, session, from_top);
-    } else if (rows && cursor >= end && rows - cursor < cursor - end) {
-        start(pager, session, (struct window){.backwards = true, .limit = PAGE_ROWS});
-    } else if (cursor + MARGIN > end && end < rows) {
-        start(pager, session, window_at(page, cursor - MIN(cursor, (uint64_t)2 * MARGIN), false));
-    } else if (cursor < page->first + MARGIN && page->first) {
-        start(pager, session, window_at(page, cursor + (uint64_t)2 * MARGIN, true));
+        start(pager, newest, (struct row_finding){.text = NULL});
+    } else if ((cursor + margin > end && end < page->totals.rows) ||
+               (cursor < page->first + margin && page->first)) {
+        start(pager, NULL, (struct row_finding){.text = NULL});
     }
+}
+
+uint64_t *pager_anchor(const struct pager *pager)
+{
+    const struct page *page = &pager->page;
+    const uint64_t *key = !page->table                 ? pager->state->anchor
+                          : page->count && page->first ? page_row(page, 0)
+                                                       : NULL;
+    struct table *table = view_state_table(pager->state);
+    uint64_t *copy = key ? alloc_copy(key, table->key_words, 8) : NULL;
+    table_destroy(table);
+    return copy;
 }
 
 bool pager_cancel(struct pager *pager)
@@ -219,7 +240,7 @@ const uint64_t *pager_row(const struct pager *pager)
 
 bool pager_is_settled(const struct pager *pager)
 {
-    return pager->stopped.text[0] || (pager->page.table && !(pager->job.busy && pager->fetch.window.search));
+    return pager->stopped.text[0] || (pager->page.table && !(pager->job.busy && pager->fetch.search));
 }
 
 bool pager_has_caught_up(const struct pager *pager)
@@ -235,6 +256,6 @@ void pager_move(struct pager *pager, int64_t rows)
 
 void pager_search(struct pager *pager, bool backwards, bool skip_this_row)
 {
-    start(pager, pager->page.table->session,
-          (struct window){pager_row(pager), skip_this_row, backwards, 1, pager->search});
+    start(pager, NULL,
+          (struct row_finding){pager->search, .skips_first = skip_this_row, .backwards = backwards});
 }

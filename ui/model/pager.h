@@ -1,31 +1,40 @@
-/* Keeps a few thousand rows around the cursor in memory, however long the table is. The cursor moves freely,
+/* Keeps a thousand rows around the cursor in memory, however long the table is. The cursor moves freely,
  * and the rows catch up. */
 #pragma once
 
-#include "store/table/page.h"
+#include "store/cache/cached_table.h"
 #include "ui/model/view_state.h"
 #include "ui/term/job.h"
 #include "ui/term/message.h"
 
-/* The owner sets the first two members, and zeroes the rest. */
+/* A table that is out of the cache. */
+struct held_table {
+    struct cached_table *cached;
+    struct cache_slot slot;
+};
+
+/* The owner sets the first three members, and zeroes the rest. */
 struct pager {
     struct view_state *state; /* whose rows these are; the pager moves its cursor */
     const struct terminal *terminal;
-    struct page page; /* no table until the state's first rows have come */
+    struct cache *cache;
+    struct page page;       /* no table until the state's first rows have come */
+    uint64_t pages;         /* counts those that have been shown */
+    struct held_table held; /* that the page is of; the job's while it is busy */
     size_t widths[TABLE_COLUMNS];
     bool stale;           /* the same store would now give other rows */
     struct error stopped; /* why no more is being read; else empty */
     char *search;
     struct job job;
     struct page_fetch {
-        struct session *session;
-        struct table
-            *tables[3]; /* a search may read from the cursor, from the top, and then around its find */
-        struct window window;
-        uint64_t from[TABLE_COLUMNS];
+        struct view_state state;
+        struct cached_table *cached; /* the one that is held, or else `next` */
+        struct held_table next;
+        struct row_finding finding; /* without a search, just the row that is wanted */
+        char *search;
+        size_t rows;
         struct page page;
         size_t widths[TABLE_COLUMNS];
-        bool wrapped;
     } fetch;
 };
 
@@ -38,6 +47,9 @@ void pager_update(struct pager *pager, struct session *newest);
 /* Stops a reading that the cursor is waiting for. False if there is none. */
 bool pager_cancel(struct pager *pager);
 void pager_free(struct pager *pager);
+/* For the state's `anchor`, and the caller to free. Until rows have come, it is the one that the state has.
+ */
+uint64_t *pager_anchor(const struct pager *pager);
 
 /* NULL if that row is not in memory. */
 const uint64_t *pager_row_at(const struct pager *pager, uint64_t index);
@@ -54,3 +66,9 @@ unsigned pager_show_cell(const struct table *table, const uint64_t *row, size_t 
                          struct buffer *out);
 /* The heading that goes with such cells. */
 const char *pager_title(const struct table *table, size_t column);
+
+/* Whether it is running a query for its first rows, and not just arranging those that it has. */
+static inline bool pager_is_querying(const struct pager *pager)
+{
+    return !pager->page.table && pager->job.busy && pager->fetch.cached->reads_store;
+}

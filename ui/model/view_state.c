@@ -42,11 +42,17 @@ struct query view_state_query(const struct view_state *state)
                           state->compared,  &state->before,  state->focus};
 }
 
-struct table *view_state_table(const struct view_state *state)
+struct query view_state_table_query(const struct view_state *state)
 {
-    struct error cannot_fail; /* each part of a state was checked when it was set */
     struct query query = view_state_query(state);
     query.extra = CHEAP_COLUMNS;
     query.settings.side_by_side = true;
+    return query;
+}
+
+struct table *view_state_table(const struct view_state *state)
+{
+    struct error cannot_fail; /* each part of a state was checked when it was set */
+    struct query query = view_state_table_query(state);
     return table_create(&query, &cannot_fail);
 }

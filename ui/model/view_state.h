@@ -28,7 +28,8 @@ void view_state_free(struct view_state *state);
 void view_state_set_text(char **field, const char *text);
 /* Borrows from the state. */
 struct query view_state_query(const struct view_state *state);
-/* The state's table, with the cheap columns after its own. */
+/* The same, with the cheap columns after its own; and its table. */
+struct query view_state_table_query(const struct view_state *state);
 struct table *view_state_table(const struct view_state *state);
 
 /* The view that a diff compares; otherwise the state's own. */

@@ -22,34 +22,34 @@ static double percent(uint64_t part, uint64_t whole)
 }
 
 /* If the sources do not all fit, those that cost the least time are left out. */
-static bool is_listed(const struct breakdown *breakdown, enum source source, int lines)
+static bool is_listed(const struct chart_counts *counts, enum source source, int lines)
 {
-    const struct aggregate *loads = breakdown->loads;
+    const struct source_counts *loads = counts->loads;
     for (enum source other = 0; other < SOURCE_COUNT; other++)
-        lines -= loads[other].weight.count && loads[other].latency.total > loads[source].latency.total;
-    return loads[source].weight.count && lines > 0;
+        lines -= loads[other].samples && loads[other].latency.total > loads[source].latency.total;
+    return loads[source].samples && lines > 0;
 }
 
-static void draw_sources(struct area *area, const struct breakdown *breakdown)
+static void draw_sources(struct area *area, const struct chart_counts *counts)
 {
     struct span span = next_line(area);
-    uint64_t loads = breakdown->ops[OP_LOAD];
+    uint64_t loads = counts->ops[OP_LOAD];
     span_text(&span, STYLE_QUIET, loads ? "Loads came from" : "No loads");
     span_text_right(&span, STYLE_QUIET, loads ? "mean cycles" : "");
     int lines = area->end - area->y;
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
-        const struct aggregate *aggregate = &breakdown->loads[source];
-        if (!is_listed(breakdown, source, lines))
+        const struct source_counts *from = &counts->loads[source];
+        if (!is_listed(counts, source, lines))
             continue;
         span = next_line(area);
         struct span name = span_split(&span, 14), mean = span_split_end(&span, 6);
         enum style style = STYLE_DISTANCE + distance_of_source(source);
-        span_format(&name, style, "%s%s", source_names[source], breakdown->inferred[source] ? "~" : "");
-        span_format(&span, STYLE_TEXT, "%5.1f%% ", percent(aggregate->weight.count, loads));
-        span_bar(&span, style, percent(aggregate->weight.count, loads) / 100);
-        if (aggregate->latency.count)
+        span_format(&name, style, "%s%s", source_names[source], from->inferred ? "~" : "");
+        span_format(&span, STYLE_TEXT, "%5.1f%% ", percent(from->samples, loads));
+        span_bar(&span, style, percent(from->samples, loads) / 100);
+        if (from->latency.count)
             span_format(&mean, STYLE_TEXT, "%6.0f",
-                        (double)aggregate->latency.total / (double)aggregate->latency.count);
+                        (double)from->latency.total / (double)from->latency.count);
     }
 }
 
@@ -92,33 +92,32 @@ static void draw_share(struct span *span, const char *name, uint64_t part, uint6
     free(text);
 }
 
-static void draw_latency(struct area *area, const struct breakdown *breakdown)
+static void draw_latency(struct area *area, const struct chart_counts *counts)
 {
-    const struct aggregate *all = &breakdown->all;
     struct span span = next_line(area);
-    span_text(&span, STYLE_QUIET, all->latency.count ? "Cycles  " : "No latencies");
-    draw_share(&span, "issue", all->issue.total, all->latency.total);
-    draw_share(&span, "translation", all->translation.total, all->latency.total);
-    if (all->latency.count)
-        draw_histogram(area, breakdown->latencies, MAX(area->end - area->y - 4, 1));
+    span_text(&span, STYLE_QUIET, counts->latency.count ? "Cycles  " : "No latencies");
+    draw_share(&span, "issue", counts->issue, counts->latency.total);
+    draw_share(&span, "translation", counts->translation, counts->latency.total);
+    if (counts->latency.count)
+        draw_histogram(area, counts->latencies, MAX(area->end - area->y - 4, 1));
     span = next_line(area);
     for (enum op op = 0; op < OP_UNKNOWN; op++)
-        draw_share(&span, op_names[op], breakdown->ops[op], all->weight.count);
+        draw_share(&span, op_names[op], counts->ops[op], counts->samples);
     span = next_line(area);
-    draw_share(&span, "l1d-miss", all->events.counts[COUNT_L1D_MISS], all->weight.count);
-    draw_share(&span, "llc-miss", all->events.counts[COUNT_LLC_MISS], all->weight.count);
+    draw_share(&span, "l1d-miss", counts->l1d_misses, counts->samples);
+    draw_share(&span, "llc-miss", counts->llc_misses, counts->samples);
     span = next_line(area);
-    draw_share(&span, "tlb-miss", all->events.counts[COUNT_TLB_MISS], all->weight.count);
-    draw_share(&span, "mispredict", all->events.counts[COUNT_MISPREDICT], all->weight.count);
+    draw_share(&span, "tlb-miss", counts->tlb_misses, counts->samples);
+    draw_share(&span, "mispredict", counts->mispredicts, counts->samples);
 }
 
-void charts_draw(const struct terminal *terminal, const struct breakdown *breakdown, int y, int height,
+void charts_draw(const struct terminal *terminal, const struct chart_counts *counts, int y, int height,
                  int beside)
 {
     int width = COLS - beside;
     bool both = !beside || width >= 2 * BREAKDOWN_BINS + 12;
     int left = both ? MIN(MAX(width * 43 / 100, 30), 64) : width - 4;
-    draw_sources(&(struct area){terminal, y, y + height, 1, left}, breakdown);
+    draw_sources(&(struct area){terminal, y, y + height, 1, left}, counts);
     if (both)
-        draw_latency(&(struct area){terminal, y, y + height, left + 4, width - left - 5}, breakdown);
+        draw_latency(&(struct area){terminal, y, y + height, left + 4, width - left - 5}, counts);
 }

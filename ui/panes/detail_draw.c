@@ -176,23 +176,25 @@ static void draw_source(const struct pager *pager, const uint64_t *row, int y)
     buffer_free(&text);
 }
 
-static void draw_targets(const struct pager *pager, const struct page *page, int y, int height)
+static void draw_targets(const struct pager *pager, const struct row_detail *branch, int y, int height)
 {
-    const struct table *table = page->table;
     struct buffer text = {0};
-    for (size_t i = 0; i < MIN(page->count, (size_t)height); i++) {
-        const uint64_t *row = page_row(page, i);
+    for (size_t i = 0; i < MIN(branch->targets.count, (size_t)height); i++) {
+        const struct branch_target *target = &branch->targets.at[i];
+        double percent = 100 * (double)target->samples / (double)target->of_branch;
         struct span span = span_at(pager->terminal, y + (int)i, 1, COLS - 2), share = span_split(&span, 7);
         text.count = 0;
-        show_column(table, row, table_find(table, "percent"), &text);
+        buffer_text(&text, target->is_thin ? "~" : "");
+        cell_show(&(struct heading){.type = CELL_PERCENT}, cell_from_real(percent), &text);
         span_text_right(&share, STYLE_TEXT, buffer_string(&text));
         span_split(&span, 1);
         struct span bar = span_split(&span, 12);
-        span_bar(&bar, STYLE_BAR, cell_real(table_cell(table, row, table_find(table, "percent"))) / 100);
+        span_bar(&bar, STYLE_BAR, percent / 100);
         text.count = 0;
-        show_column(table, row, table_find(table, "target_symbol"), &text);
+        text_escape(&text, string_pool_text(&branch->target_names, target->name));
         buffer_text(&text, "  ");
-        show_column(table, row, table_find(table, "target"), &text);
+        if (target->has_address)
+            buffer_hex(&text, target->address);
         span_format(&span, STYLE_TEXT, " %s", buffer_string(&text));
     }
     buffer_free(&text);
@@ -203,30 +205,32 @@ static void draw_what_was_read(const struct detail *detail, const struct pager *
 {
     const struct table *table = pager->page.table;
     size_t tid = table_find(table, "tid");
+    const struct row_detail *shown = &detail->shown.row;
     bool has_calls = detail->ready && detail->shown.calls.callees.table;
     if (detail_has_nothing_to_chart(table) && !detail_lists_calls(table)) {
         draw_paragraph(pager, "These samples have no latencies or data sources; SPE gives those.", y, height);
     } else if (!detail->ready) {
-        draw_paragraph(pager, detail->job.busy ? "" : detail->job.error.text, y, height);
+        draw_paragraph(pager, detail->failure.text, y, height);
     } else if (has_calls) {
-        int beside = COLS >= 120 && detail->shown.breakdown.all.weight.count ? COLS * 2 / 5 : COLS - 1;
+        int beside = COLS >= 120 && shown->charts.samples ? COLS * 2 / 5 : COLS - 1;
         if (beside < COLS - 1)
-            charts_draw(pager->terminal, &detail->shown.breakdown, y, height, beside);
+            charts_draw(pager->terminal, &shown->charts, y, height, beside);
         calls_lists_draw(&detail->shown.calls, pager->terminal, COLS - beside, y, height);
-    } else if (detail->kind == VIEW_PANE_TARGETS) {
-        draw_targets(pager, &detail->shown.targets, y, height);
-    } else if (detail->kind == VIEW_PANE_CHARTS && detail->shown.breakdown.all.weight.count) {
+    } else if (table->view->pane == VIEW_PANE_TARGETS) {
+        draw_targets(pager, shown, y, height);
+    } else if (table->view->pane == VIEW_PANE_CHARTS && shown->charts.samples) {
         int beside = detail->shown.ranking.count ? MIN(COLS / 2 + 2, 60) : 0;
-        charts_draw(pager->terminal, &detail->shown.breakdown, y, height, beside);
+        charts_draw(pager->terminal, &shown->charts, y, height, beside);
         if (beside)
-            ranking_draw(detail->ranking, pager->terminal, &detail->shown.ranking, COLS - beside, y, height);
-    } else if (detail->shown.contention.left_out) {
+            ranking_draw(ranking_for(table->view), pager->terminal, &detail->shown.ranking, COLS - beside, y,
+                         height);
+    } else if (shown->contention.left_out) {
         draw_paragraph(
             pager,
             "These are the accesses of many cache lines. Enter on a row of the sharing view draws one.", y,
             height);
-    } else if (detail->shown.contention.lines.count) {
-        cacheline_draw(pager->terminal, detail->shown.session, detail->shown.contention.lines.at,
+    } else if (shown->contention.lines.count) {
+        cacheline_draw(pager->terminal, detail->shown.session, shown->contention.lines.at,
                        tid < table->count && table_has(table, row, tid) ? (int64_t)table_cell(table, row, tid)
                                                                         : ABSENT,
                        y, height);
@@ -300,7 +304,7 @@ void detail_draw(const struct detail *detail, const struct pager *pager, int y, 
     size_t text = table_find(table, "detail");
     if (text == TABLE_COLUMNS)
         text = MIN(table_find(table, "filter"), table_find(table, "stack"));
-    if (detail->cache_key) {
+    if (detail->request.key) {
         draw_what_was_read(detail, pager, row, y, height);
     } else if (detail_is_unused_part(table, row)) {
         draw_paragraph(pager, why_no_samples(table, row), y, height);

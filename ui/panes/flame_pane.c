@@ -12,18 +12,40 @@ static void stop_reading(struct flame_pane *pane)
 {
     job_cancel(&pane->job);
     flame_graph_free(&pane->reading);
+    cache_put(&pane->reading_slot, (struct cache_item){0});
     filter_free(&pane->request.filter);
     flame_position_free(&pane->request.position);
     session_close(pane->request.session);
     pane->request.session = NULL;
 }
 
+static void release(void *graph)
+{
+    flame_graph_free(graph);
+    free(graph);
+}
+
+/* It goes under the key that it was read for, whatever it has been zoomed to since. */
+static void put_back(struct flame_pane *pane)
+{
+    struct flame_graph *graph = &pane->graph;
+    size_t bytes = graph->tree.nodes.capacity * sizeof *graph->tree.nodes.at +
+                   graph->frames.capacity * sizeof *graph->frames.at +
+                   (graph->sought ? graph->tree.frames->functions.count : 0);
+    struct cache_item item = {
+        pane->ready ? alloc_copy(graph, 1, sizeof *graph) : NULL, release, {.memory = sizeof *graph + bytes}};
+    if (!pane->ready)
+        flame_graph_free(graph);
+    cache_put(&pane->slot, item);
+    *graph = (struct flame_graph){0};
+}
+
 void flame_pane_free(struct flame_pane *pane)
 {
     stop_reading(pane);
-    flame_graph_free(&pane->graph);
+    put_back(pane);
     free(pane->cache_key);
-    *pane = (struct flame_pane){0};
+    *pane = (struct flame_pane){.cache = pane->cache};
 }
 
 static bool read_graph(void *data, struct progress *progress, struct error *error)
@@ -38,6 +60,7 @@ static char *cache_key_of(const struct view_state *state, bool with_zoom)
 {
     const struct flame_position *position = &state->flame;
     struct buffer key = {0};
+    buffer_text(&key, "flame ");
     filter_write(&state->filter, &key);
     buffer_format(&key, "\n%d %d %s\n", position->inverted, (int)position->metric,
                   position->search ? position->search : "");
@@ -116,6 +139,33 @@ static void follow_zoom(struct flame_pane *pane, const struct view_state *state)
     free(key);
 }
 
+static void take_reading(struct flame_pane *pane, struct view_state *state, bool ok, struct message *message)
+{
+    put_back(pane);
+    pane->graph = pane->reading;
+    pane->slot = pane->reading_slot;
+    pane->reading = (struct flame_graph){0};
+    pane->reading_slot = (struct cache_slot){0};
+    pane->ready = ok;
+    if (flame_pane_has_frames(pane))
+        place_selection(pane, &state->flame, message);
+}
+
+/* False if the graph has to be read. */
+static bool take_from_cache(struct flame_pane *pane, const struct view_state *state)
+{
+    struct flame_graph *cached =
+        cache_take(pane->cache, pane->request.session, pane->cache_key, &pane->reading_slot);
+    if (cached && cached->base != cached->tree_base && !flame_graph_zoom(cached, &state->flame)) {
+        release(cached);
+        return false;
+    }
+    if (cached)
+        pane->reading = *cached;
+    free(cached);
+    return pane->reading.session;
+}
+
 void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal, struct view_state *state,
                        struct session *newest, struct message *message)
 {
@@ -123,27 +173,24 @@ void flame_pane_update(struct flame_pane *pane, const struct terminal *terminal,
         flame_pane_free(pane);
         return;
     }
-    if (was_asked(pane, state) && job_collect(&pane->job)) {
-        flame_graph_free(&pane->graph);
-        pane->graph = pane->reading;
-        pane->reading = (struct flame_graph){0};
-        pane->ready = pane->job.ok;
-        if (flame_pane_has_frames(pane))
-            place_selection(pane, &state->flame, message);
-    }
+    if (was_asked(pane, state) && job_collect(&pane->job))
+        take_reading(pane, state, pane->job.ok, message);
     if (!was_asked(pane, state))
         follow_zoom(pane, state);
     bool same = was_asked(pane, state);
     if (same && (pane->job.busy || pane->request.session == newest))
         return;
     stop_reading(pane);
+    if (!same || !pane->ready)
+        put_back(pane);
     pane->ready &= same;
-    if (!pane->ready)
-        flame_graph_free(&pane->graph);
     free(pane->cache_key);
     pane->cache_key = cache_key_of(state, true);
     pane->request =
         (struct flame_request){session_hold(newest), .position = flame_position_copy(&state->flame)};
     filter_append(&pane->request.filter, &state->filter);
-    job_start(&pane->job, terminal, read_graph, pane);
+    if (take_from_cache(pane, state))
+        take_reading(pane, state, true, message);
+    else
+        job_start(&pane->job, terminal, read_graph, pane);
 }

@@ -2,6 +2,7 @@
  * it calls. */
 #pragma once
 
+#include "store/cache/cache.h"
 #include "ui/model/flame_graph.h"
 #include "ui/model/view_state.h"
 #include "ui/panes/screen_map.h"
@@ -9,6 +10,8 @@
 #include "ui/term/message.h"
 
 struct flame_pane {
+    struct cache *cache; /* the owner sets it */
+    struct cache_slot reading_slot, slot;
     struct job job;
     struct flame_request {
         struct session *session; /* held */

@@ -8,16 +8,36 @@ bool timeline_pane_is_shown(const struct view *view)
     return view->pane == VIEW_PANE_TIMELINE;
 }
 
+static void release(void *timeline)
+{
+    timeline_free(timeline);
+    free(timeline);
+}
+
+static void put_back(struct timeline_pane *pane)
+{
+    struct timeline *timeline = &pane->timeline;
+    size_t bytes = timeline->lanes.count * timeline->buckets * sizeof *timeline->cells;
+    struct cache_item item = {pane->ready ? alloc_copy(timeline, 1, sizeof *timeline) : NULL,
+                              release,
+                              {.memory = sizeof *timeline + bytes}};
+    if (!pane->ready)
+        timeline_free(timeline);
+    cache_put(&pane->slot, item);
+    *timeline = (struct timeline){0};
+}
+
 void timeline_pane_free(struct timeline_pane *pane)
 {
     job_cancel(&pane->job);
     filter_free(&pane->filter);
     timeline_free(&pane->reading);
-    timeline_free(&pane->timeline);
+    cache_put(&pane->reading_slot, (struct cache_item){0});
+    put_back(pane);
     session_close(pane->session);
     session_close(pane->shown);
     free(pane->cache_key);
-    *pane = (struct timeline_pane){.mode = pane->mode};
+    *pane = (struct timeline_pane){pane->cache, .mode = pane->mode};
 }
 
 static bool is_empty(const struct timeline_cell *cell)
@@ -65,7 +85,7 @@ static bool read_timeline(void *data, struct progress *progress, struct error *e
 static char *cache_key_of(const struct view_state *state)
 {
     struct buffer cache_key = {0};
-    buffer_format(&cache_key, "%s %d ", state->view->name, COLS);
+    buffer_format(&cache_key, "chart %s %d ", state->view->name, COLS);
     filter_write(&state->filter, &cache_key);
     return buffer_take(&cache_key);
 }
@@ -113,20 +133,26 @@ static void place_cursor(struct timeline_pane *pane, const struct view_state *st
         go_to_last_hit(pane);
 }
 
+static void take_reading(struct timeline_pane *pane, const struct view_state *state, bool ok)
+{
+    put_back(pane);
+    pane->timeline = pane->reading;
+    pane->slot = pane->reading_slot;
+    pane->reading = (struct timeline){0};
+    pane->reading_slot = (struct cache_slot){0};
+    session_close(pane->shown);
+    pane->shown = session_hold(pane->session);
+    if (!pane->ready)
+        place_cursor(pane, state);
+    pane->ready = ok;
+    timeline_pane_move(pane, 0, 0, pane->marked);
+}
+
 void timeline_pane_update(struct timeline_pane *pane, const struct terminal *terminal,
                           struct view_state *state, struct session *newest)
 {
-    if (job_collect(&pane->job)) {
-        timeline_free(&pane->timeline);
-        pane->timeline = pane->reading;
-        pane->reading = (struct timeline){0};
-        session_close(pane->shown);
-        pane->shown = session_hold(pane->session);
-        if (!pane->ready)
-            place_cursor(pane, state);
-        pane->ready = pane->job.ok;
-        timeline_pane_move(pane, 0, 0, pane->marked);
-    }
+    if (job_collect(&pane->job))
+        take_reading(pane, state, pane->job.ok);
     char *cache_key = timeline_pane_is_shown(state->view) ? cache_key_of(state) : NULL;
     if (!cache_key || !pane->cache_key || strcmp(cache_key, pane->cache_key) != 0) {
         timeline_pane_free(pane);
@@ -148,7 +174,14 @@ void timeline_pane_update(struct timeline_pane *pane, const struct terminal *ter
     pane->lane_column = state->view->lane;
     pane->left = pane->lane_column == COLUMN_CPU ? 9 : COLS < 120 ? 18 : 26;
     pane->most_buckets = (size_t)MAX(COLS - pane->left - 1, 2);
-    job_start(&pane->job, terminal, read_timeline, pane);
+    struct timeline *cached = cache_take(pane->cache, newest, pane->cache_key, &pane->reading_slot);
+    if (!cached) {
+        job_start(&pane->job, terminal, read_timeline, pane);
+        return;
+    }
+    pane->reading = *cached;
+    free(cached);
+    take_reading(pane, state, true);
 }
 
 static size_t step(size_t from, int64_t by, size_t count)

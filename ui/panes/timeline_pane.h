@@ -2,6 +2,7 @@
  * drawn instead of the table. */
 #pragma once
 
+#include "store/cache/cache.h"
 #include "store/views/timeline.h"
 #include "ui/model/view_state.h"
 #include "ui/panes/screen_map.h"
@@ -15,6 +16,8 @@ enum timeline_mode {
 };
 
 struct timeline_pane {
+    struct cache *cache; /* the owner sets it */
+    struct cache_slot reading_slot, slot;
     struct job job;
     struct session *session, *shown; /* held: the stores of `reading` and of `timeline` */
     struct filter filter;
