@@ -3,6 +3,7 @@
 #include "decode/base/text.h"
 #include "store/aggregate/spill.h"
 #include "store/frames/stack_texts.h"
+#include "store/query/dictionary.h"
 #include "store/query/event_units.h"
 #include "store/query/filter_names.h"
 #include "store/query/off_cpu.h"
@@ -355,6 +356,7 @@ bool table_read(struct table *table, const struct window *window, struct sink si
         .window = *window,
         .keep = search ? row_search_matches : NULL,
         .context = search,
+        .taken = dictionary_excess_bytes(&table->session->store->catalog),
     });
     bool ok = (is_kept ? kept_rows_produce : table->view->produce)(&execution, error) &&
               sorter_drain(execution.sorter, sink.sink, sink.context, progress, error);

@@ -33,6 +33,7 @@ struct settings {
     bool side_by_side;      /* if the view can, several events share each row, with a column for each */
     /* Borrowed likewise. NULL if a diff is of two parts of one capture. */
     const struct diff_setup *diff;
+    struct path_weights *path_weights; /* optional, for callers and callees: see store/paths/path_weights.h */
 };
 
 /* Strings are lists of column names; NULL means the view's own. */
