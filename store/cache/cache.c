@@ -83,8 +83,7 @@ static void evict(struct cache *cache)
 void cache_put(struct cache_slot *slot, struct cache_item item)
 {
     struct cache *cache = slot->cache;
-    if (item.value && cache && slot->epoch == cache->epoch &&
-        find_entry(cache, slot->key) == cache->entries.count) {
+    if (item.value && cache_slot_is_valid(slot) && find_entry(cache, slot->key) == cache->entries.count) {
         item.cost.memory += strlen(slot->key);
         VEC_PUSH(cache->entries, (struct cache_entry){slot->key, item});
         evict(cache);

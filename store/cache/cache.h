@@ -49,6 +49,11 @@ void *cache_take(struct cache *cache, const struct session *session, const char 
 /* Takes over the item, which may have no value, and zeroes the slot. */
 void cache_put(struct cache_slot *slot, struct cache_item item);
 
+static inline bool cache_slot_is_valid(const struct cache_slot *slot)
+{
+    return slot->cache && slot->epoch == slot->cache->epoch;
+}
+
 static inline void cache_cost_add(struct cache_cost *sum, struct cache_cost more)
 {
     *sum = (struct cache_cost){sum->memory + more.memory, sum->disk + more.disk, sum->files + more.files};

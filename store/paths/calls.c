@@ -216,6 +216,40 @@ static bool add_samples(struct calls_pass *pass, struct session *session, struct
     return ok;
 }
 
+struct weight_sums {
+    const struct calls_pass *pass;
+    struct calls_totals *totals;
+    struct sum *of_neighbour; /* each counts paths */
+};
+
+static void add_path(void *context, uint32_t path, uint64_t weight)
+{
+    const struct weight_sums *sums = context;
+    uint32_t word = sums->pass->paths[path], set = word & ~ENDS_IN_FUNCTION;
+    sums->totals->weight += set >= SET_EMPTY ? weight : 0;
+    for (; set >= FIRST_LISTED_SET; set = (uint32_t)(first_of(sums->pass, set) >> 32))
+        sum_add(&sums->of_neighbour[(uint32_t)first_of(sums->pass, set)], (struct sum){weight, 1});
+}
+
+static bool add_weights(const struct calls_pass *pass, struct session *session, struct calls_totals *totals,
+                        struct progress *progress, struct error *error)
+{
+    const struct calls_query *query = pass->query;
+    struct weight_sums sums = {pass, totals, alloc_zeroed(pass->neighbours.count, sizeof(struct sum))};
+    bool ok = path_weights_read(query->weights, session, query->filter, add_path, &sums, progress, error);
+    struct aggregate own = {0}, all = {.weight.total = totals->weight};
+    for (size_t name = 0; ok && name < pass->table->names.texts.count; name++) {
+        uint32_t row = pass->row_of_name[name];
+        if (!row-- || !sums.of_neighbour[row].count)
+            continue;
+        own.weight.total = sums.of_neighbour[row].total;
+        ok = query->sink(query->context, &pass->neighbours.at[row],
+                         &(struct measured){.aggregate = &own, &all}, error);
+    }
+    free(sums.of_neighbour);
+    return ok;
+}
+
 bool calls_read(struct session *session, const struct calls_query *query, struct calls_totals *totals,
                 struct progress *progress, struct error *error)
 {
@@ -234,7 +268,8 @@ bool calls_read(struct session *session, const struct calls_query *query, struct
     find_roles(&pass);
     for (size_t frame = 1; frame < frame_table_frame_count(table); frame++)
         pass.paths[frame_table_path_of_frame(table, frame)] = word_of_frame(&pass, frame);
-    bool ok = add_samples(&pass, session, totals, progress, error);
+    bool ok = query->weights ? add_weights(&pass, session, totals, progress, error)
+                             : add_samples(&pass, session, totals, progress, error);
     accumulator_free(&pass.accumulator);
     free(pass.roles);
     free(pass.paths);

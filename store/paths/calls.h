@@ -5,6 +5,7 @@
 #include "store/aggregate/measures.h"
 #include "store/paths/coverage.h"
 #include "store/paths/frame_match.h"
+#include "store/paths/path_weights.h"
 
 /* The functions of one name at the other end of the calls. */
 struct neighbour {
@@ -24,6 +25,7 @@ struct calls_query {
     unsigned needs;
     neighbour_sink *sink; /* called in the order of the names */
     void *context;
+    struct path_weights *weights; /* optional; with it, the sums have nothing but their weights */
 };
 
 /* Of the samples that have the function on their paths. */

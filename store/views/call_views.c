@@ -159,7 +159,7 @@ static bool add_rows(struct execution *execution, const struct filter *samples, 
     struct frame_match function = match_function(table);
     struct call_rows rows = {execution, function.table, .builder = row_builder_begin(table)};
     struct calls_query query = {samples, &function, table->view == &callees_view, table->grouping.needs,
-                                add_row, &rows};
+                                add_row, &rows,     table->settings.path_weights};
     struct calls_totals totals;
     list_texts(&rows);
     bool ok = calls_read(table->session, &query, &totals, execution->progress, error);

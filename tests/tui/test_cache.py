@@ -35,8 +35,8 @@ class Cached(CrowdCase):
     def fresh(self, capture, *arguments):
         return self.start(capture, *arguments).expect("")
 
-    def rows(self, *arguments):
-        return parse_csv(self.run_program("report", self.trace, "--store", self.store, "--format", "csv", "--limit", 0, *arguments)[0])
+    def rows(self, *arguments, capture=None):
+        return parse_csv(self.run_program("report", capture or self.trace, "--store", self.store, "--format", "csv", "--limit", 0, *arguments)[0])
 
     def test_small_tables_read_nothing_but_the_keys(self):
         terminal = self.start(self.trace, "--filter", "cpu!=1")
@@ -93,6 +93,17 @@ class Cached(CrowdCase):
         for key in "Down", "End":
             of_many, alone, _ = (re.search(r"─\n(.*\n data .*\n)", screen)[1] for screen in self.press(terminal, key, "Enter", "BSpace"))
             self.assertEqual(of_many, alone)
+
+    def test_lists_of_calls_take_one_scan_for_all_functions(self):
+        terminal = self.start(self.chains, "--filter", "cpu!=1")
+        self.press(terminal, "Down")
+        before = bytes_read(terminal.pid)
+        screen = self.press(terminal, "Down", "End")[-1]
+        self.assertLess(bytes_read(terminal.pid) - before, 100)
+        name = re.search(r"─ (\w+)", screen)[1]
+        lists = [re.findall(r"([\d.]+)% [^%\w\[]*([\w\[\]]+)", line[90:]) for line in screen.rpartition("─")[2].splitlines()[2:-1]]
+        expected = self.rows("--view", "callers", "--symbol", name, "--filter", "cpu!=1", capture=self.chains)
+        self.assertEqual([line[0] for line in lists if line], [(f"{float(row['percent']):.1f}", row["symbol"]) for row in expected])
 
     def test_saving_and_naming_a_snapshot_shows_in_views_that_were_seen(self):
         terminal = self.start(self.trace, "--tid", "101")

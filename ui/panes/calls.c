@@ -34,10 +34,11 @@ static bool read_callers(struct session *session, struct query query, struct pag
     return ok;
 }
 
-bool calls_lists_read(struct session *session, const struct filter *filter, struct calls_lists *lists,
-                      struct progress *progress, struct error *error)
+bool calls_lists_read(struct session *session, const struct filter *filter, struct path_weights *weights,
+                      struct calls_lists *lists, struct progress *progress, struct error *error)
 {
-    struct query query = {&callers_view, .filter = filter, .columns = "percent,symbol,dso,weight"};
+    struct query query = {&callers_view, .filter = filter, .columns = "percent,symbol,dso,weight",
+                          .settings.path_weights = weights};
     if (!read_callers(session, query, lists->callers, progress, error))
         return false;
     query.view = &callees_view;

@@ -30,17 +30,19 @@ struct detail {
         struct filter filter;
         struct filter function; /* as callers and callees take it; empty if the pane does not list them */
         const struct view *view;
-        bool is_of_many; /* it is answered from `rows`, by the next member */
+        bool is_of_many; /* its row_detail is in `rows`, under the next member */
         uint64_t row[1 + GROUP_KEYS_LIMIT];
     } request;
     struct job job;
-    bool reads_many; /* the job has `rows`, and otherwise `request` and `reading` */
+    bool reads_many; /* the job has `rows`, and otherwise `request`, `reading` and `paths` */
     struct detail_content reading, shown;
     struct cache panes;
     struct cache_slot reading_slot, shown_slot; /* there */
     struct row_details *rows;
-    struct cache_slot rows_slot; /* in the pager's cache */
-    char *rows_table, *rows_key; /* the cached_table_key that they go with, and their own */
+    struct cache_slot rows_slot;  /* in the pager's cache */
+    char *rows_table, *rows_key;  /* the cached_table_key that they go with, and their own */
+    struct path_weights *paths;   /* for lists of calls; of the request's session */
+    struct cache_slot paths_slot; /* in the pager's cache */
 };
 
 /* Lines, with its title; 0 if it is hidden or there is no room. */

@@ -87,6 +87,29 @@ static void put_back_rows(struct detail *detail)
     detail->rows_table = detail->rows_key = NULL;
 }
 
+static void release_paths(void *paths)
+{
+    path_weights_free(paths);
+    free(paths);
+}
+
+static void put_back_paths(struct detail *detail)
+{
+    size_t bytes = detail->paths ? path_weights_bytes(detail->paths) : 0;
+    cache_put(&detail->paths_slot, (struct cache_item){detail->paths, release_paths, {.memory = bytes}});
+    detail->paths = NULL;
+}
+
+static void take_paths(struct detail *detail, struct cache *cache)
+{
+    if (detail->request.session == cache->session && cache_slot_is_valid(&detail->paths_slot))
+        return;
+    put_back_paths(detail);
+    detail->paths = cache_take(cache, detail->request.session, "path weights", &detail->paths_slot);
+    if (!detail->paths)
+        detail->paths = alloc_zeroed(1, sizeof *detail->paths);
+}
+
 void detail_clear_cache(struct detail *detail)
 {
     cache_clear(&detail->panes);
@@ -98,6 +121,7 @@ void detail_free(struct detail *detail)
 {
     drop_request(detail);
     put_back_rows(detail);
+    put_back_paths(detail);
     put_back_shown(detail);
     cache_free(&detail->panes);
 }
@@ -109,35 +133,20 @@ static bool read_one(void *data, struct progress *progress, struct error *error)
     const struct ranking *ranking = ranking_for(request->view);
     struct detail_content *pane = &detail->reading;
     struct breakdown breakdown;
-    pane->session = session_hold(request->session);
     if (detail_is_of_cache_line(request->view))
         return contention_read(pane->session,
                                (struct contention_request){&request->filter, 1, .any_line = true},
                                &pane->row.contention, progress, error);
     if (request->function.terms.count &&
-        !calls_lists_read(pane->session, &request->function, &pane->calls, progress, error))
+        !calls_lists_read(pane->session, &request->function, detail->paths, &pane->calls, progress, error))
         return false;
-    if (!detail_has_charts(pane->session))
+    if (request->is_of_many || !detail_has_charts(pane->session))
         return true;
     if (!breakdown_read(pane->session, &request->filter, &breakdown, progress, error))
         return false;
     pane->row.charts = chart_counts_of(&breakdown);
     return !ranking ||
            ranking_read(ranking, pane->session, &request->filter, &pane->ranking, progress, error);
-}
-
-static void answer_alone(struct detail *detail, const struct pager *pager)
-{
-    struct detail_content *cached =
-        cache_take(&detail->panes, detail->request.session, detail->request.key, &detail->reading_slot);
-    if (cached) {
-        detail->reading = *cached;
-        free(cached);
-        show_reading(detail, NULL);
-    } else {
-        detail->reads_many = false;
-        job_start(&detail->job, pager->terminal, read_one, detail);
-    }
 }
 
 static bool read_many(void *rows, struct progress *progress, struct error *error)
@@ -160,37 +169,61 @@ static bool want_row(void *context, const uint64_t *row, struct error *error)
     return true;
 }
 
-static void show_of_many(struct detail *detail)
+static void start_many(struct detail *detail, const struct pager *pager)
 {
+    row_details_want(detail->rows, detail->request.row);
+    /* If the other rows cannot be listed, this one is still read. */
+    cached_table_visit(pager->held.cached, pager->state->cursor, row_details_batch(detail->rows), want_row,
+                       &(struct wanting){detail->rows, pager->page.table}, &(struct error){""});
+    detail->reads_many = true;
+    job_start(&detail->job, pager->terminal, read_many, detail->rows);
+}
+
+static bool show_cached(struct detail *detail)
+{
+    struct detail_content *cached =
+        cache_take(&detail->panes, detail->request.session, detail->request.key, &detail->reading_slot);
+    if (!cached)
+        return false;
+    detail->reading = *cached;
+    free(cached);
+    show_reading(detail, NULL);
+    return true;
+}
+
+/* Takes the next step towards the answer, unless that is a reading of many rows. */
+static bool answer(struct detail *detail, const struct pager *pager)
+{
+    const struct detail_request *request = &detail->request;
+    bool reads_more = !request->is_of_many || request->function.terms.count;
     struct error error;
-    detail->reading.session = session_hold(detail->request.session);
-    bool ok = row_details_copy(detail->rows, detail->request.row, &detail->reading.row, &error);
-    show_reading(detail, ok ? NULL : &error);
-}
-
-static void answer_with_others(struct detail *detail, const struct pager *pager)
-{
-    if (row_details_know(detail->rows, detail->request.row)) {
-        show_of_many(detail);
-    } else if (!pager->job.busy) {
-        row_details_want(detail->rows, detail->request.row);
-        /* If the other rows cannot be listed, this one is still read. */
-        cached_table_visit(pager->held.cached, pager->state->cursor, row_details_batch(detail->rows),
-                           want_row, &(struct wanting){detail->rows, pager->page.table}, &(struct error){""});
-        detail->reads_many = true;
-        job_start(&detail->job, pager->terminal, read_many, detail->rows);
+    if (request->is_of_many && !row_details_know(detail->rows, request->row))
+        return false;
+    if (reads_more && show_cached(detail))
+        return true;
+    detail->reading.session = session_hold(request->session);
+    if (request->is_of_many && !row_details_copy(detail->rows, request->row, &detail->reading.row, &error)) {
+        show_reading(detail, &error);
+    } else if (reads_more) {
+        if (request->function.terms.count)
+            take_paths(detail, pager->cache);
+        detail->reads_many = false;
+        job_start(&detail->job, pager->terminal, read_one, detail);
+    } else {
+        show_reading(detail, NULL);
     }
+    return true;
 }
 
-static void collect(struct detail *detail)
+static void collect(struct detail *detail, const struct pager *pager)
 {
     if (!job_collect(&detail->job))
         return;
     bool is_waiting = detail->request.is_of_many && !detail->is_answered;
     if (!detail->reads_many || (is_waiting && !detail->job.ok))
         show_reading(detail, detail->job.ok ? NULL : &detail->job.error);
-    else if (is_waiting && row_details_know(detail->rows, detail->request.row))
-        show_of_many(detail);
+    else if (is_waiting)
+        answer(detail, pager);
 }
 
 static char *key_of_table(const struct pager *pager)
@@ -239,8 +272,7 @@ static struct detail_request request_of(const struct pager *pager)
 
 static bool is_read_with_others(const struct detail_request *request, const struct pager *pager)
 {
-    return !request->function.terms.count && !ranking_for(request->view) &&
-           row_details_suit(pager->page.table, &pager->state->filter) &&
+    return !ranking_for(request->view) && row_details_suit(pager->page.table, &pager->state->filter) &&
            (request->view->pane != VIEW_PANE_CHARTS ||
             (detail_has_charts(request->session) &&
              breakdown_needs_scan(request->session, &request->filter)));
@@ -285,18 +317,20 @@ static bool will_need_rows(const struct detail *detail, const struct pager *page
 void detail_update(struct detail *detail, const struct pager *pager)
 {
     const uint64_t *row = pager_row(pager);
-    collect(detail);
+    collect(detail, pager);
     if (!row || !detail_needs_reading(pager->page.table) || detail_is_unused_part(pager->page.table, row) ||
         !detail_height(detail, pager)) {
         drop_request(detail);
         put_back_shown(detail);
         if (!will_need_rows(detail, pager))
             put_back_rows(detail);
+        if (!row_function_lists_functions(pager->state->view))
+            put_back_paths(detail);
         return;
     }
     if (!detail->request.key || detail->place.pages != pager->pages ||
         detail->place.cursor != pager->state->cursor || detail->place.columns != COLS)
         follow_cursor(detail, pager);
-    if (!detail->is_answered && !detail->job.busy)
-        (detail->request.is_of_many ? answer_with_others : answer_alone)(detail, pager);
+    if (!detail->is_answered && !detail->job.busy && !answer(detail, pager) && !pager->job.busy)
+        start_many(detail, pager);
 }
