@@ -17,7 +17,16 @@ struct searching {
         uint64_t matches;
     } * chunks;
     uint64_t *rows;
+    bool converts; /* else they can be tested as they are stored */
 };
+
+static bool moves_cells(const struct projection *projection)
+{
+    bool moves = projection->table.row_words != projection->set->table->row_words;
+    for (size_t i = 0; i < projection->table.chosen; i++)
+        moves |= projection->from[i] != i;
+    return moves;
+}
 
 static bool test_chunk(struct searching *searching, uint64_t number, struct error *error)
 {
@@ -27,8 +36,11 @@ static bool test_chunk(struct searching *searching, uint64_t number, struct erro
     if (!result_set_copy(projection->set, first, count, searching->rows, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        projection_convert(projection, searching->rows + i * projection->set->table->row_words, row);
-        searching->chunks[number].matches |= (uint64_t)row_search_matches(searching->search, row) << i;
+        const uint64_t *stored = searching->rows + i * projection->set->table->row_words;
+        if (searching->converts)
+            projection_convert(projection, stored, row);
+        searching->chunks[number].matches |=
+            (uint64_t)row_search_matches(searching->search, searching->converts ? row : stored) << i;
     }
     searching->chunks[number].is_tested = true;
     return true;
@@ -87,7 +99,8 @@ bool cached_table_search(struct cached_table *cached, const struct query *query,
         finding,
         row_search_create(&cached->projection.table, finding->text),
         alloc_zeroed(result_set_stored(set) / CHUNK_ROWS + 1, sizeof *searching.chunks),
-        alloc_resize(NULL, CHUNK_ROWS, 8 * set->table->row_words)};
+        alloc_resize(NULL, CHUNK_ROWS, 8 * set->table->row_words),
+        moves_cells(&cached->projection)};
     bool ok = search_from(&searching, finding->index, finding->skips_first, progress, error);
     finding->wrapped = ok && !finding->found;
     if (finding->wrapped)

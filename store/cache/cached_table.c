@@ -1,6 +1,7 @@
 #include "store/cache/cached_table.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 enum {
     SETS_LIMIT = 6
@@ -100,6 +101,7 @@ static bool add_set(struct cached_table *cached, const struct query *query, uint
         result_set_destroy(remove_set(cached, 0));
     cached->reads_store = true;
     struct result_set *set = result_set_read(cached->session, query, index, anchor, progress, error);
+    malloc_trim(0); /* what one query freed would otherwise count towards the peak of the next */
     cached->reads_store = false;
     if (!set)
         return false;

@@ -10,10 +10,21 @@ struct key_cell {
     bool present;
 };
 
-static bool row_has_cell(const struct key_cell *key, size_t catalog_row)
+/* Whether a row has all the cells but the last. The rows are the catalog's, or else the properties' own. */
+static bool has_counterexample(const struct key_cell *cells, size_t count, size_t rows, bool of_catalog)
 {
-    size_t row = property_row(key->property, catalog_row);
-    return key->property->cells[row] == key->cell && key->property->present[row] == key->present;
+    for (size_t i = 0; i < rows; i++) {
+        size_t same = 0;
+        for (; same < count; same++) {
+            const struct property *property = cells[same].property;
+            size_t row = of_catalog ? property_row(property, i) : i;
+            if (property->cells[row] != cells[same].cell || property->present[row] != cells[same].present)
+                break;
+        }
+        if (same + 1 == count)
+            return true;
+    }
+    return false;
 }
 
 /* Whether the keys before `k` that come from the same catalog table settle this one. */
@@ -30,15 +41,13 @@ static bool is_implied(const struct table *table, const uint64_t *row, size_t k)
             cells[count++] = (struct key_cell){dictionary_property(table->session->dictionary, keys[i]),
                                                table_cell(table, row, column), table_has(table, row, column)};
     }
-    size_t rows = dictionary_rows(&table->session->store->catalog, column_at(keys[k])->field);
-    for (size_t i = 0; i < rows; i++) {
-        size_t same = 0;
-        while (same < count && row_has_cell(&cells[same], i))
-            same++;
-        if (same + 1 == count)
-            return false;
-    }
-    return true;
+    bool by_function = true; /* of which there are far fewer than of locations */
+    for (size_t i = 0; i < count; i++)
+        by_function &= cells[i].property->through && cells[i].property->through == cells->property->through;
+    return (by_function && count && !has_counterexample(cells, count, cells->property->rows, false)) ||
+           !has_counterexample(cells, count,
+                               dictionary_rows(&table->session->store->catalog, column_at(keys[k])->field),
+                               true);
 }
 
 static bool has(const struct table *table, const uint64_t *row, enum column id)
