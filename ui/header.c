@@ -1,6 +1,7 @@
 #include "ui/header.h"
 
 #include "decode/base/text.h"
+#include "decode/os/stopwatch.h"
 #include "store/table/summary.h"
 #include "store/views/views.h"
 #include "ui/commands/live_view.h"
@@ -229,8 +230,9 @@ static void draw_recording(const struct explorer *explorer, struct span *span)
         buffer_format(&text, " %s %.0f s ",
                       explorer->paused ? "PAUSED, still recording" : span_glyph(span, "● REC", "REC"),
                       state->seconds);
-    if (state->recording && !explorer->paused && live_view_lag(explorer) >= 1)
-        buffer_format(&text, "%s shown %.0f s behind ", span_glyph(span, "·", "-"), live_view_lag(explorer));
+    double lag = pacing_lag(&explorer->pacing, stopwatch_now());
+    if (state->recording && !explorer->paused && lag >= 1)
+        buffer_format(&text, "%s shown %.0f s behind ", span_glyph(span, "·", "-"), lag);
     if (state->recording && state->trigger) {
         buffer_format(&text, "%s ", span_glyph(span, "·", "-"));
         buffer_thousands(&text, state->hits);

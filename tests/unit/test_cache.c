@@ -1,4 +1,5 @@
-/* What the explorer keeps gives the same rows and panes as a new query. */
+/* What the explorer keeps gives the same rows and panes as a new query, and a live view keeps them for long
+ * enough. */
 #include "check.h"
 
 #include "decode/os/file.h"
@@ -7,6 +8,7 @@
 #include "store/file/writer.h"
 #include "store/views/drill.h"
 #include "store/views/views.h"
+#include "ui/model/pacing.h"
 
 #include <unistd.h>
 
@@ -290,4 +292,27 @@ TEST(a_cache_drops_the_least_recently_used_and_what_was_out_when_it_was_emptied)
     cache_put(&slot, (struct cache_item){released, mark_released, {0}});
     CHECK(released[0] && !cache.entries.count);
     cache_free(&cache);
+}
+
+/* A store is on offer at every tick, and reading one takes a twentieth of the recording's length so far. */
+TEST(pacing_keeps_a_scanning_view_to_a_fifth_of_the_time_and_gives_its_age)
+{
+    struct pacing pacing = {0};
+    double reading = 0, ends_at = 0, shown_at = 0, now = 0;
+    for (int tick = 1; tick <= 36000; tick++) {
+        now = tick / 10.0;
+        if (pacing.is_reading && now >= ends_at) {
+            shown_at = pacing.taken_at;
+            pacing_show(&pacing);
+            pacing_end(&pacing, now);
+        }
+        if (pacing_is_due(&pacing, now)) {
+            pacing_begin(&pacing, now);
+            ends_at = now + now / 20;
+            reading += now / 20;
+        }
+        double lag = pacing_lag(&pacing, now);
+        CHECK(lag ? now > 5 && lag == now - shown_at : now < 12 || now - pacing.taken_at < 0.5);
+    }
+    CHECK(reading > now / 6 && reading < now / 4);
 }

@@ -3,6 +3,7 @@
 
 #include "ui/model/export_job.h"
 #include "ui/model/navigation.h"
+#include "ui/model/pacing.h"
 #include "ui/model/process_list.h"
 #include "ui/model/store_provider.h"
 #include "ui/panes/detail.h"
@@ -23,13 +24,9 @@ struct explorer {
     double share;            /* of the capture that the part holds */
     struct recording_state recording;
     bool paused; /* newer stores of a recording are not taken */
-    struct pacing {
-        double taken_at, due_at; /* when the session came, and the next may; by stopwatch_now */
-        double shown_at;         /* when the one came that the rows are of */
-        bool is_timing;          /* the screen is still being read from the session */
-        bool is_urgent;          /* the next has a snapshot, or a name, that the user waits for */
-        uint64_t moves;          /* the navigation's, when a session was last asked for */
-    } pacing;
+    struct pacing pacing;
+    bool wants_newer; /* the user waits for a snapshot, a name or another view, so the next is not paced */
+    uint64_t paced_moves; /* the navigation's, when that was last looked at */
 
     struct cache cache; /* of the session */
     struct navigation navigation;

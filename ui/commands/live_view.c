@@ -5,60 +5,34 @@
 
 #include <inttypes.h>
 
-/* After reading a screen, it rests for so many times as long. A scan takes ever longer as a recording grows,
- * but the total then stays in proportion to the recording's length. */
-#define REST_FACTOR 4
-#define NOTICEABLE_SECONDS 2
-
 bool live_view_is_live(const struct explorer *explorer)
 {
     return explorer->provider->describe && !explorer->recording.ended;
 }
 
-static bool is_reading(const struct explorer *explorer)
-{
-    return explorer_is_reading(explorer) || explorer->detail.job.busy;
-}
-
 void live_view_pace(struct explorer *explorer)
 {
-    struct pacing *pacing = &explorer->pacing;
-    if (!explorer_is_reading(explorer) && pacing->is_timing)
-        pacing->shown_at = pacing->taken_at;
-    if (!pacing->is_timing || is_reading(explorer))
+    if (explorer_is_reading(explorer))
         return;
-    double now = stopwatch_now();
-    pacing->due_at = now + REST_FACTOR * (now - pacing->taken_at);
-    pacing->is_timing = false;
-}
-
-double live_view_lag(const struct explorer *explorer)
-{
-    const struct pacing *pacing = &explorer->pacing;
-    double now = stopwatch_now();
-    bool is_slow = pacing->is_timing
-                       ? now - pacing->taken_at >= NOTICEABLE_SECONDS / (1.0 + REST_FACTOR)
-                       : now < pacing->due_at && pacing->due_at - pacing->taken_at >= NOTICEABLE_SECONDS;
-    return is_slow && pacing->shown_at ? now - pacing->shown_at : 0;
+    pacing_show(&explorer->pacing);
+    if (!explorer->detail.job.busy)
+        pacing_end(&explorer->pacing, stopwatch_now());
 }
 
 void live_view_refresh(struct explorer *explorer)
 {
-    struct pacing *pacing = &explorer->pacing;
-    if (!explorer->session || !live_view_is_live(explorer) || explorer->paused)
+    explorer->wants_newer |= explorer->paced_moves != explorer->navigation.moves;
+    explorer->paced_moves = explorer->navigation.moves;
+    if (!live_view_is_live(explorer) || explorer->paused || explorer_is_reading(explorer))
         return;
-    bool has_moved = pacing->moves != explorer->navigation.moves, has_ended = !explorer->recording.recording;
-    if (explorer_is_reading(explorer) || (!has_moved && !has_ended && !pacing->is_urgent &&
-                                          (pacing->is_timing || stopwatch_now() < pacing->due_at)))
-        return;
-    struct session *newer = explorer->provider->newer(explorer->provider->context);
+    bool is_due = explorer->wants_newer || !explorer->recording.recording ||
+                  pacing_is_due(&explorer->pacing, stopwatch_now());
+    struct session *newer = is_due ? explorer->provider->newer(explorer->provider->context) : NULL;
     if (newer) {
         explorer_take_session(explorer, newer);
-        *pacing = (struct pacing){stopwatch_now(), .shown_at = pacing->shown_at, .is_timing = true};
+        pacing_begin(&explorer->pacing, stopwatch_now());
+        explorer->wants_newer = false;
     }
-    if (has_moved)
-        pacing->due_at = 0;
-    pacing->moves = explorer->navigation.moves;
 }
 
 void live_view_poll(struct explorer *explorer)
@@ -76,7 +50,7 @@ void live_view_poll(struct explorer *explorer)
     if (strcmp(now->notice.text, before.notice.text) != 0)
         message_set(&explorer->message, now->failed ? STYLE_ERROR : STYLE_NOTICE, "%s", now->notice.text);
     explorer->paused &= now->recording;
-    explorer->pacing.is_urgent |= now->snapshots > before.snapshots;
+    explorer->wants_newer |= now->snapshots > before.snapshots;
 }
 
 void live_view_toggle_pause(struct explorer *explorer)
@@ -86,10 +60,14 @@ void live_view_toggle_pause(struct explorer *explorer)
 
 static void reread_snapshots(struct explorer *explorer)
 {
+    const struct view_state *state = &explorer->navigation.current;
+    bool names_snapshots = filter_find(&state->filter, COLUMN_SNAPSHOT);
     cache_clear(&explorer->cache);
-    detail_clear_cache(&explorer->detail);
-    explorer->pacing.is_urgent = true;
-    explorer->pager.stale |= explorer->navigation.current.view->lists_snapshots;
+    cache_clear(&explorer->detail.panes);
+    if (names_snapshots)
+        detail_reread(&explorer->detail);
+    explorer->wants_newer = true;
+    explorer->pager.stale |= state->view->lists_snapshots || names_snapshots;
 }
 
 void live_view_snapshot(struct explorer *explorer)

@@ -9,8 +9,6 @@ void live_view_poll(struct explorer *explorer);
 void live_view_refresh(struct explorer *explorer);
 /* Call after starting what has to be read. */
 void live_view_pace(struct explorer *explorer);
-/* The age of what is shown, in seconds, while slow reading holds newer stores back; otherwise 0. */
-double live_view_lag(const struct explorer *explorer);
 /* Whether the screen can change without a key being pressed. */
 bool live_view_is_live(const struct explorer *explorer);
 void live_view_toggle_pause(struct explorer *explorer);

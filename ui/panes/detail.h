@@ -61,8 +61,8 @@ void detail_update(struct detail *detail, const struct pager *pager);
 void detail_draw(const struct detail *detail, const struct pager *pager, int y, int height);
 /* Shows every column of the selected row in full. */
 void detail_open_row(struct dialog *dialog, const struct pager *pager);
-/* Forgets the panes that are not shown, as cache_clear does. */
-void detail_clear_cache(struct detail *detail);
+/* Call after emptying the caches, if the table on screen would now have other panes. */
+void detail_reread(struct detail *detail);
 void detail_free(struct detail *detail);
 
 static inline bool detail_is_of_cache_line(const struct view *view)

@@ -110,9 +110,8 @@ static void take_paths(struct detail *detail, struct cache *cache)
         detail->paths = alloc_zeroed(1, sizeof *detail->paths);
 }
 
-void detail_clear_cache(struct detail *detail)
+void detail_reread(struct detail *detail)
 {
-    cache_clear(&detail->panes);
     drop_request(detail);
     put_back_rows(detail);
 }
