@@ -12,6 +12,7 @@ struct projection {
     size_t sources[TABLE_COLUMNS]; /* for each column of that table, its place in `whole` */
     bool has_headings;
     struct row_encoder *encoder; /* while rows are being made */
+    pthread_mutex_t lock;        /* likewise, over all of this */
     bool failed;
     struct error error;
 };
@@ -84,12 +85,14 @@ static bool project_row(void *context, const uint64_t *source, struct error *err
     return rows_offer(projection->execution, row, error);
 }
 
-/* As the `keep` of a sorter that keeps nothing. */
+/* As the `keep` of a sorter that keeps nothing. A view may add rows from several threads. */
 static bool pass_row_on(void *context, const uint64_t *row)
 {
     struct projection *projection = context;
+    pthread_mutex_lock(&projection->lock);
     row_encoder_add(projection->encoder, row);
     projection->failed = projection->failed || !project_row(projection, row, &projection->error);
+    pthread_mutex_unlock(&projection->lock);
     return false;
 }
 
@@ -163,7 +166,8 @@ bool kept_rows_produce(struct execution *execution, struct error *error)
     struct buffer key = {0}, value = {0};
     if (!make_key(table, &key, execution->progress, error))
         return false;
-    struct projection projection = {execution, .whole = create_whole(table)};
+    struct projection projection = {execution, .whole = create_whole(table),
+                                    .lock = PTHREAD_MUTEX_INITIALIZER};
     projection.whole->grouping.filter = &projection.whole->filter;
     for (size_t i = 0; i < table->count; i++)
         projection.sources[i] = find_source(projection.whole, &table->columns[i]);
