@@ -37,6 +37,22 @@ static struct sample_block *make_block(size_t rows, unsigned width)
     return made;
 }
 
+/* Of every 301 rows it takes a stretch, and then steps of up to `step`. */
+static void check_picks(struct sample_block *made, const struct block *block, unsigned field, size_t stretch,
+                        size_t step)
+{
+    uint16_t rows[BLOCK_ROWS] = {0};
+    size_t count = 0;
+    for (size_t row = 0; row < made->input.rows; row += row % 301 < stretch ? 1 : 1 + row % step)
+        rows[count++] = (uint16_t)row;
+    memset(made->has, 1, sizeof made->has);
+    CHECK(block_pick(block, (const uint8_t *)made->bytes.at, field, rows, count, made->unpacked, made->has));
+    for (size_t i = 0; i < count; i++) {
+        CHECK_EQUAL(made->has[i], made->present[rows[i]] >> field & 1);
+        CHECK_EQUAL(made->unpacked[i], made->has[i] ? made->values[field][rows[i]] : 0);
+    }
+}
+
 static bool unpacks(struct sample_block *made, struct block *block)
 {
     const uint8_t *bytes = (const uint8_t *)made->bytes.at;
@@ -55,15 +71,8 @@ static bool unpacks(struct sample_block *made, struct block *block)
         }
         const struct block_column *column = &block->columns[field];
         CHECK(!column->count || (column->least == least && column->greatest == greatest));
-        uint16_t rows[BLOCK_ROWS];
-        size_t count = 0;
-        for (size_t row = 0; row < made->input.rows; row += row % 301 < 190 ? 1 : 1 + row % 5)
-            rows[count++] = (uint16_t)row;
-        CHECK(block_pick(block, bytes, field, rows, count, made->unpacked, made->has));
-        for (size_t i = 0; i < count; i++) {
-            CHECK_EQUAL(made->has[i], made->present[rows[i]] >> field & 1);
-            CHECK_EQUAL(made->unpacked[i], made->has[i] ? made->values[field][rows[i]] : 0);
-        }
+        check_picks(made, block, field, 190, 5);
+        check_picks(made, block, field, 3, 40);
     }
     return true;
 }
@@ -100,5 +109,30 @@ TEST(block_notices_any_changed_byte)
     }
     made->bytes.count--;
     CHECK(!unpacks(made, &block));
+    free_block(made);
+}
+
+TEST(block_selects_runs_and_notices_their_damage)
+{
+    enum {
+        RUNS = 3,
+        LIMIT = 64
+    };
+    struct block block;
+    struct sample_block *made = make_block(BLOCK_ROWS - 3, 6);
+    uint8_t *bytes = (uint8_t *)made->bytes.at, matches[LIMIT];
+    uint16_t rows[BLOCK_ROWS];
+    size_t count, expected = 0;
+    for (size_t value = 0; value < LIMIT; value++)
+        matches[value] = value % 3 == 0;
+    CHECK(block_parse(&block, bytes, made->bytes.count) && block_has_runs(&block, RUNS));
+    CHECK(block_select_runs(&block, bytes, RUNS, matches, LIMIT, rows, &count));
+    for (size_t row = 0; row < block.rows; row++)
+        if (matches[made->values[RUNS][row]])
+            CHECK_EQUAL(rows[expected++], row);
+    CHECK_EQUAL(count, expected);
+    CHECK(!block_select_runs(&block, bytes, RUNS, matches, LIMIT / 2, rows, &count) && !count);
+    bytes[block.offsets[RUNS]] ^= 1;
+    CHECK(!block_select_runs(&block, bytes, RUNS, matches, LIMIT, rows, &count) && !count);
     free_block(made);
 }
