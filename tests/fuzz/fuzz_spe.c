@@ -29,7 +29,7 @@ static void describe_packets(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct spe_reader fast = {0}, reference = {.reference = true};
+    struct spe_reader fast = {.layouts.no_shuffles = size & 32}, reference = {.reference = true};
     struct spe_records found, expected;
     describe_packets(data, size);
     start(&fast, data, size, size & 16);

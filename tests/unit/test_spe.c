@@ -77,12 +77,14 @@ static void compare_decoders(uint64_t seed, uint64_t shapes, size_t damage, size
     for (size_t i = 0; i < damage; i++)
         stream.at[random_below(&random, stream.count)] = (char)random_word(&random);
 
-    struct spe_reader fast = {0}, reference;
-    size_t count = read_both(&fast, &reference, &stream);
-    CHECK(count + 2 * damage >= RECORDS && count <= RECORDS + damage);
-    CHECK_EQUAL(fast.bad_packets, reference.bad_packets);
-    CHECK_EQUAL(fast.fragments, reference.fragments);
-    CHECK_EQUAL(reference.layouts.learned, 0);
+    for (int shuffles = 0; shuffles < 2; shuffles++) {
+        struct spe_reader fast = {.layouts.no_shuffles = !shuffles}, reference;
+        size_t count = read_both(&fast, &reference, &stream);
+        CHECK(count + 2 * damage >= RECORDS && count <= RECORDS + damage);
+        CHECK_EQUAL(fast.bad_packets, reference.bad_packets);
+        CHECK_EQUAL(fast.fragments, reference.fragments);
+        CHECK_EQUAL(reference.layouts.learned, 0);
+    }
     buffer_free(&stream);
 }
 

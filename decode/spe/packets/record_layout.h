@@ -68,12 +68,24 @@ enum {
     SPE_LAYOUT_BYTES = 64,
     SPE_LAYOUT_REACH = SPE_LAYOUT_BYTES + 8, /* how far from a record's start the fast path may load */
     SPE_LAYOUTS = 16,
+    SPE_OPERATION_BITS = 0xFF03, /* of its packet's two bytes */
+    SPE_NO_SOURCE = 0xFF,
 };
+
+/* A record's fields, where one shuffle of its bytes puts them. */
+struct spe_row {
+    uint64_t pc, target, vaddr, paddr, timestamp, events;
+    uint32_t context;
+    uint16_t total, issue, xlat, operation, source, unused;
+};
+
+_Static_assert(sizeof(struct spe_row) == SPE_LAYOUT_BYTES, "a row is as long as the longest record");
 
 struct spe_layout {
     uint8_t mask[SPE_LAYOUT_BYTES]; /* covers headers and padding */
     uint8_t expected[SPE_LAYOUT_BYTES];
-    uint64_t events_mask; /* these three are 0 if the field is missing */
+    uint8_t sources[SPE_LAYOUT_BYTES]; /* for each byte of a row, its place in the record */
+    uint64_t events_mask;              /* these three are 0 if the field is missing */
     uint16_t source_mask, operation_mask;
     uint16_t seen;
     uint8_t field_offsets[SPE_FIELDS], context_offset;
@@ -84,13 +96,20 @@ struct spe_layout {
 struct spe_layouts {
     struct spe_layout known[SPE_LAYOUTS];
     size_t count, learned;
-    size_t probe; /* where records have their operation packet, which tends to settle the layout */
+    size_t stride; /* the size of all of them, or 0 */
+    size_t probe;  /* where records have their operation packet, which tends to settle the layout */
     /* By a hash of the two bytes there. With the size at hand, the next record need not wait for a layout. */
     uint16_t guessed_places[256]; /* in `known`, in bytes */
     uint8_t guessed_sizes[256];
-    int64_t debt;   /* misses against hits */
-    size_t resting; /* records to leave to the general decoder */
+    int64_t debt;     /* misses against hits */
+    size_t resting;   /* records to leave to the general decoder */
+    bool no_shuffles; /* read as on a CPU that has none */
 };
+
+static inline const struct spe_layout *spe_layouts_guess(const struct spe_layouts *layouts, size_t hash)
+{
+    return (const void *)((const char *)layouts->known + layouts->guessed_places[hash]);
+}
 
 /* Appends a packet, which lies at `bytes`. `field` is SPE_FIELDS for one that carries none. */
 void spe_layout_add(struct spe_layout *layout, const struct spe_packet *packet, enum spe_field field,
