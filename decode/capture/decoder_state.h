@@ -63,15 +63,22 @@ static inline bool decoder_keeps(struct decoder *decoder)
     return true;
 }
 
+/* Counts what is not known of the task last set, for so many rows. */
+static inline void decoder_count_task(struct decoder *decoder, size_t rows)
+{
+    const struct known_task *task = &decoder->locator.current;
+    if (!task->has_process)
+        *(task->tid < 0 ? &decoder->counts.no_thread : &decoder->counts.no_process) += rows;
+    else if (task->tid < 0)
+        decoder->counts.only_process += rows;
+}
+
 /* Fills in a row's task, which is then the one that addresses are looked up in. */
 static inline void decoder_set_task(struct decoder *decoder, size_t row, int32_t tid, uint64_t time)
 {
     /* Seen from inside a PID namespace, every task outside it is 0, as the idle task is. */
     if (tid == 0 && (decoder->capture->recorder_flags & RECORDER_FOREIGN_TIDS))
         tid = TID_UNKNOWN;
-    const struct known_task *task = locator_task(&decoder->locator, tid, time);
-    if (!task->has_process)
-        ++*(tid < 0 ? &decoder->counts.no_thread : &decoder->counts.no_process);
-    decoder->counts.only_process += task->has_process && tid < 0;
-    decoder->batch.values[FIELD_TASK][row] = task->task;
+    decoder->batch.values[FIELD_TASK][row] = locator_task(&decoder->locator, tid, time)->task;
+    decoder_count_task(decoder, 1);
 }

@@ -47,30 +47,22 @@ static void cut_at(uint64_t edge, uint64_t time, uint64_t *from, uint64_t *until
         *from = MAX(*from, edge);
 }
 
-HOT size_t attribute_run_end(const struct attribution *attribution, const struct spe_records *records,
-                             const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until)
+/* Where the records end that have the context of the `first` and are timed if it is, with times in the range.
+ */
+HOT static size_t run_end(const struct attribution *attribution, const struct spe_records *records,
+                          const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until)
 {
     enum {
         STEP = 32
     };
-    const bool by_context = records->seen[first] & attribution->contexts;
-    if (!by_context && attribution->schedule) {
-        const struct running_thread *timeslice = &attribution->timeslice;
-        if (timeslice->hindsight && timeslice->tid == 0)
-            return first + 1;
-        from = MAX(from, timeslice->from);
-        until = MIN(until, timeslice->until);
-        cut_at(attribution->capture->history.first_fork, times[first], &from, &until);
-        cut_at(attribution->capture->history.first_process_fork, times[first], &from, &until);
-    }
-    const uint32_t telling = attribution->contexts | 1U << SPE_TIMESTAMP | 1U << SPE_PC;
+    const uint32_t telling = attribution->contexts | 1U << SPE_TIMESTAMP;
     const uint32_t seen = records->seen[first], context = records->context[first];
-    const uint32_t context_mask = by_context ? UINT32_MAX : 0;
+    const uint32_t context_mask = seen & attribution->contexts ? UINT32_MAX : 0;
 #define DIFFERS(i)                                                                                           \
     (((records->seen[i] ^ seen) & telling) | ((records->context[i] ^ context) & context_mask) |              \
      (times[i] - from > until - from))
     size_t i = first + 1;
-    for (; i + STEP <= end; i += STEP) {
+    for (; i + STEP <= end && !DIFFERS(i + STEP - 1); i += STEP) {
         uint32_t differences = 0;
         for (size_t k = i; k < i + STEP; k++)
             differences |= DIFFERS(k);
@@ -81,6 +73,21 @@ HOT size_t attribute_run_end(const struct attribution *attribution, const struct
         i++;
 #undef DIFFERS
     return i;
+}
+
+size_t attribute_timed_run(const struct attribution *attribution, const struct spe_records *records,
+                           const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until)
+{
+    if (!(records->seen[first] & attribution->contexts) && attribution->schedule) {
+        const struct running_thread *timeslice = &attribution->timeslice;
+        if (timeslice->hindsight && timeslice->tid == 0)
+            return first + 1;
+        from = MAX(from, timeslice->from);
+        until = MIN(until, timeslice->until);
+        cut_at(attribution->capture->history.first_fork, times[first], &from, &until);
+        cut_at(attribution->capture->history.first_process_fork, times[first], &from, &until);
+    }
+    return run_end(attribution, records, times, first, end, from, until);
 }
 
 struct bounds {
@@ -159,4 +166,24 @@ struct attributed attribute_untimed(struct attribution *attribution, const struc
     int32_t scheduled = result.tid < 0 ? find_by_schedule(attribution, &bounds) : TID_UNKNOWN;
     result.tid = scheduled >= 0 || result.tid == TID_UNKNOWN ? scheduled : result.tid;
     return result;
+}
+
+size_t attribute_untimed_run(const struct attribution *attribution, const struct spe_trace *trace,
+                             size_t first, size_t end)
+{
+    const struct ring *ring = attribution->ring;
+    const struct spe_records *records = &trace->records;
+    uint64_t base = trace->reader.position, position = base + records->at[first], edge = UINT64_MAX;
+    size_t after = ring_aux_span_after(ring, position);
+    if (after < ring->aux_spans.count) {
+        const struct aux_span *span = &ring->aux_spans.at[after];
+        edge = span->start <= position ? span->end : MIN(span->start, span->end);
+    }
+    end = run_end(attribution, records, records->timestamp, first, end, 0, UINT64_MAX);
+    if (base + records->at[end - 1] < edge)
+        return end;
+    size_t within = first + 1;
+    while (within < end && base + records->at[within] < edge)
+        within++;
+    return within;
 }

@@ -31,10 +31,14 @@ void attribution_begin(struct attribution *attribution, const struct capture *ca
 /* For a record whose own time is missing, or on another clock than the capture's. */
 struct attributed attribute_untimed(struct attribution *attribution, const struct spe_trace *trace,
                                     size_t index, size_t count);
+/* Where the run of records from `first` ends, at `end` at the latest, for which attribute_untimed is sure to
+ * give the same. That holds only if no record of the trace has a timestamp on the capture's clock. */
+size_t attribute_untimed_run(const struct attribution *attribution, const struct spe_trace *trace,
+                             size_t first, size_t end);
 /* For a record with a timestamp on the capture's clock, which is `time`. */
 int32_t attribute_timed(struct attribution *attribution, const struct spe_records *records, size_t index,
                         uint64_t time);
 /* After attribute_timed for the record `first`: where the run of records ends, at `end` at the latest, that
  * are sure to get the same answer and whose `times` lie between `from` and `until`, as its own does. */
-size_t attribute_run_end(const struct attribution *attribution, const struct spe_records *records,
-                         const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until);
+size_t attribute_timed_run(const struct attribution *attribution, const struct spe_records *records,
+                           const uint64_t *times, size_t first, size_t end, uint64_t from, uint64_t until);

@@ -13,8 +13,9 @@ struct spe_decoder {
     enum source_table table;
     uint32_t origin;
     struct spe_trace trace;
-    /* For each record of the trace: the time at which to look up its task and map, and its code's address. */
-    uint64_t times[SPE_COLUMN], addresses[SPE_COLUMN];
+    size_t in_trace;        /* records that it holds now */
+    bool any_timed;         /* one of those has a timestamp on the capture's clock */
+    struct code_query code; /* for each of them */
 };
 
 _Static_assert((int)SPE_GROUP <= LOCATOR_CODE_LIMIT, "a group is looked up at once");
@@ -107,7 +108,7 @@ static void find_times(struct decoder *decoder, struct group group)
     const struct clock *clock = &decoder->capture->clock;
     const uint64_t *ticks = spe->trace.records.timestamp + group.first;
     const size_t count = group.end - group.first;
-    uint64_t *times = spe->times + group.first;
+    uint64_t *times = spe->code.times + group.first;
     if (clock->known)
         clock_convert_all(clock, ticks, count, times);
     else
@@ -130,72 +131,99 @@ HOT static void find_op_classes(struct decoder *decoder, struct group group)
 
 /* Finds the task of the first record, and returns where the run of those ends that are sure to have the same.
  */
-static size_t find_task(struct decoder *decoder, struct group group, size_t in_trace)
+static ALWAYS_INLINE size_t find_task(struct decoder *decoder, struct group group)
 {
     struct spe_decoder *spe = decoder->format_state;
     const struct spe_records *records = &spe->trace.records;
-    const size_t first = group.first;
-    if (!decoder->capture->clocks_agree || !spe_records_have(records, first, SPE_TIMESTAMP)) {
-        struct attributed who = attribute_untimed(&spe->attribution, &spe->trace, first, in_trace);
-        spe->times[first] = who.time;
-        decoder->counts.untimed++;
-        decoder_set_task(decoder, group.row, who.tid, who.time);
-        return first + 1;
-    }
-    int32_t tid = attribute_timed(&spe->attribution, records, first, spe->times[first]);
-    decoder_set_task(decoder, group.row, tid, spe->times[first]);
-    const struct known_task *task = &decoder->locator.current;
-    if (!task->has_process || tid < 0)
-        return first + 1;
-    return attribute_run_end(&spe->attribution, records, spe->times, first, group.end, task->from,
-                             task->until);
-}
-
-/* For a run of the task last found. */
-static ALWAYS_INLINE void find_code(struct decoder *decoder, struct group run)
-{
-    struct spe_decoder *spe = decoder->format_state;
-    const struct spe_records *records = &spe->trace.records;
-    const size_t count = run.end - run.first;
-    uint64_t *maps = column_of(decoder, run, FIELD_MAP), *locations = column_of(decoder, run, FIELD_LOCATION);
-    fill(column_of(decoder, run, FIELD_TASK), count, decoder->locator.current.task);
-    if (spe_records_have(records, run.first, SPE_PC)) {
-        locator_find_code(&decoder->locator, spe->addresses + run.first, spe->times + run.first, count,
-                          spe_records_have(records, run.first, SPE_TIMESTAMP), maps, locations);
+    uint64_t *times = spe->code.times;
+    size_t first = group.first, end = first + 1;
+    if (decoder->capture->clocks_agree && spe_records_have(records, first, SPE_TIMESTAMP)) {
+        int32_t tid = attribute_timed(&spe->attribution, records, first, times[first]);
+        decoder_set_task(decoder, group.row, tid, times[first]);
+        const struct known_task *task = &decoder->locator.current;
+        end =
+            attribute_timed_run(&spe->attribution, records, times, first, group.end, task->from, task->until);
     } else {
-        memset(maps, 0, count * sizeof *maps);
-        memset(locations, 0, count * sizeof *locations);
+        struct attributed who = attribute_untimed(&spe->attribution, &spe->trace, first, spe->in_trace);
+        decoder_set_task(decoder, group.row, who.tid, who.time);
+        if (!spe->any_timed)
+            end = attribute_untimed_run(&spe->attribution, &spe->trace, first, group.end);
+        fill(times + first, end - first, who.time);
+        decoder->counts.untimed += end - first;
+    }
+    decoder_count_task(decoder, end - first - 1);
+    return end;
+}
+
+HOT static void find_tasks(struct decoder *decoder, struct group rest)
+{
+    struct spe_decoder *spe = decoder->format_state;
+    while (rest.first < rest.end) {
+        const size_t end = find_task(decoder, rest), count = end - rest.first;
+        const uint32_t space = decoder->locator.current.space;
+        fill(column_of(decoder, rest, FIELD_TASK), count, decoder->locator.current.task);
+        for (size_t i = rest.first; i < end; i++)
+            spe->code.spaces[i] = space;
+        rest = (struct group){end, rest.end, rest.row + count};
     }
 }
 
-/* `in_trace` is how many records the trace holds now. */
-HOT static void add_group(struct decoder *decoder, struct group group, size_t in_trace)
+HOT static void find_code(struct decoder *decoder, struct group group)
 {
     struct spe_decoder *spe = decoder->format_state;
-    const size_t count = group.end - group.first;
+    const struct spe_records *records = &spe->trace.records;
+    struct code_query *code = &spe->code;
+    uint16_t in_all = UINT16_MAX;
+    for (size_t i = group.first; i < group.end; i++)
+        code->addresses[i] = spe_code_address(records->pc[i]);
+    for (size_t i = group.first; i < group.end; i++) {
+        code->timed[i] = records->seen[i] >> SPE_TIMESTAMP & 1;
+        in_all &= records->seen[i];
+    }
+    uint64_t *maps = column_of(decoder, group, FIELD_MAP),
+             *locations = column_of(decoder, group, FIELD_LOCATION);
+    if (in_all >> SPE_PC & 1) {
+        locator_find_code(&decoder->locator, code, group.first, group.end, maps, locations);
+        return;
+    }
+    for (size_t i = group.first; i < group.end; i++, maps++, locations++) {
+        *maps = *locations = 0;
+        if (spe_records_have(records, i, SPE_PC))
+            locator_find_code(&decoder->locator, code, i, i + 1, maps, locations);
+    }
+}
+
+static void add_group(struct decoder *decoder, struct group group)
+{
     copy_fields(decoder, group, mark_present(decoder, group));
     find_times(decoder, group);
     find_op_classes(decoder, group);
-    for (size_t i = group.first; i < group.end; i++)
-        spe->addresses[i] = spe_code_address(spe->trace.records.pc[i]);
-    for (struct group rest = group; rest.first < rest.end;) {
-        size_t end = find_task(decoder, rest, in_trace);
-        find_code(decoder, (struct group){rest.first, end, rest.row});
-        rest = (struct group){end, rest.end, rest.row + end - rest.first};
-    }
-    decoder->batch.count += count;
+    find_tasks(decoder, group);
+    find_code(decoder, group);
+    decoder->batch.count += group.end - group.first;
+}
+
+HOT static bool any_has_timestamp(const struct spe_records *records, size_t count)
+{
+    uint16_t in_any = 0;
+    for (size_t i = 0; i < count; i++)
+        in_any |= records->seen[i];
+    return in_any >> SPE_TIMESTAMP & 1;
 }
 
 static bool take_records(void *context, const struct spe_trace *trace, size_t count, struct error *error)
 {
     struct decoder *decoder = context;
+    struct spe_decoder *spe = decoder->format_state;
+    spe->in_trace = count;
+    spe->any_timed = decoder->capture->clocks_agree && any_has_timestamp(&trace->records, count);
     bool keeps_all = decoder->sink && decoder->capture->options.every == 1;
     decoder->counts.duplicates += trace->repeated ? count : 0;
     for (size_t index = 0, taken; !trace->repeated && index < count; index += taken) {
         taken = keeps_all ? MIN(count - index, BATCH_ROWS - decoder->batch.count) : 1;
         decoder->counts.records += keeps_all ? taken : 0;
         if (keeps_all || decoder_keeps(decoder))
-            add_group(decoder, (struct group){index, index + taken, decoder->batch.count}, count);
+            add_group(decoder, (struct group){index, index + taken, decoder->batch.count});
         if (decoder->batch.count == BATCH_ROWS && !decoder_flush(decoder, error))
             return false;
     }

@@ -43,7 +43,7 @@ static struct intern_key segment_of(struct intern_key key)
 uint32_t location_table_directory(const struct location_table *table, struct intern_key key)
 {
     uint32_t found = intern_find(&table->segments, segment_of(key));
-    return found ? (found - 1) * CODE_SEGMENT_PAGES : 0;
+    return found ? (found - 1) * CODE_SEGMENT_INSTRUCTIONS : 0;
 }
 
 /* Where the page table keeps the key's number, or would: in page 0 if it has no page for it. */
@@ -51,7 +51,8 @@ static size_t place_of(const struct location_table *table, struct intern_key key
 {
     if (key.word % CODE_INSTRUCTION_BYTES)
         return 0;
-    return location_place(table->directories, location_table_directory(table, key), key.word);
+    return location_place(table->directories,
+                          location_instruction(location_table_directory(table, key), key.word));
 }
 
 static bool has_page(size_t place)
@@ -73,7 +74,8 @@ static void add_page(struct location_table *table, struct intern_key key)
     /* Memory that is read before it is written faults twice, and interrupts the other threads. */
     atomic_store_explicit(&table->numbers[page * CODE_PAGE_INSTRUCTIONS], 0, memory_order_relaxed);
     atomic_store_explicit(&table->numbers[(page + 1) * CODE_PAGE_INSTRUCTIONS - 1], 0, memory_order_relaxed);
-    table->directories[location_entry(directory * CODE_SEGMENT_PAGES, key.word)] = (uint16_t)page;
+    uint32_t instruction = location_instruction(directory * CODE_SEGMENT_INSTRUCTIONS, key.word);
+    table->directories[instruction / CODE_PAGE_INSTRUCTIONS] = (uint16_t)page;
 }
 
 /* The lock is held. */

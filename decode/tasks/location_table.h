@@ -14,6 +14,7 @@ enum {
     CODE_PAGE_BYTES = 256,
     CODE_INSTRUCTION_BYTES = 4,
     CODE_SEGMENT_PAGES = CODE_SEGMENT_BYTES / CODE_PAGE_BYTES,
+    CODE_SEGMENT_INSTRUCTIONS = CODE_SEGMENT_BYTES / CODE_INSTRUCTION_BYTES,
     CODE_PAGE_INSTRUCTIONS = CODE_PAGE_BYTES / CODE_INSTRUCTION_BYTES,
 };
 
@@ -37,7 +38,7 @@ uint32_t location_table_add_hashed(struct location_table *table, struct intern_k
 /* Numbers the keys, and puts those in the page table that it can take. */
 void location_table_add_paged(struct location_table *table, const struct intern_key *keys, size_t count,
                               uint32_t *numbers);
-/* Where the directory starts for the segment that holds the key; 0 if there is none yet. */
+/* The first instruction of the directory for the segment that holds the key; 0 if there is none yet. */
 uint32_t location_table_directory(const struct location_table *table, struct intern_key key);
 
 static inline uint32_t location_number(struct location_table *table, uint32_t object, uint64_t offset)
@@ -47,14 +48,16 @@ static inline uint32_t location_number(struct location_table *table, uint32_t ob
     return found ? found - 1 : location_table_add_hashed(table, key);
 }
 
-static inline size_t location_entry(uint32_t directory, uint64_t offset)
+/* Numbers the instructions of all directories. The offset is aligned. */
+static inline uint32_t location_instruction(uint32_t directory, uint64_t offset)
 {
-    return directory + offset % CODE_SEGMENT_BYTES / CODE_PAGE_BYTES;
+    return directory + (uint32_t)(offset % CODE_SEGMENT_BYTES / CODE_INSTRUCTION_BYTES);
 }
 
-/* Where in `numbers` an aligned offset is. 0 there stands for "not known". */
-static inline size_t location_place(const _Atomic uint16_t *directories, uint32_t directory, uint64_t offset)
+/* Where in `numbers` that instruction is. 0 there stands for "not known". */
+static inline uint32_t location_place(const _Atomic uint16_t *directories, uint32_t instruction)
 {
-    size_t page = atomic_load_explicit(&directories[location_entry(directory, offset)], memory_order_relaxed);
-    return page * CODE_PAGE_INSTRUCTIONS + offset % CODE_PAGE_BYTES / CODE_INSTRUCTION_BYTES;
+    uint32_t page =
+        atomic_load_explicit(&directories[instruction / CODE_PAGE_INSTRUCTIONS], memory_order_relaxed);
+    return page * CODE_PAGE_INSTRUCTIONS + instruction % CODE_PAGE_INSTRUCTIONS;
 }

@@ -67,7 +67,8 @@ void locator_init(struct locator *locator, const struct history *history, const 
                   struct numbering *numbering)
 {
     /* Zeroed maps are true as they stand: nothing is mapped at address 0 of the empty space. */
-    memset(locator, 0, sizeof *locator);
+    if (locator->history) /* a new one is left untouched, and takes memory only as it fills */
+        memset(locator, 0, sizeof *locator);
     locator->history = history;
     locator->catalog = catalog;
     locator->numbering = numbering;
@@ -125,10 +126,11 @@ static void search_for_map(struct locator *locator, struct known_map *slot, uint
 
 static struct known_map *recent_map(struct locator *locator, uint32_t space, uint64_t address, uint64_t time)
 {
+    struct known_map *recent = locator->recent_maps[space % LOCATOR_SPACES];
     for (size_t i = 0; i < LOCATOR_RECENT_MAPS; i++)
-        if (known_map_holds(&locator->recent_maps[i], space, address, time))
-            return &locator->recent_maps[i];
-    struct known_map *map = &locator->recent_maps[locator->searches++ % LOCATOR_RECENT_MAPS];
+        if (known_map_holds(&recent[i], space, address, time))
+            return &recent[i];
+    struct known_map *map = &recent[locator->searches[space % LOCATOR_SPACES]++ % LOCATOR_RECENT_MAPS];
     search_for_map(locator, map, space, address, time);
     return map;
 }
@@ -159,34 +161,27 @@ static void look_up_code(struct locator *locator, struct known_map *slot, uint32
     *slot = *map;
 }
 
-/* The instructions of one call of locator_find_code. */
-struct code_query {
-    const uint64_t *addresses, *times;
-    bool timed;
-    uint32_t spaces[LOCATOR_CODE_LIMIT];
-};
-
 /* For the instructions at the `missed` places, which the page table did not have. */
-static void add_locations(struct locator *locator, const struct code_query *query, uint8_t *missed,
-                          size_t count, uint64_t *locations)
+static void add_locations(struct locator *locator, const struct code_query *query, size_t first,
+                          uint8_t *missed, size_t count, uint64_t *locations)
 {
     struct location_table *table = &locator->numbering->locations;
     struct intern_key keys[LOCATOR_CODE_LIMIT];
     uint32_t numbers[LOCATOR_CODE_LIMIT];
     size_t paged = 0;
     for (size_t k = 0; k < count; k++) {
-        uint8_t i = missed[k];
+        size_t i = first + missed[k];
         uint64_t address = query->addresses[i];
         struct known_map *map = &locator->maps[locator_slot(query->spaces[i], address)];
         if (!known_map_holds(map, query->spaces[i], address, query->times[i]))
             look_up_code(locator, map, query->spaces[i], address, query->times[i]);
         attach_directory(locator, map, address);
         if (map->object == map->untimed_object) {
-            missed[paged] = i;
+            missed[paged] = missed[k];
             keys[paged++] = location_key(map->object, address - map->bias);
         } else {
-            locations[i] =
-                location_number(table, query->timed ? map->object : map->untimed_object, address - map->bias);
+            locations[missed[k]] = location_number(table, query->timed[i] ? map->object : map->untimed_object,
+                                                   address - map->bias);
         }
     }
     if (paged)
@@ -195,36 +190,38 @@ static void add_locations(struct locator *locator, const struct code_query *quer
         locations[missed[k]] = numbers[k];
 }
 
-/* The numbers are too many for the cache: each is prefetched, and read once all have been. */
-HOT void locator_find_code(struct locator *locator, const uint64_t *addresses, const uint64_t *times,
-                           size_t count, bool timed, uint64_t *restrict maps, uint64_t *restrict locations)
+/* The page table is too large for the cache. Each level has a short loop, in which many misses overlap. */
+HOT void locator_find_code(struct locator *locator, struct code_query *query, size_t first, size_t end,
+                           uint64_t *restrict maps, uint64_t *restrict locations)
 {
     const _Atomic uint16_t *directories = locator->numbering->locations.directories;
     const _Atomic uint32_t *numbers = locator->numbering->locations.numbers;
-    const uint32_t user_space = locator->current.space;
-    struct code_query query;
-    query.addresses = addresses;
-    query.times = times;
-    query.timed = timed;
-    uint32_t places[LOCATOR_CODE_LIMIT]; /* of its slot in bytes, and then of its number */
+    const uint64_t *addresses = query->addresses + first, *times = query->times + first;
+    uint32_t *spaces = query->spaces + first;
+    const size_t count = end - first;
+    uint32_t
+        places[LOCATOR_CODE_LIMIT]; /* of its slot in bytes, then in the directories, then of its number */
     for (size_t i = 0; i < count; i++) {
-        query.spaces[i] = addresses[i] >> 63 ? SPACE_KERNEL : user_space;
-        places[i] = locator_slot(query.spaces[i], addresses[i]) * (uint32_t)sizeof(struct known_map);
+        uint32_t space = spaces[i];
+        spaces[i] = addresses[i] >> 63 ? SPACE_KERNEL : space;
+        places[i] = locator_slot(spaces[i], addresses[i]) * (uint32_t)sizeof(struct known_map);
     }
     uint64_t any_bits = 0;
     for (size_t i = 0; i < count; i++) {
         struct known_map *slot = (void *)((char *)locator->maps + places[i]);
-        if (__builtin_expect(!known_map_holds(slot, query.spaces[i], addresses[i], times[i]), false))
-            look_up_code(locator, slot, query.spaces[i], addresses[i], times[i]);
+        if (__builtin_expect(!known_map_holds(slot, spaces[i], addresses[i], times[i]), false))
+            look_up_code(locator, slot, spaces[i], addresses[i], times[i]);
         uint64_t offset = addresses[i] - slot->bias;
         any_bits |= offset;
         maps[i] = slot->span.map;
-        size_t place = location_place(directories, slot->directory, offset);
-        __builtin_prefetch((const void *)&numbers[place]);
-        places[i] = (uint32_t)place;
+        places[i] = location_instruction(slot->directory, offset);
     }
     if (any_bits % CODE_INSTRUCTION_BYTES)
         memset(places, 0, count * sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        places[i] = location_place(directories, places[i]);
+        __builtin_prefetch((const void *)&numbers[places[i]]);
+    }
     uint8_t missed[LOCATOR_CODE_LIMIT];
     size_t misses = 0;
     for (size_t i = 0; i < count; i++) {
@@ -233,5 +230,5 @@ HOT void locator_find_code(struct locator *locator, const uint64_t *addresses, c
         misses += !locations[i];
     }
     if (misses)
-        add_locations(locator, &query, missed, misses, locations);
+        add_locations(locator, query, first, missed, misses, locations);
 }

@@ -20,9 +20,10 @@ struct numbering {
 enum {
     LOCATOR_MAP_BITS = 12,
     LOCATOR_MAPS = 1 << LOCATOR_MAP_BITS,
+    LOCATOR_SPACES = 2048,
     LOCATOR_RECENT_MAPS = 4,
     LOCATOR_TASKS = 8192,
-    LOCATOR_CODE_LIMIT = 256, /* instructions for one call of locator_find_code */
+    LOCATOR_CODE_LIMIT = 256,
 };
 
 struct locator {
@@ -43,8 +44,16 @@ struct locator {
         uint32_t directory; /* of the location table, for all of the span; or 0 */
         uint64_t bias;      /* address minus file offset */
     } maps[LOCATOR_MAPS];
-    struct known_map recent_maps[LOCATOR_RECENT_MAPS]; /* a large map takes many slots, but one search */
-    size_t searches;
+    /* By space. A large map takes many slots above, but needs only one search. */
+    struct known_map recent_maps[LOCATOR_SPACES][LOCATOR_RECENT_MAPS];
+    uint8_t searches[LOCATOR_SPACES];
+};
+
+/* Instructions to look up together. */
+struct code_query {
+    uint64_t addresses[LOCATOR_CODE_LIMIT], times[LOCATOR_CODE_LIMIT];
+    uint32_t spaces[LOCATOR_CODE_LIMIT]; /* of their tasks; that of a kernel address is replaced */
+    bool timed[LOCATOR_CODE_LIMIT];      /* false if the time is only an estimate */
 };
 
 void numbering_init(struct numbering *numbering);
@@ -52,7 +61,7 @@ void numbering_free(struct numbering *numbering);
 /* Appends the new rows. No thread may be decoding. */
 void numbering_publish(struct numbering *numbering, const struct history *history, struct catalog *catalog);
 
-/* Call again whenever the history has changed. */
+/* For a zeroed locator. Call again whenever the history has changed. */
 void locator_init(struct locator *locator, const struct history *history, const struct catalog *catalog,
                   struct numbering *numbering);
 void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time);
@@ -60,10 +69,9 @@ void locator_look_up_task(struct locator *locator, int32_t tid, uint64_t time);
 uint32_t locator_task_in_cgroup(struct locator *locator, uint64_t id);
 void locator_look_up_map(struct locator *locator, struct known_map *slot, uint32_t space, uint64_t address,
                          uint64_t time);
-/* The rows of the map and the location of each of `count` instructions of the task last asked for, or of the
- * kernel. It is quick for AArch64 code. `timed` is false if the times are only estimates. */
-void locator_find_code(struct locator *locator, const uint64_t *addresses, const uint64_t *times,
-                       size_t count, bool timed, uint64_t *maps, uint64_t *locations);
+/* The rows of the map and the location of instructions `first` to `end`. It is quick for AArch64 code. */
+void locator_find_code(struct locator *locator, struct code_query *query, size_t first, size_t end,
+                       uint64_t *maps, uint64_t *locations);
 
 static inline const struct known_task *locator_task(struct locator *locator, int32_t tid, uint64_t time)
 {

@@ -60,7 +60,8 @@ static void free_scene(struct scene *scene)
 /* Some locations are asked for one at a time too, before and after, as ordinary samples ask for them. */
 static void check_code(struct scene *scene, uint64_t *random, uint64_t extent)
 {
-    uint64_t addresses[LOCATOR_CODE_LIMIT], times[LOCATOR_CODE_LIMIT];
+    struct code_query query;
+    uint64_t *addresses = query.addresses, *times = query.times;
     uint64_t maps[LOCATOR_CODE_LIMIT], locations[LOCATOR_CODE_LIMIT];
     struct location_table *table = &scene->numbering.locations;
     size_t count = 1 + random_below(random, LOCATOR_CODE_LIMIT);
@@ -68,9 +69,12 @@ static void check_code(struct scene *scene, uint64_t *random, uint64_t extent)
     for (size_t i = 0; i < count; i++) {
         addresses[i] = random_below(random, extent) & ~UINT64_C(3);
         times[i] = random_below(random, LAST_TIME);
+        query.spaces[i] = space;
+        query.timed[i] = true;
     }
     location_number(table, 0, addresses[0]);
-    locator_find_code(&scene->locator, addresses, times, count, true, maps, locations);
+    locator_find_code(&scene->locator, &query, 0, count / 2, maps, locations);
+    locator_find_code(&scene->locator, &query, count / 2, count, maps + count / 2, locations + count / 2);
     for (size_t i = 0; i < count; i++) {
         CHECK_EQUAL(maps[i], history_map(&scene->history, space, addresses[i], times[i]).map);
         const struct map *map = &scene->catalog.maps.at[maps[i]];

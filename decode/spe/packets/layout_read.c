@@ -1,18 +1,13 @@
-/* Reads records by their layouts. NEON and AVX-512 VBMI can shuffle all the bytes of a record into a row at
- * once. Other CPUs load each field by itself. */
+/* Reads records by their layouts. AVX-512 VBMI shuffles all the bytes of a record into a row at once. Other
+ * CPUs load each field by itself: NEON's table lookups and a transposition take more instructions than that.
+ */
 #include "decode/spe/packets/record_layout.h"
 
 #include "decode/base/bytes.h"
 #include "decode/base/hot.h"
 
-#if defined(__aarch64__)
-#include <arm_neon.h>
-#define SHUFFLES
-#define CAN_SHUFFLE() true
-#elif defined(__x86_64__)
+#ifdef __x86_64__
 #include <immintrin.h>
-#define SHUFFLES __attribute__((target("avx512vbmi,avx512bw,avx512vl")))
-#define CAN_SHUFFLE() (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vl"))
 #endif
 
 /* The records at `at` to `stop` of `data` are to follow the `count` that there are. */
@@ -70,7 +65,7 @@ static ALWAYS_INLINE void read_by(struct reading *reading, size_t stride, field_
             continue;
         }
         __builtin_prefetch(bytes + 512);
-        size_t hash = bytes_u16(probes + at) * 0x9E3779B1U >> 24;
+        size_t hash = (uint8_t)(probes[at] + 4 * probes[at + 1]); /* the class has two bits */
         const struct spe_layout *layout = spe_layouts_guess(layouts, hash);
         if (__builtin_expect(read_fields(layout, bytes, out, count), true)) {
             records->seen[count] = layout->seen;
@@ -119,20 +114,9 @@ HOT static void read_by_loads(struct reading *reading)
     read_with(reading, load_fields, reading->records);
 }
 
-#if defined(__aarch64__)
-static inline bool shuffle_fields(const struct spe_layout *layout, const uint8_t *bytes, void *rows, size_t i)
-{
-    uint8x16x4_t record = vld1q_u8_x4(bytes);
-    uint8x16_t difference = vdupq_n_u8(0);
-    uint8_t *row = (uint8_t *)rows + i * sizeof(struct spe_row);
-#pragma GCC unroll 4
-    for (size_t k = 0; k < 4; k++) {
-        difference |= (record.val[k] & vld1q_u8(layout->mask + 16 * k)) ^ vld1q_u8(layout->expected + 16 * k);
-        vst1q_u8(row + 16 * k, vqtbl4q_u8(record, vld1q_u8(layout->sources + 16 * k)));
-    }
-    return !vmaxvq_u32(vreinterpretq_u32_u8(difference));
-}
-#elif defined(__x86_64__)
+#ifdef __x86_64__
+#define SHUFFLES __attribute__((target("avx512vbmi,avx512bw,avx512vl")))
+
 SHUFFLES static inline bool shuffle_fields(const struct spe_layout *layout, const uint8_t *bytes, void *rows,
                                            size_t i)
 {
@@ -142,9 +126,7 @@ SHUFFLES static inline bool shuffle_fields(const struct spe_layout *layout, cons
     return !_mm512_cmpneq_epi32_mask(record & _mm512_loadu_si512(layout->mask),
                                      _mm512_loadu_si512(layout->expected));
 }
-#endif
 
-#ifdef SHUFFLES
 /* Rows are read as whole words, which lets the compiler transpose them in vectors. */
 SHUFFLES static void read_by_shuffles(struct reading *reading)
 {
@@ -170,10 +152,19 @@ SHUFFLES static void read_by_shuffles(struct reading *reading)
     }
 #undef FIELD
 }
-#else
-#define CAN_SHUFFLE() false
-#define read_by_shuffles read_by_loads
 #endif
+
+static void read_records(struct reading *reading)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vl") &&
+        !reading->layouts->no_shuffles) {
+        read_by_shuffles(reading);
+        return;
+    }
+#endif
+    read_by_loads(reading);
+}
 
 size_t spe_layouts_read(struct spe_layouts *layouts, const uint8_t *data, size_t *at, size_t stop,
                         struct spe_records *records, size_t count)
@@ -181,10 +172,7 @@ size_t spe_layouts_read(struct spe_layouts *layouts, const uint8_t *data, size_t
     if (!layouts->count)
         return count;
     struct reading reading = {layouts, data, *at, stop, count, records};
-    if (CAN_SHUFFLE() && !layouts->no_shuffles)
-        read_by_shuffles(&reading);
-    else
-        read_by_loads(&reading);
+    read_records(&reading);
     layouts->debt -= (int64_t)(reading.count - count);
     *at = reading.at;
     return reading.count;
