@@ -56,26 +56,27 @@ static ALWAYS_INLINE void read_by(struct reading *reading, size_t stride, field_
 {
     struct spe_layouts *layouts = reading->layouts;
     struct spe_records *records = reading->records;
-    const uint8_t *data = reading->data, *probes = data + layouts->probe;
-    size_t at = reading->at, stop = reading->stop, count = reading->count;
-    while (count < SPE_GROUP && at < stop) {
-        const uint8_t *bytes = data + at;
+    const uint8_t *data = reading->data, *bytes = data + reading->at, *stop = data + reading->stop;
+    const size_t probe = layouts->probe;
+    size_t count = reading->count;
+    while (count < SPE_GROUP && bytes < stop) {
         if (__builtin_expect(bytes[0] == 0, false)) {
-            at += spe_padding(bytes, stop - at);
+            bytes += spe_padding(bytes, (size_t)(stop - bytes));
             continue;
         }
         __builtin_prefetch(bytes + 512);
-        size_t hash = (uint8_t)(probes[at] + 4 * probes[at + 1]); /* the class has two bits */
+        size_t hash = (uint8_t)(bytes[probe] + 4 * bytes[probe + 1]); /* the class has two bits */
         const struct spe_layout *layout = spe_layouts_guess(layouts, hash);
+        size_t size = stride ? stride : layouts->guessed_sizes[hash];
         if (__builtin_expect(read_fields(layout, bytes, out, count), true)) {
             records->seen[count] = layout->seen;
-            records->at[count++] = (uint32_t)at;
-            at += stride ? stride : layouts->guessed_sizes[hash];
+            records->at[count++] = (uint32_t)(bytes - data);
+            bytes += size;
         } else if (!guess_again(layouts, hash, bytes)) {
             break;
         }
     }
-    reading->at = at;
+    reading->at = (size_t)(bytes - data);
     reading->count = count;
 }
 
