@@ -10,7 +10,7 @@ static struct intern_key task_key(int32_t tid, uint32_t state, uint32_t cgroup)
 
 void numbering_init(struct numbering *numbering)
 {
-    *numbering = (struct numbering){0};
+    numbering->jit = (struct jit_versions){0};
     intern_init(&numbering->tasks, task_key(-1, HISTORY_NONE, 0));
     call_tree_init(&numbering->frames);
     location_table_init(&numbering->locations);

@@ -21,11 +21,11 @@ static ALWAYS_INLINE void pack_eight(const uint64_t *values, unsigned width, uin
         ones += UINT64_C(1) << shift;
         if (shift + width < 64 && k < 7)
             continue;
-        memcpy(to + k * width / 64 * 8, &(uint64_t){word - base * ones}, 8);
+        memcpy(to + k * width / 64 * sizeof word, &(uint64_t){word - base * ones}, 8);
         word = shift + width > 64 ? (values[k] - base) >> (64 - shift) : 0;
         ones = 0;
         if (k == 7 && shift + width > 64)
-            memcpy(to + width / 8 * 8, &word, 8);
+            memcpy(to + width / 8 * sizeof word, &word, 8);
     }
 }
 
@@ -41,9 +41,10 @@ static void pack_eights(const uint64_t *values, size_t eights, unsigned width, u
 {
     /* clang-format off */
 #define WIDTH(n) case n: pack_width(values, eights, n, base, to); break
-#define WIDTHS(n) WIDTH(n + 1); WIDTH(n + 2); WIDTH(n + 3); WIDTH(n + 4); WIDTH(n + 5); WIDTH(n + 6); WIDTH(n + 7); WIDTH(n + 8)
+#define WIDTHS(n) WIDTH((n) + 1); WIDTH((n) + 2); WIDTH((n) + 3); WIDTH((n) + 4)
     switch (width) {
-    WIDTHS(0); WIDTHS(8); WIDTHS(16); WIDTHS(24); WIDTHS(32); WIDTHS(40); WIDTHS(48); WIDTH(64);
+    WIDTHS(0); WIDTHS(4); WIDTHS(8); WIDTHS(12); WIDTHS(16); WIDTHS(20); WIDTHS(24); WIDTHS(28); WIDTHS(32);
+    WIDTHS(36); WIDTHS(40); WIDTHS(44); WIDTHS(48); WIDTHS(52); WIDTH(64);
     default: break;
     }
 #undef WIDTHS
@@ -57,9 +58,8 @@ static void pack(const uint64_t *values, size_t count, unsigned width, uint64_t 
     uint8_t *to = buffer_room(out, size + width + 8);
     out->count += size;
     pack_eights(values, eights, width, base, to);
-    uint64_t rest[8];
-    for (size_t k = 0; k < 8; k++)
-        rest[k] = k < count % 8 ? values[8 * eights + k] : base;
+    uint64_t rest[8] = {base, base, base, base, base, base, base, base};
+    memcpy(rest, values + 8 * eights, count % 8 * sizeof *rest);
     pack_eights(rest, 1, width, base, to + eights * width);
 }
 

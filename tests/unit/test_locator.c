@@ -60,7 +60,7 @@ static void free_scene(struct scene *scene)
 /* Some locations are asked for one at a time too, before and after, as ordinary samples ask for them. */
 static void check_code(struct scene *scene, uint64_t *random, uint64_t extent)
 {
-    struct code_query query;
+    struct code_query query = {0};
     uint64_t *addresses = query.addresses, *times = query.times;
     uint64_t maps[LOCATOR_CODE_LIMIT], locations[LOCATOR_CODE_LIMIT];
     struct location_table *table = &scene->numbering.locations;

@@ -138,6 +138,7 @@ SHUFFLES static void read_by_shuffles(struct reading *reading)
     size_t first = reading->count;
     read_with(reading, shuffle_fields, rows);
     for (size_t i = first, end = reading->count; i < end; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): shuffle_fields wrote the row */
         records->pc[i] = FIELD(pc);
         records->target[i] = FIELD(target);
         records->vaddr[i] = FIELD(vaddr);
