@@ -1,6 +1,7 @@
 #include "store/sql/engine_rows.h"
 
 #include "store/aggregate/spill.h"
+#include "store/file/index.h"
 
 enum {
     HELD_WORDS = 1 << 19,
@@ -35,23 +36,51 @@ static const struct measured_column *find_measured(enum column column)
     return NULL;
 }
 
-/* The engine's sums are unsigned and wrap, where SQL's are signed and fail. */
-static bool sums_fit(struct store *store, const struct partial_plan *plan)
+struct field_ranges {
+    enum field field;
+    size_t count;
+    struct block_range *by_block;
+};
+
+static bool read_ranges(void *context, sqlite3 *db, struct error *error)
+{
+    const struct field_ranges *ranges = context;
+    return index_read_ranges(db, ranges->field, ranges->by_block, ranges->count, error);
+}
+
+/* For a store that keeps no ranges. */
+static bool read_directory(struct store *store, size_t id, enum field field, struct block_range *range,
+                           struct error *error)
 {
     struct buffer bytes = {0};
     struct block block;
+    bool ok = store_read_block(store, 0, id, 0, &block, &bytes, error) && block.fields >> field & 1;
+    if (ok)
+        *range = (struct block_range){block.columns[field].least, block.columns[field].greatest,
+                                      block_is_dense(&block, field)};
+    buffer_free(&bytes);
+    return ok;
+}
+
+/* The engine's sums are unsigned and wrap, where SQL's are signed and fail. It counts a weight for every
+ * sample. */
+static bool sum_fits(struct store *store, enum field field)
+{
+    struct error error;
+    struct field_ranges ranges = {field, store->blocks.count,
+                                  alloc_zeroed(store->blocks.count, sizeof(struct block_range))};
     __uint128_t bound = 0;
-    bool ok = true;
-    for (size_t id = 0; ok && plan->input_count && id < store->blocks.count; id++) {
-        ok = store_read_block(store, 0, id, 0, &block, &bytes, &(struct error){""}) &&
-             block_is_dense(&block, FIELD_WEIGHT);
-        for (size_t i = 0; ok && i < plan->input_count; i++) {
-            enum field field = column_at(plan->inputs[i])->field;
-            bound += block.fields >> field & 1 ? (__uint128_t)block.columns[field].greatest * block.rows : 0;
-        }
+    for (size_t id = 0; id < ranges.count; id++)
+        ranges.by_block[id].greatest = store->blocks.at[id].fields >> field & 1 ? UINT64_MAX : 0;
+    bool ok = store_read(store, read_ranges, &ranges, &error);
+    for (size_t id = 0; ok && id < ranges.count; id++) {
+        struct block_range *range = &ranges.by_block[id];
+        ok = (range->greatest < UINT64_MAX || read_directory(store, id, field, range, &error)) &&
+             (field != FIELD_WEIGHT || range->is_dense);
+        bound += (__uint128_t)range->greatest * store->blocks.at[id].samples;
     }
     store_end_reading(store, 0);
-    buffer_free(&bytes);
+    free(ranges.by_block);
     return ok && bound <= INT64_MAX;
 }
 
@@ -73,11 +102,11 @@ static bool suffices(struct session *session, const struct partial_plan *plan, s
             return false;
     for (size_t i = 0; i < plan->input_count; i++) {
         const struct measured_column *measured = find_measured(plan->inputs[i]);
-        if (!measured)
+        if (!measured || !sum_fits(session->store, column_at(measured->column)->field))
             return false;
         grouping->needs |= measured->needs;
     }
-    return sums_fit(session->store, plan);
+    return true;
 }
 
 static bool write_out(struct engine_rows *rows, struct error *error)

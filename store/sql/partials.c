@@ -2,6 +2,7 @@
  * rounds, each over as many further blocks as memory allows. */
 #include "store/sql/partials.h"
 
+#include "decode/base/hot.h"
 #include "decode/os/parallel.h"
 #include "store/aggregate/group_set.h"
 #include "store/sql/engine_rows.h"
@@ -77,6 +78,12 @@ static inline void add_input(int64_t *restrict input, int64_t count, int64_t sum
     input[PARTIAL_MAX] = MAX(input[PARTIAL_MAX], max);
 }
 
+static inline void add_cell(int64_t *restrict input, struct vector cells, size_t index)
+{
+    int64_t value = (int64_t)cells.values[index], absent = (int64_t)cells.present[index] - 1;
+    add_input(input, cells.present[index], value, value | (absent & INT64_MAX), value | (absent & INT64_MIN));
+}
+
 bool partial_sum_is_exact(const int64_t input[PARTIALS])
 {
     int64_t bound;
@@ -104,6 +111,26 @@ static void forget_rows(struct partials *partials)
     partials->next_row = 0;
 }
 
+/* Without keys, the sums can stay in registers. */
+HOT static void add_to_one(int64_t *restrict input, struct vector cells, size_t count)
+{
+    int64_t own[PARTIALS];
+    memcpy(own, input, sizeof own);
+    for (size_t i = 0; i < count; i++)
+        add_cell(own, cells, i);
+    memcpy(input, own, sizeof own);
+}
+
+static void add_ungrouped(const struct partials *partials, struct worker *worker, struct scan *scan)
+{
+    hash_index_add(&worker->groups.keys, &(uint64_t){0});
+    extend(partials, &worker->sums, 1);
+    struct partial_sums *sums = sums_at(partials, &worker->sums, 0);
+    sums->samples += scan->count;
+    for (size_t i = 0; i < partials->plan->input_count; i++)
+        add_to_one(sums->inputs[i], scan_column(scan, partials->plan->inputs[i], worker->room), scan->count);
+}
+
 static void add_block(const struct partials *partials, struct worker *worker, struct scan *scan, size_t place)
 {
     const uint32_t *groups = group_set_assign(&worker->groups, scan);
@@ -117,11 +144,8 @@ static void add_block(const struct partials *partials, struct worker *worker, st
     }
     for (size_t input = 0; input < partials->plan->input_count; input++) {
         struct vector cells = scan_column(scan, partials->plan->inputs[input], worker->room);
-        for (size_t i = 0; i < count; i++) {
-            int64_t value = (int64_t)cells.values[i], absent = (int64_t)cells.present[i] - 1;
-            add_input(((struct partial_sums *)(table + groups[i] * words))->inputs[input], cells.present[i],
-                      value, value | (absent & INT64_MAX), value | (absent & INT64_MIN));
-        }
+        for (size_t i = 0; i < count; i++)
+            add_cell(((struct partial_sums *)(table + groups[i] * words))->inputs[input], cells, i);
     }
 }
 
@@ -163,8 +187,10 @@ static bool work(void *context, size_t job, size_t item, struct error *error)
     for (size_t place; ok && claim_block(partials, &place);) {
         struct scan *scan = scan_block(partials->cursor, job, partials->blocks.at[place].number);
         ok = scan_load(scan, partials->fields, error);
-        if (ok && scan->count)
+        if (ok && scan->count && partials->plan->grouping.key_count)
             add_block(partials, &worker, scan, place);
+        else if (ok && scan->count)
+            add_ungrouped(partials, &worker, scan);
         ok = ok && scan_check(scan, error) && progress_step(partials->progress, 0, error);
         if (group_set_bytes(&worker.groups) + worker.sums.count * sizeof(uint64_t) >
             WORKER_BYTES / partials->session->store->jobs)

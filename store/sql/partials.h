@@ -18,7 +18,7 @@ enum partial {
 };
 
 struct partial_plan {
-    struct grouping grouping; /* its keys and interval */
+    struct grouping grouping; /* without its filter or needs */
     size_t input_count;
     enum column inputs[PARTIAL_INPUTS_LIMIT];
     bool needs_extremes;

@@ -9,6 +9,11 @@
     "trim trunc typeof unicode unlikely upper"
 #define FALLIBLE_WORDS "abs escape select"
 
+enum {
+    SUBQUERY_MEMORY =
+        40 << 20 /* for the engine, since SQLite holds the results of other subqueries meanwhile */
+};
+
 const char *const aggregate_names[CALL_FUNCTIONS] = {"count", "sum", "total", "avg", "min", "max"};
 
 struct walk {
@@ -371,6 +376,7 @@ bool select_plan_make(const struct statement *statement, const struct select *se
 {
     struct walk walk = {statement, &statement->tokens, select, .out = plan};
     *plan = (struct select_plan){.table.source = statement->source};
+    plan->table.plan.grouping.memory = statement_is_only(statement, select) ? 0 : SUBQUERY_MEMORY;
     bool ok =
         walk_select(&walk) && (statement_is_only(statement, select) || stands_alone(statement, select->all));
     VEC_FREE(walk.terms);
