@@ -67,6 +67,26 @@ static inline void make_key(const struct keys *keys, size_t index, uint64_t *key
     key[ORDER_WORDS + 1] = keys->position + scan_row(keys->scan, index);
 }
 
+/* No row comes in a window after any `limit` others. A block is mostly in time order, so those at one of its
+ * ends rule out nearly all the rest before their cells are read. */
+static void narrow_to_limit(const struct sampling *sampling, struct scan *scan)
+{
+    const struct window *window = sampling->execution->window;
+    struct vector order = scan_column(scan, sampling->order, &scan->scratch);
+    uint64_t *ranks = scan->scratch.values, key[ORDER_WORDS], of_first = 0, of_last = 0;
+    for (size_t i = 0; i < scan->count; i++) {
+        rows_order(sampling->execution->table, order.values[i], order.present[i], key);
+        ranks[i] = window->backwards ? ~key[0] : key[0];
+    }
+    for (size_t i = 0; i < window->limit; i++) {
+        of_first = MAX(of_first, ranks[i]);
+        of_last = MAX(of_last, ranks[scan->count - 1 - i]);
+    }
+    for (size_t i = 0; i < scan->count; i++)
+        scan->keep[i] = ranks[i] <= MIN(of_first, of_last);
+    scan_narrow(scan);
+}
+
 static void narrow_to_window(struct sampling *sampling, struct scan *scan)
 {
     struct keys keys = keys_of(sampling, scan);
@@ -79,6 +99,9 @@ static void narrow_to_window(struct sampling *sampling, struct scan *scan)
     }
     sampling->before += before;
     scan_narrow(scan);
+    const struct window *window = sampling->execution->window;
+    if (window->limit && !window->search && scan->count > window->limit)
+        narrow_to_limit(sampling, scan);
 }
 
 static void mark_saturated(struct scan *scan, uint64_t *flags, size_t words)
