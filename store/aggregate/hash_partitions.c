@@ -154,13 +154,14 @@ struct partition_reader {
     struct partition_batch batch;
 };
 
-static struct partition_reader *reader_create(size_t partition, partition_visit *visit, void *context)
+static struct partition_reader *reader_create(const struct hash_partitions *partitions, size_t partition,
+                                              partition_visit *visit, void *context)
 {
     struct partition_reader *reader = alloc_resize(NULL, 1, sizeof *reader);
     reader->visit = visit;
     reader->context = context;
     reader->stopped = false;
-    reader->format = NULL;
+    reader->format = partitions->format;
     reader->batch.partition = partition;
     reader->batch.count = 0;
     return reader;
@@ -216,7 +217,7 @@ static bool empty_buffer(struct hash_partitions *partitions, size_t number, stru
     size_t taken = 0;
     if (partitions->absorbing) {
         struct partition_reader *reader =
-            reader_create(number, partitions->plan.absorb, partitions->plan.context);
+            reader_create(partitions, number, partitions->plan.absorb, partitions->plan.context);
         taken = read_segments(reader, partition->buffer, partition->used);
         if (reader->stopped)
             partitions->absorbing = false;
@@ -361,7 +362,7 @@ bool hash_partitions_read(const struct hash_partitions *partitions, size_t numbe
                           void *context, struct error *error)
 {
     const struct partition *partition = &partitions->all[number];
-    struct partition_reader *reader = reader_create(number, visit, context);
+    struct partition_reader *reader = reader_create(partitions, number, visit, context);
     uint8_t *bytes = partition->extents.count ? alloc_zeroed(partitions->buffer_bytes, 1) : NULL;
     bool ok = true;
     read_segments(reader, partition->buffer, partition->used);

@@ -57,7 +57,7 @@ static bool see_rows(void *context, const struct partition_batch *batch)
 static bool absorb_rows(void *context, const struct partition_batch *batch)
 {
     struct trial *trial = context;
-    return see_rows(trial, batch) && (trial->to_absorb -= (int64_t)batch->count) > 0;
+    return see_rows(trial, batch) && atomic_fetch_sub(&trial->to_absorb, (int64_t)batch->count) > 0;
 }
 
 static bool add_step(void *context, size_t writer, size_t step, struct error *error)
@@ -112,7 +112,7 @@ enum {
 static void add_sample(struct batch *batch, uint64_t n, uint64_t *random)
 {
     size_t row = batch->count++;
-    bool has_address = n < SAMPLES / 8 * 7 || n % 4 == 0 || random_below(random, 3) == 0,
+    bool has_address = n < SAMPLES - SAMPLES / 8 || n % 4 == 0 || random_below(random, 3) == 0,
          is_timed = n % 101 != 0;
     uint64_t address =
         n < SAMPLES / 2 ? HOT_ADDRESSES + random_below(random, 2000) : random_word(random) >> (40 - n / 8192);
