@@ -7,6 +7,7 @@
 
 enum {
     TABLE_BYTES = 40 << 20,    /* for all jobs together */
+    LEAST_TABLE = 2 << 20,     /* for each: with less, the same keys are spilled over and over */
     KEYS_FOR_A_THREAD = 16384, /* fewer are not worth starting one */
 };
 
@@ -124,7 +125,7 @@ bool counters_spill(struct counters *counters, size_t job, struct error *error)
 {
     const struct counter_part *part = &counters->parts[job];
     size_t room = TABLE_BYTES - MIN(counters->callers_bytes, TABLE_BYTES / 2);
-    return hash_index_bytes(&part->keys) + 8 * part->words.count <= room / counters->jobs ||
+    return hash_index_bytes(&part->keys) + 8 * part->words.count <= MAX(room / counters->jobs, LEAST_TABLE) ||
            spill_part(counters, job, error);
 }
 
