@@ -16,7 +16,7 @@ struct live {
     struct load_options options;
     struct import import;
     struct progress progress;
-    struct rollups *rollups; /* of the blocks so far */
+    struct rollup_follower rollups;
     pthread_t thread;
     bool threaded;
 
@@ -36,7 +36,7 @@ static void offer(struct live *live, struct session *session)
 static void offer_read_view(struct live *live)
 {
     struct session *session = session_open(import_read_view(&live->import));
-    rollups_follow(session, &live->rollups, &live->progress);
+    rollups_follow(&live->rollups, session, &live->progress);
     pthread_mutex_lock(&live->lock);
     for (size_t i = 0; i < MIN(live->names.all.count, session->store->catalog.snapshots.all.count); i++) {
         struct snapshot *snapshot = &session->store->catalog.snapshots.all.at[i];
@@ -138,7 +138,7 @@ bool live_close(struct live *live, struct error *error)
     bool ok = live->final || !live->names.all.count || load_final(live, NULL, error);
     session_close(live->offered);
     session_close(live->final);
-    rollups_release(live->rollups);
+    rollups_release(live->rollups.latest);
     snapshots_free(&live->names);
     import_end(&live->import);
     metadata_free(&live->import.metadata);

@@ -10,11 +10,12 @@
 enum {
     SLAB_SAMPLES = 1 << 24,
     SLAB_JOBS = 16, /* more threads need a longer slab, or their runs would hardly be shorter than it */
-    JOB_SAMPLES = 1 << 20,
+    JOB_SAMPLES = 1 << 21,
     LARGE_SAMPLES = 1 << 21,
     USUAL_MEMORY = 80 << 20,
     JOB_MEMORY = 8 << 20,
     BRANCHING = 8, /* so many rollups in a row are merged into one more */
+    MOST_SAMPLE_BYTES = 4,
     LEAST_ROW_BYTES = 8,
 };
 
@@ -46,7 +47,7 @@ static bool add_merged(struct build *build, struct rollup made, const struct rol
                        struct error *error)
 {
     struct merge_setup setup = {build->session->store, build->limits.jobs, &build->rollups->file,
-                                .drops_process = made.shape == ROLLUP_BY_FUNCTION};
+                                made.shape == ROLLUP_BY_FUNCTION, build->progress};
     bool ok =
         rollup_merge(&setup, (struct rollup_span){inputs, count}, (struct rollup_span){0}, &made, error);
     VEC_PUSH(build->rollups->list.all, made);
@@ -77,6 +78,18 @@ static bool add_slab(struct build *build, uint32_t slab, enum rollup_shape shape
     return ok && (shape != ROLLUP_BY_FUNCTION_AND_PROCESS || add_merged(build, made, &finer, 1, error));
 }
 
+/* Where samples hardly repeat, more slabs would only fill the temporary file. */
+static void abandon_shapes(struct build *build, struct run_maker *maker)
+{
+    VEC_EACH (rollup, build->rollups->list.all) {
+        if (rollup->bytes / MOST_SAMPLE_BYTES > build->limits.slab_samples &&
+            rollup->bytes * build->slabs > build->limits.bytes) {
+            build->shapes &= ~(1U << rollup->shape);
+            run_maker_drop(maker, rollup->shape);
+        }
+    }
+}
+
 static bool add_slabs(struct build *build, struct error *error)
 {
     struct page_file file;
@@ -105,6 +118,7 @@ static bool add_slabs(struct build *build, struct error *error)
             rollup_list_free(&runs[shape]);
         }
         page_file_empty(&file);
+        abandon_shapes(build, maker);
     }
     uint64_t weight = ok ? run_maker_weight(maker) : WEIGHTS_VARY;
     build->rollups->weight = !build->earlier || build->earlier->weight == weight ? weight : WEIGHTS_VARY;
@@ -127,8 +141,7 @@ static bool add_levels(struct build *build, enum rollup_shape shape, struct erro
             size_t count = MIN(level.count - first, BRANCHING);
             struct rollup made = {shape, level.at[first].first_slab, level.at[first + count - 1].end_slab,
                                   .bytes = 0};
-            ok = count == 1 || (add_merged(build, made, level.at + first, count, error) &&
-                                progress_step(build->progress, 0, error));
+            ok = count == 1 || add_merged(build, made, level.at + first, count, error);
             level.at[above++] = count == 1 ? level.at[first] : VEC_LAST(build->rollups->list.all);
         }
         level.count = above;
@@ -203,7 +216,6 @@ struct rollups *rollups_extend(struct session *session, const struct rollups *ea
                                struct rollup_limits limits, struct progress *progress, struct error *error)
 {
     struct rollups *rollups = rollups_create();
-    rollups->first_samples = earlier ? earlier->first_samples : session->store->samples;
     if (earlier) {
         COPY(rollups->slab_of, earlier->slab_of);
         COPY(rollups->pids, earlier->pids);

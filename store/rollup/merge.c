@@ -138,7 +138,7 @@ static bool merge_range(void *context, size_t job, size_t range, struct error *e
     if (!merge->tallies[job])
         merge->tallies[job] = alloc_zeroed(1, sizeof **merge->tallies);
     merge->writers[range].file = merge->setup->file;
-    bool ok = true;
+    bool ok = progress_step(merge->setup->progress, 0, error);
     for (size_t i = 0; ok && i < merge->count; i++)
         ok = seek(merge, job, &cursors[i], merge->bounds.at[range], error);
     ok = ok && merge_rows(merge, job, cursors, range, error);

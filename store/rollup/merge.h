@@ -1,13 +1,15 @@
 /* Adds rollups together, and subtracts them. Latencies are counted exactly, so either loses nothing. */
 #pragma once
 
+#include "decode/os/progress.h"
 #include "store/rollup/rollup.h"
 
 struct merge_setup {
     struct store *store;
     size_t jobs;
-    struct page_file *file; /* for the result */
-    bool drops_process;     /* from the keys */
+    struct page_file *file;    /* for the result */
+    bool drops_process;        /* from the keys */
+    struct progress *progress; /* only to be cancelled */
 };
 
 struct rollup_span {

@@ -37,7 +37,7 @@ struct rollups {
     /* Rollups by function hold for as long as these first locations keep their symbols. */
     size_t locations;
     uint64_t functions_hash;
-    uint64_t first_samples; /* that a growing store had when these were last made from nothing */
+    uint64_t checksum; /* of their directory in the store */
 };
 
 struct rollups *rollups_create(void);

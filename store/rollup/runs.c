@@ -217,6 +217,11 @@ bool run_maker_add(struct run_maker *maker, size_t *blocks, size_t count,
     return ok;
 }
 
+void run_maker_drop(struct run_maker *maker, enum rollup_shape shape)
+{
+    maker->setup.shapes &= ~(1U << shape);
+}
+
 uint64_t run_maker_weight(const struct run_maker *maker)
 {
     uint64_t least = UINT64_MAX, greatest = 0;

@@ -28,6 +28,8 @@ struct run_maker *run_maker_create(const struct run_setup *setup, struct error *
  */
 bool run_maker_add(struct run_maker *maker, size_t *blocks, size_t count,
                    struct rollup_list runs[ROLLUP_SHAPES], struct error *error);
+/* Makes no more of that shape. */
+void run_maker_drop(struct run_maker *maker, enum rollup_shape shape);
 /* The one weight of all samples so far, or WEIGHTS_VARY. */
 uint64_t run_maker_weight(const struct run_maker *maker);
 void run_maker_destroy(struct run_maker *maker);

@@ -6,6 +6,8 @@
 #include "store/query/dictionary.h"
 #include "store/rollup/classes.h"
 
+#include <sys/statvfs.h>
+
 /* Raise it when keys, rows or the directory change. Rollups of another format are made anew. */
 enum {
     FORMAT = 1,
@@ -82,6 +84,7 @@ static struct rollups *load(const struct store *store, sqlite3 *db)
                 code_directory(&(struct codec){.in = bytes}, rollups, store) &&
                 rollups->functions_hash == classes_hash(&store->catalog, rollups->locations);
     }
+    rollups->checksum = sound ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
     sqlite3_finalize(select);
     if (sound)
         return rollups;
@@ -136,16 +139,32 @@ static bool write_pages(const struct saving *saving, sqlite3 *db, struct error *
     return ok;
 }
 
+static bool lock_out_readers(void *context, sqlite3 *db, struct error *error)
+{
+    (void)context;
+    sqlite3_busy_timeout(db, WAIT_FOR_READERS_MS);
+    return db_run(db, "COMMIT; BEGIN EXCLUSIVE", error);
+}
+
+bool rollups_can_be_saved(struct store *store, uint64_t bytes, struct error *error)
+{
+    struct statvfs disk;
+    if (statvfs(store->path, &disk) == 0 && disk.f_blocks && (uint64_t)disk.f_bavail * disk.f_frsize < bytes)
+        return FAIL(error, "the disk of %s is nearly full", store->path);
+    return store_change(store, lock_out_readers, NULL, error);
+}
+
 static bool write_rollups(void *context, sqlite3 *db, struct error *error)
 {
     const struct saving *saving = context;
+    if (!lock_out_readers(NULL, db, error))
+        return false;
     struct rollups *kept = load(saving->store, db);
     bool is_needed = !kept;
     rollups_release(kept);
-    sqlite3_busy_timeout(db, WAIT_FOR_READERS_MS);
     return !is_needed ||
            (db_run(db,
-                   "COMMIT; BEGIN EXCLUSIVE; DROP TABLE IF EXISTS rollups; DROP TABLE IF EXISTS rollup_pages;"
+                   "DROP TABLE IF EXISTS rollups; DROP TABLE IF EXISTS rollup_pages;"
                    "CREATE TABLE rollups(store_id TEXT, format INTEGER, checksum INTEGER, directory BLOB);"
                    "CREATE TABLE rollup_pages(id INTEGER PRIMARY KEY, data BLOB)",
                    error) &&
@@ -155,4 +174,20 @@ static bool write_rollups(void *context, sqlite3 *db, struct error *error)
 bool rollups_save(struct store *store, const struct rollups *rollups, struct error *error)
 {
     return store_change(store, write_rollups, &(struct saving){store, rollups}, error);
+}
+
+static bool delete_directory(void *context, sqlite3 *db, struct error *error)
+{
+    sqlite3_busy_timeout(db, 0);
+    sqlite3_stmt *delete = db_prepare(db, "DELETE FROM rollups WHERE checksum = ?", error);
+    sqlite3_bind_int64(delete, 1, *(const int64_t *)context);
+    bool ok = delete &&db_insert(delete, error);
+    sqlite3_finalize(delete);
+    return ok;
+}
+
+void rollups_discard(struct store *store, const struct rollups *rollups)
+{
+    if (rollups->checksum && store_is_writable(store))
+        store_change(store, delete_directory, &(int64_t){(int64_t)rollups->checksum}, &(struct error){""});
 }

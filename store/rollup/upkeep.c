@@ -19,12 +19,16 @@ bool rollups_attach(struct session *session, struct progress *progress, struct e
     if (store->samples < ROLLUP_LEAST_SAMPLES || store->pack || (session->rollups = rollups_load(store)) ||
         !store_is_writable(store))
         return true;
-    struct rollups *built = rollups_build(session, rollup_usual_limits(store), progress, warning);
+    struct rollup_limits limits = rollup_usual_limits(store);
+    struct rollups *built = rollups_can_be_saved(store, limits.bytes, warning)
+                                ? rollups_build(session, limits, progress, warning)
+                                : NULL;
     bool saved = built && rollups_save(store, built, warning);
     struct rollups *kept = saved ? rollups_load(store) : NULL; /* which frees the temporary file */
     session->rollups = kept ? kept : built;
     rollups_release(kept ? built : NULL);
-    return saved || FAIL(warning, "cannot keep rollups, so queries will be slower: %s", warning->text);
+    return saved || (progress && progress->cancelled) ||
+           FAIL(warning, "cannot keep rollups, so queries will be slower: %s", warning->text);
 }
 
 /* Extending rewrites the rollups. It waits until the new blocks cost a query about as much as those do, so
@@ -40,24 +44,24 @@ static bool is_worth_extending(const struct store *store, const struct rollups *
 }
 
 /* Names that arrive late, as those of JIT code may, regroup old locations. Starting again then reads every
- * block, so it waits until the store has doubled. */
-void rollups_follow(struct session *session, struct rollups **latest, struct progress *progress)
+ * block, as does trying again after a failure, so both wait until the store has doubled. */
+void rollups_follow(struct rollup_follower *follower, struct session *session, struct progress *progress)
 {
     const struct store *store = session->store;
-    struct rollups *earlier = *latest;
+    struct rollups *earlier = follower->latest, *later = NULL;
     if (earlier && earlier->functions_hash != classes_hash(&store->catalog, earlier->locations)) {
-        if (store->samples < 2 * earlier->first_samples)
-            return;
         rollups_release(earlier);
-        *latest = earlier = NULL;
+        follower->latest = earlier = NULL;
+        follower->pause_until = 2 * follower->first_samples;
     }
-    struct rollups *later =
-        is_worth_extending(store, earlier)
-            ? rollups_extend(session, earlier, rollup_usual_limits(store), progress, &(struct error){""})
-            : NULL;
+    if (store->samples >= follower->pause_until && is_worth_extending(store, earlier)) {
+        later = rollups_extend(session, earlier, rollup_usual_limits(store), progress, &(struct error){""});
+        follower->pause_until = later ? 0 : 2 * store->samples;
+    }
     if (later) {
+        follower->first_samples = earlier ? follower->first_samples : store->samples;
+        follower->latest = later;
         rollups_release(earlier);
-        *latest = later;
     }
-    session->rollups = rollups_hold(*latest);
+    session->rollups = rollups_hold(follower->latest);
 }

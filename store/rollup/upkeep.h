@@ -8,5 +8,13 @@
 /* Those that the store keeps. If it is large and has none that hold, makes them and keeps them there.
  * False, with a sentence for the user, if that fails. */
 bool rollups_attach(struct session *session, struct progress *progress, struct error *warning);
-/* For each session of a growing store in turn. *latest starts as NULL, and the caller releases the last. */
-void rollups_follow(struct session *session, struct rollups **latest, struct progress *progress);
+
+/* The rollups of a growing store. Zero it to begin, and release `latest` at the end. */
+struct rollup_follower {
+    struct rollups *latest;
+    uint64_t pause_until;   /* samples */
+    uint64_t first_samples; /* when they were last made from nothing */
+};
+
+/* For each session of the store in turn. */
+void rollups_follow(struct rollup_follower *follower, struct session *session, struct progress *progress);

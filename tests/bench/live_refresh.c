@@ -129,11 +129,11 @@ static double cpu_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void show_profile(struct import *import, struct rollups **rollups)
+static void show_profile(struct import *import, struct rollup_follower *rollups)
 {
     struct session *session = session_open(import_read_view(import));
     struct page page;
-    rollups_follow(session, rollups, NULL);
+    rollups_follow(rollups, session, NULL);
     require(page_query(&page, session, &(struct query){&profile_view, .extra = CHEAP_COLUMNS},
                        &(struct window){.limit = 100}, NULL, &error));
     require(page.totals.samples == session->store->samples || FAIL(&error, "the profile lacks samples"));
@@ -155,7 +155,7 @@ int main(int count, char **arguments)
     read_capture(&replay, arguments[1]);
     record_round(&replay, 0);
     require(import_begin(&import, &error));
-    struct rollups *rollups = NULL;
+    struct rollup_follower rollups = {0};
     double early = 0, late = 0;
     for (uint64_t refresh = 1; refresh <= HOUR; refresh++) {
         bool is_early = refresh > MINUTE / 2 && refresh <= MINUTE / 2 + MINUTE,

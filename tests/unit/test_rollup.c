@@ -313,7 +313,7 @@ static struct session *view_of(struct recording *recording)
 TEST(rollups_follow_a_growing_store)
 {
     struct recording recording = begin(3, 0, 40);
-    struct rollups *latest = NULL;
+    struct rollup_follower follower = {0};
     struct ways ways = {0};
     size_t covered = 0, extensions = 0, without = 0;
     for (size_t refresh = 0; refresh < 24; refresh++) {
@@ -323,9 +323,10 @@ TEST(rollups_follow_a_growing_store)
             recording.catalog.locations.at[refresh] = (struct location){4 * refresh, 2, SYMBOLS - 1};
         VEC_PUSH(recording.catalog.locations, (struct location){4 * (LOCATIONS + refresh), 2, 1});
         struct session *session = view_of(&recording);
-        rollups_follow(session, &latest, NULL);
-        without += latest && !session->rollups;
-        if (session->rollups) {
+        rollups_follow(&follower, session, NULL);
+        const struct rollups *latest = session->rollups;
+        without += covered && !latest;
+        if (latest) {
             extensions += latest->slab_of.count != covered;
             covered = latest->slab_of.count;
             CHECK(recording.blocks - covered < 150);
@@ -335,7 +336,7 @@ TEST(rollups_follow_a_growing_store)
         session_close(session);
     }
     CHECK(extensions >= 5 && without >= 1 && ways.shapes[ROLLUP_BY_TASK] && ways.shapes[ROLLUP_BY_FUNCTION]);
-    rollups_release(latest);
+    rollups_release(follower.latest);
     end(&recording, NULL);
 }
 
@@ -369,7 +370,7 @@ TEST(counts_pass_four_billion_by_merging)
         for (size_t i = 0; i < DOUBLINGS; i++) {
             struct rollup both[2] = {*rollup, *rollup};
             *rollup = (struct rollup){rollup->shape, 0, 1, .bytes = 0};
-            CHECK(rollup_merge(&(struct merge_setup){session->store, 1, &rollups->file, false},
+            CHECK(rollup_merge(&(struct merge_setup){session->store, 1, &rollups->file, false, NULL},
                                (struct rollup_span){both, 2}, (struct rollup_span){0}, rollup, &error));
             VEC_FREE(both[0].pages);
         }
@@ -402,9 +403,11 @@ TEST(rollups_that_no_longer_hold_are_not_used)
 
     CHECK(store_change(store, run_sql, "UPDATE rollup_pages SET data = zeroblob(length(data))", &error));
     check_against_scan(session, &(struct grouping){&everything, {COLUMN_SYMBOL}, 1, .needs = ALL_NEEDS});
+    CHECK(!rollups_load(store) && rollups_save(store, built, &error));
     CHECK(store_change(store, run_sql, "DROP TABLE rollup_pages", &error));
     check_against_scan(session, &(struct grouping){&everything, {COLUMN_TID}, 1, .needs = ALL_NEEDS});
 
+    CHECK(rollups_save(store, built, &error));
     store->catalog.locations.at[LOCATIONS - 1].symbol ^= 2;
     CHECK(!rollups_load(store));
     store->catalog.locations.at[LOCATIONS - 1].symbol ^= 2;

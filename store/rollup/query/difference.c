@@ -62,7 +62,8 @@ bool difference_make(struct rollup_plan *plan, struct progress *progress, struct
 {
     enum rollup_shape shape = plan->difference.shape = plan->chosen.at->shape;
     struct rollup_list runs[ROLLUP_SHAPES] = {0};
-    struct merge_setup setup = {plan->session->store, plan->session->store->jobs, &plan->file, false};
+    struct merge_setup setup = {plan->session->store, plan->session->store->jobs, &plan->file, false,
+                                progress};
     bool ok = page_file_open(&plan->file, error) && add_up_excluded(plan, shape, runs, progress, error) &&
               rollup_merge(&setup, (struct rollup_span){plan->chosen.at, plan->chosen.count},
                            (struct rollup_span){runs[shape].all.at, runs[shape].all.count}, &plan->difference,

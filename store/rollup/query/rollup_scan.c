@@ -3,6 +3,7 @@
 #include "decode/os/parallel.h"
 #include "store/query/dictionary.h"
 #include "store/rollup/classes.h"
+#include "store/rollup/storage.h"
 #include "store/scan/predicate.h"
 
 enum {
@@ -30,6 +31,7 @@ struct rollup_scan {
     struct progress *progress;
     VEC(struct wanted_page) pages;
     struct reader *readers; /* by job */
+    atomic_bool is_damaged;
 };
 
 static enum field subject_of(enum rollup_shape shape)
@@ -106,12 +108,14 @@ static bool add_row_by_latency(const struct rollup_scan *state, size_t job, enum
 
 static bool visit_page(void *context, size_t job, size_t index, struct error *error)
 {
-    const struct rollup_scan *state = context;
+    struct rollup_scan *state = context;
     const struct wanted_page *wanted = &state->pages.at[index];
     enum rollup_shape shape = wanted->rollup->shape;
     struct buffer *bytes = &state->readers[job].bytes;
-    if (!rollup_read_page(state->plan->session->store, job, wanted->rollup, wanted->page, bytes, error))
+    if (!rollup_read_page(state->plan->session->store, job, wanted->rollup, wanted->page, bytes, error)) {
+        state->is_damaged = true;
         return false;
+    }
     struct rollup_row row = {0};
     bool ok = true, by_latency = state->plan->fits[shape].by_latency;
     for (const uint8_t *at = (const uint8_t *)bytes->at, *end = at + bytes->count; ok && at < end;) {
@@ -163,6 +167,8 @@ bool rollup_scan_run(struct rollup_plan *plan, rollup_visit *visit, void *contex
     bool ok = parallel_run(jobs, state.pages.count, visit_page, &state, error);
     for (size_t job = 0; job < jobs; job++)
         buffer_free(&state.readers[job].bytes);
+    if (state.is_damaged)
+        rollups_discard(plan->session->store, plan->session->rollups);
     free(state.readers);
     VEC_FREE(state.pages);
     return ok;
