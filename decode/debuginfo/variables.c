@@ -8,7 +8,6 @@
 #include "decode/elf/split_units.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 #include <inttypes.h>
 
 enum {
@@ -17,6 +16,7 @@ enum {
 
 struct variables {
     VEC(struct variable) all; /* by address */
+    struct functions symbols; /* for their names */
     struct type_table types;
     struct type_reader *reader; /* while they are being read */
     bool borrows_types;
@@ -44,21 +44,12 @@ static void tidy(struct variables *variables)
     variables->all.count = kept;
 }
 
-static void read_symbols(struct variables *variables, Elf *elf)
+static void read_symbols(struct variables *variables, const struct image *image)
 {
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
-                symbol.st_size && name && *name)
-                VEC_PUSH(variables->all, (struct variable){symbol.st_value, symbol.st_size, name, 0, 0});
-        }
-    }
+    image_add_variables(image, &variables->symbols);
+    VEC_EACH (symbol, variables->symbols.all)
+        VEC_PUSH(variables->all, (struct variable){symbol->address, symbol->size, symbol->name, 0, 0});
+    VEC_FREE(variables->symbols.all);
     tidy(variables);
 }
 
@@ -105,7 +96,7 @@ static void read_scope(struct variables *variables, size_t symbols, Dwarf_Die *s
 struct variables *variables_read(struct image *image, struct progress *progress, struct error *error)
 {
     struct variables *variables = alloc_zeroed(1, sizeof *variables);
-    read_symbols(variables, image_symbols_elf(image));
+    read_symbols(variables, image);
     size_t symbols = variables->all.count;
     variables->reader = type_reader_open(image, &variables->types, false);
     Dwarf *dwarf = image_dwarf(image);
@@ -150,6 +141,7 @@ void variables_free(struct variables *variables)
     if (!variables)
         return;
     VEC_FREE(variables->all);
+    functions_free(&variables->symbols);
     type_reader_close(variables->reader);
     if (!variables->borrows_types)
         type_table_free(&variables->types);

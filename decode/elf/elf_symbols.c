@@ -160,6 +160,26 @@ void elf_symbols_add(const struct elf_file *file, uint64_t base, struct function
     VEC_FREE(places.by_section);
 }
 
+void elf_symbols_add_variables(const struct elf_file *file, struct functions *variables)
+{
+    struct functions owner = {0};
+    struct symbol_cursor cursor = {.file = file, .owner = &owner};
+    while (next_symbol(&cursor)) {
+        const GElf_Sym *symbol = &cursor.symbol;
+        bool is_variable =
+            GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_shndx != SHN_UNDEF && symbol->st_size;
+        const char *name = is_variable ? read_name(&cursor) : "";
+        if (!*name)
+            continue;
+        VEC_PUSH(variables->texts, alloc_string(name));
+        VEC_PUSH(variables->all, (struct function){.address = symbol->st_value,
+                                                   .size = symbol->st_size,
+                                                   .name = VEC_LAST(variables->texts)});
+    }
+    end_cursor(&cursor);
+    functions_free(&owner);
+}
+
 uint64_t elf_symbols_address(const struct elf_file *file, const char *name)
 {
     struct functions owner = {0};

@@ -15,7 +15,8 @@ struct function_span {
 };
 
 enum {
-    SORTED_AT_ONCE = 16
+    SORTED_AT_ONCE = 16,
+    FUNCTIONS_PER_BUCKET = 2,
 };
 
 /* Weightiest first. */
@@ -150,6 +151,32 @@ static void make_spans(struct functions *functions)
     VEC_FREE(begun);
 }
 
+/* They spare a search most of its cache misses. */
+static void make_buckets(struct functions *functions)
+{
+    const struct function *all = functions->all.at;
+    size_t count = functions->all.count;
+    uint64_t extent = count ? all[count - 1].address - all->address : 0;
+    for (functions->bucket_bits = 0; extent >> functions->bucket_bits > count / FUNCTIONS_PER_BUCKET + 1;)
+        functions->bucket_bits++;
+    functions->buckets.count = 0;
+    for (size_t i = 0; i < count; i++)
+        while (functions->buckets.count <= (all[i].address - all->address) >> functions->bucket_bits)
+            VEC_PUSH(functions->buckets, (uint32_t)i);
+    VEC_PUSH(functions->buckets, (uint32_t)count);
+}
+
+/* How many functions start at the address or before it. */
+static size_t count_started(const struct functions *functions, uint64_t address)
+{
+    if (functions->buckets.count < 2 || address < functions->all.at->address)
+        return 0;
+    uint64_t bucket = (address - functions->all.at->address) >> functions->bucket_bits;
+    const uint32_t *bounds = &functions->buckets.at[MIN(bucket, functions->buckets.count - 2)];
+    const struct function *first = functions->all.at + bounds[0];
+    return bounds[0] + UPPER_BOUND(first, bounds[1] - bounds[0], address, address);
+}
+
 void functions_settle(struct functions *functions)
 {
     struct function *all = functions->all.at;
@@ -171,6 +198,7 @@ void functions_settle(struct functions *functions)
     }
     functions->all.count = kept;
     make_spans(functions);
+    make_buckets(functions);
 }
 
 /* Of spans with one start, the last counts. */
@@ -205,6 +233,7 @@ void functions_settle_unranked(struct functions *functions)
             functions->spans.count--;
     }
     end_comparing(&comparing);
+    make_buckets(functions);
 }
 
 void functions_fall_back(struct functions *functions, struct shared_functions *shared)
@@ -224,6 +253,7 @@ static void free_own(struct functions *functions)
     VEC_FREE(functions->heaps);
     VEC_FREE(functions->all);
     VEC_FREE(functions->spans);
+    VEC_FREE(functions->buckets);
 }
 
 void functions_release(struct shared_functions *shared)
@@ -252,8 +282,7 @@ const struct function *functions_at(const struct functions *functions, size_t in
 
 static size_t find_own(const struct functions *functions, uint64_t address)
 {
-    size_t started = UPPER_BOUND(functions->all.at, functions->all.count, address, address),
-           found = started - 1;
+    size_t started = count_started(functions, address), found = started - 1;
     size_t spans = UPPER_BOUND(functions->spans.at, functions->spans.count, start, address);
     if (!started)
         return NO_FUNCTION;

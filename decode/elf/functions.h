@@ -12,6 +12,8 @@
 struct functions {
     VEC(struct function) all;
     VEC(struct function_span) spans;
+    VEC(uint32_t) buckets; /* for equal ranges of addresses: how many functions start before each */
+    unsigned bucket_bits;
     VEC(char *) texts;                        /* that names point into, and that are freed with the table */
     VEC(struct string_heap) heaps;            /* likewise */
     VEC(struct shared_functions *) fallbacks; /* tried in turn where the table has nothing */

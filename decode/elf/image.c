@@ -83,6 +83,13 @@ void image_add_symbols(struct image *image)
         elf_symbols_add(image->mapped, image->base, &image->functions);
 }
 
+void image_add_variables(const struct image *image, struct functions *variables)
+{
+    const struct elf_file *file = image->symbols ? image->symbols : image->mapped;
+    if (file)
+        elf_symbols_add_variables(file, variables);
+}
+
 void image_assemble(struct image *image, bool with_names)
 {
     image->code = image->mapped;
@@ -172,6 +179,11 @@ struct function image_read_function(const struct image *image, size_t index, str
     function.name =
         string_heap_read(functions_heap_of(&image->functions, function.name), function.name, 1, scratch);
     return function;
+}
+
+uint32_t image_name_place(const struct image *image, size_t index)
+{
+    return (uint32_t)(uintptr_t)function_at(image, index)->name;
 }
 
 bool image_is_generated(const struct image *image)

@@ -23,6 +23,11 @@ size_t image_find(const struct image *image, uint64_t offset);
 const struct function *image_function(const struct image *image, size_t index);
 /* Quicker for the names of many. The name may be a copy in `scratch`. */
 struct function image_read_function(const struct image *image, size_t index, struct buffer *scratch);
+/* Names are quickest to read in the order of this. */
+uint32_t image_name_place(const struct image *image, size_t index);
+
+/* Adds the variables of whichever file has its full symbol table, unsettled. */
+void image_add_variables(const struct image *image, struct functions *variables);
 
 /* Whether it is one of the files in which perf inject puts the code of a JIT compiler. */
 bool image_is_generated(const struct image *image);

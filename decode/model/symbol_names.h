@@ -17,10 +17,6 @@ struct symbol_names symbol_names_read(const struct catalog *catalog, size_t row,
 /* The lasting form of `name`, which is one of those that were read. */
 const char *symbol_names_keep(const struct catalog *catalog, size_t row, struct symbol_names read,
                               const char *name);
-/* The rows by their chosen names, with row 0 first, for the caller to free. */
-uint32_t *symbols_in_name_order(const struct catalog *catalog, bool demangle);
-/* Renumbers the symbols in the order of their names, which spares each query a sort. */
-void symbols_sort(struct catalog *catalog);
 
 static inline const char *symbol_names_choose(struct symbol_names names, bool demangle)
 {

@@ -72,6 +72,12 @@ size_t string_heap_add(struct string_heap *heap, const char *strings, size_t siz
     return string_heap_size(heap) - size;
 }
 
+void string_heap_get(const struct string_heap *heap, size_t offset, void *into, size_t size)
+{
+    if (offset >= heap->written || !file_read_at(heap->file->fd, into, size, offset))
+        memcpy(into, string_heap_at(heap, offset), size);
+}
+
 void string_heap_copy(struct string_heap *copy, const struct string_heap *heap)
 {
     *copy = (struct string_heap){0};
@@ -134,7 +140,7 @@ static bool copy_out(const struct string_heap *heap, size_t offset, size_t count
     return true;
 }
 
-/* A fault costs as much as ten reads, so only a segment that is wanted twice in a short time gets one. */
+/* A fault costs as much as several reads, so only a segment that is wanted twice in a short time gets one. */
 const char *string_heap_read(const struct string_heap *heap, const char *text, size_t count,
                              struct buffer *scratch)
 {

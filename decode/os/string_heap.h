@@ -23,8 +23,10 @@ struct string_heap {
     bool full;          /* no more can be written */
 };
 
-/* Adds whole strings, with their NULs, and returns the offset of the first. */
+/* Adds whole strings, with their NULs, or bytes for string_heap_get, and returns the offset of the first. */
 size_t string_heap_add(struct string_heap *heap, const char *strings, size_t size);
+/* Copies out bytes that were added at once. */
+void string_heap_get(const struct string_heap *heap, size_t offset, void *into, size_t size);
 void string_heap_copy(struct string_heap *copy, const struct string_heap *heap);
 void string_heap_free(struct string_heap *heap);
 

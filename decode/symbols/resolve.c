@@ -3,9 +3,13 @@
 #include "decode/base/hash.h"
 #include "decode/base/text.h"
 #include "decode/elf/demangle.h"
-#include "decode/model/symbol_names.h"
+#include "decode/model/symbol_order.h"
 #include "decode/os/file.h"
 #include "decode/symbols/identity.h"
+
+enum {
+    FEW_NAMES = 1 << 14
+};
 
 /* For the names of one symbol at a time. */
 struct naming {
@@ -70,20 +74,47 @@ static uint32_t symbol_for(struct resolver *resolver, struct catalog *catalog, u
     return resolver->slots.at[at] = symbol_add(catalog, object, address, names);
 }
 
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* The indexes of the `count` functions that are marked, in the order that is quickest for reading their
+ * names. */
+static uint32_t *list_marked(const struct image *image, const uint32_t *marks, size_t count)
+{
+    uint64_t *order = alloc_resize(NULL, count, sizeof *order); /* a name's place, and below it the index */
+    bool sorted = true;
+    for (size_t index = 0, found = 0; found < count; index++) {
+        if (!marks[index])
+            continue;
+        order[found] = (uint64_t)image_name_place(image, index) << 32 | index;
+        sorted &= !found || order[found - 1] < order[found];
+        found++;
+    }
+    if (!sorted && count > FEW_NAMES)
+        qsort(order, count, sizeof *order, by_value);
+    uint32_t *indexes = alloc_resize(NULL, count, sizeof *indexes);
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = (uint32_t)order[i];
+    free(order);
+    return indexes;
+}
+
 /* Replaces each of the `count` marks in `symbols` with the symbol of the image's function of that index. */
 static void add_symbols(struct resolver *resolver, struct catalog *catalog, const struct image *image,
                         uint32_t object, uint32_t *symbols, size_t count)
 {
     struct naming naming = {0};
+    uint32_t *indexes = list_marked(image, symbols, count);
     index_symbols(resolver, catalog, count);
-    for (size_t index = 0; count; index++) {
-        if (!symbols[index])
-            continue;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = indexes[i];
         struct function function = image_read_function(image, index, &naming.listed);
         symbols[index] = symbol_for(resolver, catalog, object, function.address,
                                     make_names(&naming, function.name, function.verbatim), &naming.known);
-        count--;
     }
+    free(indexes);
     buffer_free(&naming.listed);
     buffer_free(&naming.bare);
     buffer_free(&naming.readable);

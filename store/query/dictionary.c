@@ -1,5 +1,6 @@
 #include "store/query/dictionary.h"
 
+#include "decode/model/symbol_order.h"
 #include "store/frames/stack_texts.h"
 
 #include <pthread.h>
@@ -167,31 +168,29 @@ static void list_objects(struct dictionary *dictionary, enum column column, stru
     end_texts(property, &dictionary->texts[column]);
 }
 
-/* Numbers the names of the symbols, taken in `order` or else in their own. False if that is not by name. */
-static bool number_symbols(struct dictionary *dictionary, const uint32_t *order, struct property *property)
+struct symbol_numbering {
+    struct dictionary *dictionary;
+    struct property *property;
+    struct buffer last;
+    bool out_of_order;
+};
+
+static void number_symbol(void *context, uint32_t row, struct symbol_names names)
 {
-    const struct store *store = dictionary->store;
-    struct buffer scratch = {0}, last = {0};
-    int step = 0;
-    dictionary->symbol_texts.count = 0;
-    for (size_t i = 0; step >= 0 && i < store->catalog.symbols.count; i++) {
-        size_t row = order ? order[i] : i;
-        struct symbol_names names = symbol_names_read(&store->catalog, row, &scratch);
-        const char *name = symbol_names_choose(names, store->metadata.demangle);
-        if (!name || !dictionary->in_use[row])
-            continue;
-        step = last.count ? strcmp(name, last.at) : 1;
-        if (step) {
-            VEC_PUSH(dictionary->symbol_texts, symbol_names_keep(&store->catalog, row, names, name));
-            last.count = 0;
-            buffer_add(&last, name, strlen(name) + 1);
-        }
-        property->present[row] = true;
-        property->cells[row] = dictionary->symbol_texts.count - 1;
+    struct symbol_numbering *numbering = context;
+    struct dictionary *dictionary = numbering->dictionary;
+    const char *name = symbol_names_choose(names, dictionary->store->metadata.demangle);
+    if (!name || !dictionary->in_use[row])
+        return;
+    int step = dictionary->symbol_texts.count ? strcmp(name, numbering->last.at) : 1;
+    numbering->out_of_order |= step < 0;
+    if (step) {
+        VEC_PUSH(dictionary->symbol_texts, symbol_names_keep(&dictionary->store->catalog, row, names, name));
+        numbering->last.count = 0;
+        buffer_add(&numbering->last, name, strlen(name) + 1);
     }
-    buffer_free(&scratch);
-    buffer_free(&last);
-    return step >= 0;
+    numbering->property->present[row] = true;
+    numbering->property->cells[row] = dictionary->symbol_texts.count - 1;
 }
 
 /* Gives the functions without a name UNKNOWN_NAME, in its place among the others. */
@@ -224,11 +223,15 @@ static void add_unknown_symbol(struct dictionary *dictionary, struct property *p
 static void list_symbols(struct dictionary *dictionary, struct property *property)
 {
     const struct store *store = dictionary->store;
-    if (!number_symbols(dictionary, NULL, property)) {
-        uint32_t *order = symbols_in_name_order(&store->catalog, store->metadata.demangle);
-        number_symbols(dictionary, order, property);
-        free(order);
+    struct symbol_numbering numbering = {.dictionary = dictionary, .property = property};
+    VEC_RESERVE(dictionary->symbol_texts, property->rows);
+    for (uint32_t row = 0; !numbering.out_of_order && row < store->catalog.symbols.count; row++)
+        number_symbol(&numbering, row, symbol_names(&store->catalog, row));
+    if (numbering.out_of_order) {
+        dictionary->symbol_texts.count = 0;
+        symbols_in_name_order(&store->catalog, store->metadata.demangle, number_symbol, &numbering);
     }
+    buffer_free(&numbering.last);
     if (memcmp(property->present, dictionary->in_use, property->rows) != 0)
         add_unknown_symbol(dictionary, property);
     property->heading.texts = dictionary->symbol_texts.at;

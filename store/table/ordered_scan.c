@@ -1,6 +1,7 @@
 #include "store/table/ordered_scan.h"
 
 #include "decode/base/hot.h"
+#include "store/query/dictionary.h"
 #include "store/table/time_partitions.h"
 
 enum {
@@ -20,7 +21,10 @@ struct range_reader {
 
 static struct sorter_setup setup_for(const struct table *table)
 {
-    return (struct sorter_setup){.key_words = table->key_words, .row_words = table->row_words, .lanes = 1};
+    return (struct sorter_setup){.key_words = table->key_words,
+                                 .row_words = table->row_words,
+                                 .lanes = 1,
+                                 .taken = dictionary_excess_bytes(&table->session->store->catalog)};
 }
 
 /* A range that outgrows its sorter is spilled, so room is left for a poor estimate. */
