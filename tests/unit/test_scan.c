@@ -114,7 +114,7 @@ static void take_census(struct session *session, const char *text, struct census
 static void check_random_term(struct session *session, uint64_t *random)
 {
     size_t index = random_below(random, LENGTH(tested));
-    uint64_t low = 990 + random_below(random, BLOCKS * 10), high = low + random_below(random, 60);
+    uint64_t low = 990 + random_below(random, (uint64_t)BLOCKS * 10), high = low + random_below(random, 60);
     bool negated = random_below(random, 2), absent = random_below(random, 2);
     char *text = alloc_format("%s%s%" PRIu64 "-%" PRIu64 "%s", tested_names[index], negated ? "!=" : "=", low,
                               high, absent ? ",none" : "");
