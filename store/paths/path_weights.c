@@ -68,10 +68,8 @@ static const struct weighed_paths *list_for(struct path_weights *weights, struct
             return known;
         }
     }
-    while (path_weights_bytes(weights) > KEPT_BYTES) {
-        free_list(weights->lists.at);
-        memmove(weights->lists.at, weights->lists.at + 1, --weights->lists.count * sizeof list);
-    }
+    if (path_weights_bytes(weights) > KEPT_BYTES)
+        path_weights_free(weights);
     if (!weigh(session, filter, &list, progress, error)) {
         free_list(&list);
         return NULL;

@@ -17,7 +17,7 @@ struct weighed_paths {
 
 /* Of one session. Zeroed, it is empty. */
 struct path_weights {
-    VEC(struct weighed_paths) lists; /* oldest first */
+    VEC(struct weighed_paths) lists;
 };
 
 typedef void path_weight_sink(void *context, uint32_t path, uint64_t weight);

@@ -6,8 +6,8 @@
 struct branch_target {
     uint64_t samples, of_branch; /* that went here, and anywhere */
     uint64_t address;
-    bool has_address, is_thin;
-    uint32_t name; /* its number in a list that comes with it */
+    uint16_t has_address, is_thin; /* wide enough to leave no padding, since it may be written to a file */
+    uint32_t name;                 /* its number in a list that comes with it */
 };
 
 typedef bool target_sink(void *context, uint32_t group, const struct branch_target *target, const char *name,

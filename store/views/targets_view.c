@@ -194,7 +194,7 @@ static struct branch_target target_of(struct target_rows *rows, const uint64_t *
     return (struct branch_target){.samples = words[SAMPLES],
                                   .of_branch = samples,
                                   .address = ~words[NOT_TARGET],
-                                  .has_address = words[NOT_TARGET],
+                                  .has_address = words[NOT_TARGET] != 0,
                                   .is_thin =
                                       samples < THIN_SAMPLES && !store_has(rows->session->store, FIELD_SPAN),
                                   .name = named != HASH_INDEX_NONE      ? rows->name_of.at[named]

@@ -129,7 +129,7 @@ static void check_search(struct cached_table *cached, const struct query *query,
 static bool browse(struct cached_table *cached, struct query query, uint64_t *seed)
 {
     struct error error;
-    struct progress progress = {0};
+    struct progress progress = {.done = 0};
     struct page all, page;
     query.extra = CHEAP_COLUMNS;
     CHECK(page_query(&all, cached->session, &query, &(struct window){0}, NULL, &error));
@@ -243,17 +243,19 @@ TEST(the_charts_of_many_rows_are_those_of_each)
     struct error error;
     struct filter filter = {0};
     CHECK(filter_parse(&filter, "tid!=3 time_ns>500", &error));
-    struct query queries[] = {{.view = &tasks_view},
-                              {.view = &memory_view},
-                              {.view = &latency_view},
-                              {&groups_view, .group_by = "comm,source"},
-                              {&groups_view, .group_by = "issue_lat,vaddr"}};
-    for (struct query *query = queries; query < queries + LENGTH(queries); query++) {
+    static const struct {
+        const struct view *view;
+        const char *group_by;
+    } tables[] = {{&tasks_view, NULL},
+                  {&memory_view, NULL},
+                  {&latency_view, NULL},
+                  {&groups_view, "comm,source"},
+                  {&groups_view, "issue_lat,vaddr"}};
+    for (size_t n = 0; n < LENGTH(tables); n++) {
+        struct query query = {tables[n].view, tables[n].group_by, &filter, .extra = CHEAP_COLUMNS};
         struct page page;
         uint64_t key[1 + GROUP_KEYS_LIMIT];
-        query->filter = &filter;
-        query->extra = CHEAP_COLUMNS;
-        CHECK(page_query(&page, session, query, &(struct window){.limit = PAGE}, NULL, &error));
+        CHECK(page_query(&page, session, &query, &(struct window){.limit = PAGE}, NULL, &error));
         CHECK(page.count > 1 && row_details_suit(page.table, &filter));
         struct row_details *details = row_details_create(page.table, &filter);
         for (size_t i = 0; i < page.count; i++) {
