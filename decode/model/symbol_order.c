@@ -69,7 +69,7 @@ static void write_run(struct sorting *sorting, struct buffer *bytes)
     }
     size_t start = string_heap_add(&sorting->records, bytes->at, bytes->count);
     if (bytes->count)
-        VEC_PUSH(sorting->runs, (struct run){.next = start, .end = start + bytes->count});
+        VEC_PUSH(sorting->runs, (struct run){.next = start, .end = start + bytes->count, .name = ""});
 }
 
 static const char *take_bytes(const struct sorting *sorting, struct run *run, size_t size)

@@ -8,7 +8,8 @@
 #include "decode/symbols/identity.h"
 
 enum {
-    FEW_NAMES = 1 << 14
+    FEW_NAMES = 1 << 14,
+    HUGE_KERNEL = 1 << 19, /* functions */
 };
 
 /* For the names of one symbol at a time. */
@@ -232,6 +233,9 @@ static void resolve_object(struct resolver *resolver, struct catalog *catalog, s
         image_close(*image);
         *image = open_object(resolver, object);
     }
+    /* The image has its own copy of so long a kallsyms, and a module can read it again. */
+    if (*image && object->kind == OBJECT_KERNEL && image_function_count(*image) > HUGE_KERNEL)
+        search_memory_trim(resolver->memory);
     if (*image && !unnamed->first)
         chain_unnamed(unnamed, catalog);
     bool complete =
