@@ -56,22 +56,6 @@ static uint32_t sort_stretch(struct sorting *sorting, uint32_t row, size_t limit
     return row;
 }
 
-static void write_run(struct sorting *sorting, struct buffer *bytes)
-{
-    bytes->count = 0;
-    VEC_EACH (named, sorting->stretch) {
-        struct symbol_names names = symbol_names(sorting->catalog, named->row);
-        struct record record = {named->row, (uint32_t)strlen(names.name) + 1,
-                                names.linkage_name ? (uint32_t)strlen(names.linkage_name) + 1 : 0};
-        buffer_add(bytes, &record, sizeof record);
-        buffer_add(bytes, names.name, record.name_size);
-        buffer_add(bytes, names.linkage_name, record.linkage_size);
-    }
-    size_t start = string_heap_add(&sorting->records, bytes->at, bytes->count);
-    if (bytes->count)
-        VEC_PUSH(sorting->runs, (struct run){.next = start, .end = start + bytes->count, .name = ""});
-}
-
 static const char *take_bytes(const struct sorting *sorting, struct run *run, size_t size)
 {
     if (run->read.count - run->used < size) {
@@ -87,17 +71,33 @@ static const char *take_bytes(const struct sorting *sorting, struct run *run, si
     return run->read.at + run->used - size;
 }
 
-static bool advance(const struct sorting *sorting, struct run *run)
+static void read_record(const struct sorting *sorting, struct run *run)
 {
     struct record record;
-    if (run->next == run->end && run->used == run->read.count)
-        return false;
     memcpy(&record, take_bytes(sorting, run, sizeof record), sizeof record);
     const char *name = take_bytes(sorting, run, (size_t)record.name_size + record.linkage_size);
     run->row = record.row;
     run->names = (struct symbol_names){name, record.linkage_size ? name + record.name_size : NULL};
     run->name = symbol_names_choose(run->names, sorting->demangle);
-    return true;
+}
+
+static void write_run(struct sorting *sorting, struct buffer *bytes)
+{
+    bytes->count = 0;
+    VEC_EACH (named, sorting->stretch) {
+        struct symbol_names names = symbol_names(sorting->catalog, named->row);
+        struct record record = {named->row, (uint32_t)strlen(names.name) + 1,
+                                names.linkage_name ? (uint32_t)strlen(names.linkage_name) + 1 : 0};
+        buffer_add(bytes, &record, sizeof record);
+        buffer_add(bytes, names.name, record.name_size);
+        buffer_add(bytes, names.linkage_name, record.linkage_size);
+    }
+    size_t start = string_heap_add(&sorting->records, bytes->at, bytes->count);
+    if (!bytes->count)
+        return;
+    struct run run = {.next = start, .end = start + bytes->count};
+    read_record(sorting, &run);
+    VEC_PUSH(sorting->runs, run);
 }
 
 static bool precedes(const struct run *a, const struct run *b)
@@ -121,13 +121,13 @@ static void merge_runs(struct sorting *sorting, symbol_visitor *visit, void *con
 {
     struct run *heap = sorting->runs.at;
     size_t count = sorting->runs.count;
-    for (size_t i = count; i--;) {
-        advance(sorting, &heap[i]);
+    for (size_t i = count; i--;)
         sift_down(heap, count, i);
-    }
     for (; count; sift_down(heap, count, 0)) {
         visit(context, heap->row, heap->names);
-        if (!advance(sorting, heap)) {
+        if (heap->next < heap->end || heap->used < heap->read.count) {
+            read_record(sorting, heap);
+        } else {
             buffer_free(&heap->read);
             *heap = heap[--count];
         }

@@ -182,7 +182,7 @@ static void number_symbol(void *context, uint32_t row, struct symbol_names names
     const char *name = symbol_names_choose(names, dictionary->store->metadata.demangle);
     if (!name || !dictionary->in_use[row])
         return;
-    int step = dictionary->symbol_texts.count ? strcmp(name, numbering->last.at) : 1;
+    int step = numbering->last.count ? strcmp(name, numbering->last.at) : 1;
     numbering->out_of_order |= step < 0;
     if (step) {
         VEC_PUSH(dictionary->symbol_texts, symbol_names_keep(&dictionary->store->catalog, row, names, name));
@@ -228,7 +228,7 @@ static void list_symbols(struct dictionary *dictionary, struct property *propert
     for (uint32_t row = 0; !numbering.out_of_order && row < store->catalog.symbols.count; row++)
         number_symbol(&numbering, row, symbol_names(&store->catalog, row));
     if (numbering.out_of_order) {
-        dictionary->symbol_texts.count = 0;
+        dictionary->symbol_texts.count = numbering.last.count = 0;
         symbols_in_name_order(&store->catalog, store->metadata.demangle, number_symbol, &numbering);
     }
     buffer_free(&numbering.last);
