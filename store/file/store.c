@@ -17,7 +17,7 @@ enum {
     FEW_JOBS = 8,
     /* A thread's connection, scan and tables cost as much as reading some blocks, so each one beyond those
      * few needs its share. */
-    BLOCKS_PER_JOB = 32,
+    BLOCKS_PER_JOB = 256,
     FILES_PER_CONNECTION = 4, /* of those that the process may open: binaries and spills need the others */
 };
 
