@@ -231,6 +231,24 @@ static void add_row_latencies(const struct accumulator *accumulator, const struc
     }
 }
 
+/* False if the row needs a full aggregate. */
+static ALWAYS_INLINE bool add_row_to_compact(const struct accumulator *accumulator,
+                                             const struct rollup_row *row, size_t kind,
+                                             struct compact_aggregate *compact)
+{
+    if (row->samples >= UINT8_MAX - (uint64_t)compact->events[LANE_SAMPLES] || row->longest >= LOWEST_LIMIT ||
+        row->key & KEY_HAS_SPAN || accumulator->needs & (NEEDS_STAGES | NEEDS_SQUARES))
+        return false;
+    bool timed = accumulator->needs & NEEDS_LATENCY && row->key & KEY_HAS_LATENCY;
+    const struct compact_aggregate *addend = &accumulator->addends[2 * kind + timed];
+    uint64_t cycles = timed ? row->cycles : 0;
+    compact->events += -addend->events & (uint8_t)row->samples;
+    compact->ops += -addend->ops & (uint8_t)row->samples;
+    compact->sums += (word_lanes){cycles, row->weight};
+    compact->of_loads += addend->of_loads & cycles;
+    return true;
+}
+
 /* It leaves out exactly what accumulator_add does, so that no sum shows which of them made it. */
 HOT void accumulator_add_rows(const struct accumulator *accumulator, const struct scan *scan,
                               const struct rollup_row *rows, const uint32_t *groups, struct sums *sums)
@@ -238,8 +256,10 @@ HOT void accumulator_add_rows(const struct accumulator *accumulator, const struc
     const unsigned needs = accumulator->needs;
     for (size_t i = 0; i < scan->count; i++) {
         const struct rollup_row *row = &rows[scan_row(scan, i)];
-        const struct kind_counts *ones =
-            &accumulator->counts[accumulator->inputs >> INPUT_KIND & 1 ? key_kind(row->key) : 0];
+        size_t kind = accumulator->inputs >> INPUT_KIND & 1 ? key_kind(row->key) : 0;
+        if (add_row_to_compact(accumulator, row, kind, &sums->compacts.at[groups[i]]))
+            continue;
+        const struct kind_counts *ones = &accumulator->counts[kind];
         struct aggregate *aggregate = aggregate_for(sums, groups[i]);
         sum_add(&aggregate->weight, (struct sum){row->weight, row->samples});
         add_counts(&aggregate->events, &ones->events, row->samples);
@@ -307,6 +327,13 @@ void sums_view(const struct sums *sums, uint32_t group, unsigned needs, struct a
         aggregate->events.counts[i] = compact->events[i];
     for (size_t i = 0; (needs & NEEDS_OPS) && i < EVENT_COUNTS; i++)
         aggregate->ops.counts[i] = compact->ops[i];
+}
+
+uint64_t sums_samples(const struct sums *sums, uint32_t group)
+{
+    uint32_t full = sums->aggregate_of.at[group];
+    return sums->compacts.at[group].events[LANE_SAMPLES] +
+           (full ? sums->aggregates.at[full - 1].weight.count : 0);
 }
 
 size_t sums_bytes(const struct sums *sums)

@@ -67,5 +67,6 @@ void sums_merge(struct sums *into, uint32_t into_group, const struct sums *from,
 void sums_read(const struct sums *sums, uint32_t group, struct aggregate *aggregate);
 /* Quicker: sets only the weight, the latency, and what a measure with these `needs` reads. */
 void sums_view(const struct sums *sums, uint32_t group, unsigned needs, struct aggregate *aggregate);
+uint64_t sums_samples(const struct sums *sums, uint32_t group);
 size_t sums_bytes(const struct sums *sums);
 void sums_free(struct sums *sums);

@@ -215,7 +215,7 @@ void group_set_add_rows(struct group_set *set, const struct accumulator *accumul
         const struct rollup_row *row = &rows[scan_row(scan, i)];
         set->samples += row->samples;
         if (set->grouping->needs & NEEDS_HISTOGRAM)
-            histograms_add(&set->histograms, groups[i], row);
+            histograms_add(&set->histograms, groups[i], row, sums_samples(&set->sums, groups[i]));
     }
 }
 

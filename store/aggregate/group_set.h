@@ -28,7 +28,7 @@ void group_set_number(struct group_set *set, const uint64_t *keys, size_t count,
 /* Sample i goes to groups[i]. */
 void group_set_add(struct group_set *set, const struct accumulator *accumulator,
                    const struct vector inputs[INPUTS], size_t count, const uint32_t *groups);
-/* Adds the rows of a rollup that a scan has selected. The set's histograms must be whole. */
+/* Adds the rows of a rollup that a scan has selected. */
 void group_set_add_rows(struct group_set *set, const struct accumulator *accumulator, struct scan *scan,
                         const struct rollup_row *rows);
 /* Adds one group's sums and histogram to those of its key. */

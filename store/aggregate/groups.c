@@ -146,15 +146,34 @@ static struct rollup_query rollup_query_of(const struct grouping *grouping)
                                  grouping->needs & NEEDS_STAGES};
 }
 
-/* A rollup that is damaged, or that another process has replaced, is no reason to fail: the blocks remain. */
-static bool aggregate_rollups(struct grouping_pass *pass, struct progress *progress)
+/* Tries with the tails of histograms alone, if that may do. `rollups` may be NULL. */
+static bool aggregate_all(struct grouping_pass *pass, struct rollup_plan *rollups, bool tails_only,
+                          struct aggregate *all, struct progress *progress, struct error *error)
 {
-    struct rollup_query query = rollup_query_of(pass->grouping);
-    struct rollup_plan *rollups =
-        pass->grouping->needs & NEEDS_PLACES ? NULL : rollup_plan_create(pass->session, &query, progress);
-    bool ok = rollups && aggregate_in_memory(pass, rollups, false, progress, &(struct error){""});
-    if (!ok)
+    tails_only &= (pass->grouping->needs & (NEEDS_HISTOGRAM | NEEDS_BODY)) == NEEDS_HISTOGRAM;
+    for (;; tails_only = false) {
+        *all = (struct aggregate){0};
+        bool ok = aggregate_in_memory(pass, rollups, tails_only, progress, error);
+        if (ok && add_up(&pass->merged, all))
+            return true;
         group_set_clear(&pass->merged);
+        if (!ok)
+            return false;
+    }
+}
+
+/* A rollup that is damaged, or that another process has replaced, is no reason to fail: the blocks remain.
+ * Only a function's rows come together, so that its tail can be told from the rest. */
+static bool aggregate_rollups(struct grouping_pass *pass, struct aggregate *all, struct progress *progress)
+{
+    const struct grouping *grouping = pass->grouping;
+    struct rollup_query query = rollup_query_of(grouping);
+    struct rollup_plan *rollups =
+        grouping->needs & NEEDS_PLACES ? NULL : rollup_plan_create(pass->session, &query, progress);
+    bool by_symbol = false;
+    for (size_t k = 0; k < grouping->key_count; k++)
+        by_symbol |= grouping->keys[k] == COLUMN_SYMBOL;
+    bool ok = rollups && aggregate_all(pass, rollups, by_symbol, all, progress, &(struct error){""});
     rollup_plan_destroy(rollups);
     return ok;
 }
@@ -187,16 +206,9 @@ static bool run(struct session *session, const struct grouping *grouping, const 
                                  .accumulator = accumulator_create(session, grouping->needs),
                                  .sets = alloc_zeroed(session->store->jobs, sizeof *pass.sets),
                                  .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct aggregate all = {0};
-    bool ok = aggregate_rollups(&pass, progress) ||
-              aggregate_in_memory(&pass, NULL,
-                                  (grouping->needs & (NEEDS_HISTOGRAM | NEEDS_BODY)) == NEEDS_HISTOGRAM,
-                                  progress, error);
-    while (ok && !add_up(&pass.merged, &all)) { /* at most once */
-        all = (struct aggregate){0};
-        group_set_clear(&pass.merged);
-        ok = aggregate_in_memory(&pass, NULL, false, progress, error);
-    }
+    struct aggregate all;
+    bool ok = aggregate_rollups(&pass, &all, progress) ||
+              (!pass.overflowed && aggregate_all(&pass, NULL, true, &all, progress, error));
     ok = ok && sink->take(sink->context, 0, &pass.merged, &all, error);
     group_set_clear(&pass.merged);
     accumulator_free(&pass.accumulator);

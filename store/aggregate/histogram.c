@@ -8,6 +8,7 @@ enum {
      * at some 170 values, and leaves a floor that about a tenth reach: far from the hundredth that is needed.
      */
     CHANGES_LIMIT = 50,
+    START_TOTAL_LIMIT = 170,
 };
 
 void histograms_add_group(struct histograms *histograms)
@@ -162,13 +163,26 @@ void histograms_count(struct histograms *histograms, const uint32_t *groups, con
                                                              MIN(count - i, BATCH));
 }
 
-void histograms_add(struct histograms *histograms, size_t group, const struct rollup_row *row)
+/* Rows come sorted by latency, so the changes of a start say nothing here. Its total decides. */
+void histograms_add(struct histograms *histograms, size_t group, const struct rollup_row *row, uint64_t total)
 {
     struct latency_cursor latencies = latencies_of(row);
-    size_t histogram = histograms->numbers.at[group] - 1;
     uint16_t value;
-    for (uint64_t count; latency_next(&latencies, &value, &count);)
-        add_to(bucket_at(histograms, reach_bucket(histograms, histogram, bucket_of(value))), count, value);
+    uint64_t count;
+    if (total >= START_TOTAL_LIMIT || latencies.next == UINT16_MAX)
+        outgrow_start(histograms, group);
+    size_t number = histograms->numbers.at[group];
+    if (number) {
+        for (uint16_t floor = histograms->floors.at[group];
+             latency_next(&latencies, &value, &count) && value >= floor;)
+            add_to(bucket_at(histograms, reach_bucket(histograms, number - 1, bucket_of(value))), count,
+                   value);
+        return;
+    }
+    const uint16_t *least = &histograms->starts.at[group].highest[HISTOGRAM_HIGHEST - 1];
+    while (latency_next(&latencies, &value, &count) && value >= *least)
+        for (count = MIN(count, HISTOGRAM_HIGHEST); count && value >= *least; count--)
+            insert(histograms, group, (uint16_t)(value + 1));
 }
 
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,

@@ -59,9 +59,10 @@ void histograms_add_group(struct histograms *histograms);
 /* Counts each value that is present for the group at the same index. */
 void histograms_count(struct histograms *histograms, const uint32_t *groups, const uint64_t *values,
                       const uint8_t *present, size_t count);
-/* These two are not for `tails_only`. */
-void histograms_add(struct histograms *histograms, size_t group, const struct rollup_row *row);
-/* Gives the sink each bucket that is not empty, in no set order. */
+/* Counts the latencies of a row of a rollup. `total` is how many values the group is known to have. */
+void histograms_add(struct histograms *histograms, size_t group, const struct rollup_row *row,
+                    uint64_t total);
+/* Gives the sink each bucket that is not empty, in no set order. Not for `tails_only`. */
 void histograms_each(const struct histograms *histograms, size_t group, bucket_sink *sink, void *context);
 void histograms_merge(struct histograms *into, size_t into_group, const struct histograms *from,
                       size_t from_group);

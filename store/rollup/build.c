@@ -47,7 +47,8 @@ static bool add_merged(struct build *build, struct rollup made, const struct rol
                        struct error *error)
 {
     struct merge_setup setup = {build->session->store, build->limits.jobs, &build->rollups->file,
-                                made.shape == ROLLUP_BY_FUNCTION, build->progress};
+                                made.shape == ROLLUP_BY_FUNCTION ? DROP_PROCESS : DROP_NOTHING,
+                                build->progress};
     bool ok =
         rollup_merge(&setup, (struct rollup_span){inputs, count}, (struct rollup_span){0}, &made, error);
     VEC_PUSH(build->rollups->list.all, made);

@@ -156,14 +156,14 @@ static void choose_ranges(struct merge *merge)
     size_t step = MAX(largest->pages.count / (4 * merge->setup->jobs), RANGE_PAGES);
     VEC_PUSH(merge->bounds, 0);
     for (size_t page = step; page < largest->pages.count; page += step)
-        VEC_PUSH(merge->bounds, largest->pages.at[page].first_key & merge->key_mask);
+        VEC_PUSH(merge->bounds, key_subject(largest->pages.at[page].first_key) << KEY_SUBJECT);
     VEC_PUSH(merge->bounds, NO_KEY);
 }
 
 static bool merge_at_once(const struct merge_setup *setup, struct rollup_span more, struct rollup_span less,
                           struct rollup *result, struct error *error)
 {
-    struct merge merge = {setup, .key_mask = BIT(KEY_END) - (setup->drops_process ? KEY_PROCESSES : 1)};
+    struct merge merge = {setup, .key_mask = BIT(KEY_END) - setup->drops};
     for (size_t i = 0; i < more.count; i++)
         merge.inputs[merge.count++] = (struct input_cursor){&more.at[i], .sign = 1};
     for (size_t i = 0; i < less.count; i++)

@@ -4,11 +4,18 @@
 #include "decode/os/progress.h"
 #include "store/rollup/rollup.h"
 
+/* What the result's keys lack. Each is the unit of the lowest part that they keep. */
+enum merge_drops {
+    DROP_NOTHING = 1,
+    DROP_PROCESS = KEY_PROCESSES,
+    DROP_PROCESS_AND_STAGES = KEY_HAS_LATENCY,
+};
+
 struct merge_setup {
     struct store *store;
     size_t jobs;
-    struct page_file *file;    /* for the result */
-    bool drops_process;        /* from the keys */
+    struct page_file *file; /* for the result */
+    enum merge_drops drops;
     struct progress *progress; /* only to be cancelled */
 };
 

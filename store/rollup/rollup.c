@@ -46,13 +46,17 @@ static bool write_page(struct rollup_writer *writer, struct error *error)
            FAIL_ERRNO(error, "cannot write a temporary file");
 }
 
+/* A page ends between subjects where it can, so that a reader meets all of one together. */
 bool rollup_writer_add(struct rollup_writer *writer, const struct rollup_row *row, struct error *error)
 {
+    bool goes_on = key_subject(row->key) == key_subject(writer->page.last_key);
+    if (writer->bytes.count >= (goes_on ? 4 * PAGE_BYTES : PAGE_BYTES) && !write_page(writer, error))
+        return false;
     if (!writer->bytes.count)
         writer->page = (struct rollup_page){.first_key = row->key};
     rollup_row_write(row, writer->page.last_key, &writer->bytes);
     writer->page.last_key = row->key;
-    return writer->bytes.count < PAGE_BYTES || write_page(writer, error);
+    return true;
 }
 
 bool rollup_writer_finish(struct rollup_writer *writer, bool ok, struct error *error)

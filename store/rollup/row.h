@@ -17,11 +17,11 @@ enum key_part_at {
 };
 
 enum key_flag {
-    KEY_HAS_LATENCY = 1 << KEY_FLAGS,
-    KEY_HAS_ISSUE = 2 << KEY_FLAGS,
-    KEY_HAS_TRANSLATION = 4 << KEY_FLAGS,
-    KEY_HAS_SPAN = 8 << KEY_FLAGS,
-    KEY_NO_EXECUTION = 16 << KEY_FLAGS, /* issue and translation add up to more than the latency */
+    KEY_HAS_ISSUE = 1 << KEY_FLAGS,
+    KEY_HAS_TRANSLATION = 2 << KEY_FLAGS,
+    KEY_NO_EXECUTION = 4 << KEY_FLAGS, /* issue and translation add up to more than the latency */
+    KEY_HAS_LATENCY = 8 << KEY_FLAGS,
+    KEY_HAS_SPAN = 16 << KEY_FLAGS,
 };
 
 enum {

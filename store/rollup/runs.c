@@ -5,9 +5,10 @@
 #include "store/rollup/row_table.h"
 #include "store/scan/predicate.h"
 
-#define FIELDS_READ                                                                                          \
+#define STAGE_FIELDS (1U << FIELD_ISSUE_LAT | 1U << FIELD_XLAT_LAT)
+#define OTHER_FIELDS                                                                                         \
     (1U << FIELD_ORIGIN | 1U << FIELD_TASK | 1U << FIELD_WEIGHT | 1U << FIELD_KIND | 1U << FIELD_TOTAL_LAT | \
-     1U << FIELD_LOCATION | 1U << FIELD_ISSUE_LAT | 1U << FIELD_XLAT_LAT | 1U << FIELD_SPAN)
+     1U << FIELD_LOCATION | 1U << FIELD_SPAN)
 
 struct run_job {
     struct row_table tables[ROLLUP_SHAPES];
@@ -25,6 +26,7 @@ struct run_maker {
     uint32_t *origins, *locations, *tasks; /* their classes */
     struct run_job *jobs;
     size_t *blocks;
+    uint64_t zeros[BLOCK_ROWS];
 };
 
 struct run_maker *run_maker_create(const struct run_setup *setup, struct error *error)
@@ -56,13 +58,26 @@ static bool fits(const struct block *block)
             columns[FIELD_XLAT_LAT].greatest) < ROLLUP_LATENCIES;
 }
 
-HOT static void add_kinds_and_flags(struct scan *scan, uint64_t shared, uint64_t *restrict keys)
+static bool has_stages(const struct run_maker *maker)
+{
+    return !maker->setup.selection || !maker->setup.selection->without_stages;
+}
+
+static struct vector stage_of(const struct run_maker *maker, struct scan *scan, enum field field)
+{
+    return has_stages(maker) ? scan_field(scan, field)
+                             : (struct vector){maker->zeros, (const uint8_t *)maker->zeros};
+}
+
+HOT static void add_kinds_and_flags(const struct run_maker *maker, struct scan *scan, uint64_t shared,
+                                    uint64_t *restrict keys)
 {
     const uint64_t *kinds = scan_field(scan, FIELD_KIND).values;
-    const struct vector cycles = scan_field(scan, FIELD_TOTAL_LAT), issue = scan_field(scan, FIELD_ISSUE_LAT),
-                        translation = scan_field(scan, FIELD_XLAT_LAT);
+    const struct vector cycles = scan_field(scan, FIELD_TOTAL_LAT),
+                        issue = stage_of(maker, scan, FIELD_ISSUE_LAT),
+                        translation = stage_of(maker, scan, FIELD_XLAT_LAT);
     for (size_t i = 0, count = scan->count; i < count; i++) {
-        uint64_t flags = (uint8_t)(cycles.present[i] | issue.present[i] << 1 | translation.present[i] << 2);
+        uint64_t flags = (uint8_t)(issue.present[i] | translation.present[i] << 1 | cycles.present[i] << 3);
         uint64_t overruns = (cycles.values[i] - issue.values[i] - translation.values[i]) >> 63;
         keys[i] =
             ROW_TABLE_MARK | shared | kinds[i] << KEY_KIND | flags << KEY_FLAGS | overruns * KEY_NO_EXECUTION;
@@ -76,7 +91,8 @@ static void make_common_keys(const struct run_maker *maker, struct scan *scan, u
     bool one_class = block_is_dense(&scan->block, FIELD_ORIGIN) && origin->least == origin->greatest &&
                      origin->least < scan->session->store->catalog.origins.count &&
                      scan->block.columns[FIELD_TOTAL_LAT].greatest < LOWEST_LIMIT;
-    add_kinds_and_flags(scan, one_class ? (uint64_t)maker->origins[origin->least] << KEY_ORIGIN : 0, keys);
+    add_kinds_and_flags(maker, scan, one_class ? (uint64_t)maker->origins[origin->least] << KEY_ORIGIN : 0,
+                        keys);
     if (!one_class) {
         const uint64_t *origins = scan_field(scan, FIELD_ORIGIN).values,
                        *cycles = scan_field(scan, FIELD_TOTAL_LAT).values;
@@ -108,15 +124,15 @@ static void make_keys(const struct run_maker *maker, enum rollup_shape shape, st
         keys[i] |= processes[tasks[i]];
 }
 
-static void read_input(struct scan *scan, struct row_input *input)
+static void read_input(const struct run_maker *maker, struct scan *scan, struct row_input *input)
 {
     const struct block_column *weights = &scan->block.columns[FIELD_WEIGHT];
     input->count = scan->count;
     input->has_one_weight = block_is_dense(&scan->block, FIELD_WEIGHT) && weights->least == weights->greatest;
     input->weights = input->has_one_weight ? &weights->least : scan_field(scan, FIELD_WEIGHT).values;
     input->cycles = scan_field(scan, FIELD_TOTAL_LAT).values;
-    input->issue = scan_field(scan, FIELD_ISSUE_LAT).values;
-    input->translation = scan_field(scan, FIELD_XLAT_LAT).values;
+    input->issue = stage_of(maker, scan, FIELD_ISSUE_LAT).values;
+    input->translation = stage_of(maker, scan, FIELD_XLAT_LAT).values;
     row_input_prepare(input);
 }
 
@@ -154,6 +170,7 @@ static void note_weights(struct run_job *job, const struct block *block)
 
 static void select_rows(struct scan *scan, uint8_t *const *wanted)
 {
+    scan_select(scan);
     uint8_t *restrict keep = memset(scan->keep, 0, scan->count);
     for (enum field field = 0; field < (int)CLASSED_FIELDS; field++) {
         const uint8_t *flags = wanted[field];
@@ -173,7 +190,7 @@ static bool add_block(void *context, size_t worker, size_t index, struct error *
     bool is_whole = !selection || selection->blocks[scan->id];
     if (!is_whole && !predicate_may_match(scan->predicate, scan->id))
         return progress_step(maker->setup.progress, 1, error);
-    if (!scan_read(scan, FIELDS_READ, error))
+    if (!scan_read(scan, OTHER_FIELDS | (has_stages(maker) ? STAGE_FIELDS : 0), error))
         return false;
     if (!fits(&scan->block)) {
         maker->blocks[index] = SIZE_MAX;
@@ -185,7 +202,7 @@ static bool add_block(void *context, size_t worker, size_t index, struct error *
     bool ok = true;
     if (scan->count) {
         make_common_keys(maker, scan, job->common);
-        read_input(scan, &job->input);
+        read_input(maker, scan, &job->input);
     }
     for (enum rollup_shape shape = 0; ok && scan->count && shape < ROLLUP_SHAPES; shape++)
         ok = !(maker->setup.shapes >> shape & 1) || add_samples(maker, job, shape, scan, error);

@@ -11,6 +11,8 @@ struct run_selection {
     const uint8_t *blocks;
     uint8_t *const *rows;        /* by classed field; either may be NULL */
     const struct filter *filter; /* passes all samples of those rows, and serves to rule out blocks */
+    bool
+        without_stages; /* they count as having no issue or translation latency, which spares reading those */
 };
 
 struct run_setup {

@@ -50,7 +50,7 @@ static void replace_pages(struct store *store, struct rollups *rollups, struct c
             *page = (struct rollup_page){0, BIT(KEY_END) - 1, place, (uint32_t)bytes.left,
                                          (uint32_t)hash_bytes(bytes.at, bytes.left)};
     struct rollup difference = {0};
-    rollup_merge(&(struct merge_setup){store, 1, &rollups->file, true, NULL},
+    rollup_merge(&(struct merge_setup){store, 1, &rollups->file, DROP_PROCESS, NULL},
                  (struct rollup_span){rollups->list.all.at, 2}, (struct rollup_span){rollups->list.all.at, 1},
                  &difference, &(struct error){""});
     VEC_FREE(difference.pages);

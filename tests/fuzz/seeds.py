@@ -118,12 +118,20 @@ def allocation_logs() -> Seeds:
             yield path.read_bytes()
 
 
+def rollups() -> Seeds:
+    """A page of two rows, which have a latency and both stages; and a change to the directory."""
+    row = bytes([0xC0, 0x15, 3, 0, 4, 2, 25, 9, 3, 2, 2, 1])
+    for choice in range(0, 256, 5):
+        yield bytes([choice, 0]) + row + bytes([0x80, 0x10]) + row[2:]
+        yield bytes([choice, 1]) + bytes(choice) + b"\x01"
+
+
 def main() -> None:
     top = Path(sys.argv[1])
     for name, seeds in {
         "container": chain(containers(), traces(top / "code")), "spe": spe_streams(), "block": blocks(), "filter": filters(),
         "theme": themes(), "catalog": catalog_changes(), "kallsyms": kallsyms(), "perf_map": perf_maps(),
-        "allocations": allocation_logs(), "jitdump": jitdumps(), "sql": statements(),
+        "allocations": allocation_logs(), "jitdump": jitdumps(), "sql": statements(), "rollup": rollups(),
     }.items():
         (top / name).mkdir(parents=True)
         for number, seed in enumerate(seeds):

@@ -370,7 +370,7 @@ TEST(counts_pass_four_billion_by_merging)
         for (size_t i = 0; i < DOUBLINGS; i++) {
             struct rollup both[2] = {*rollup, *rollup};
             *rollup = (struct rollup){rollup->shape, 0, 1, .bytes = 0};
-            CHECK(rollup_merge(&(struct merge_setup){session->store, 1, &rollups->file, false, NULL},
+            CHECK(rollup_merge(&(struct merge_setup){session->store, 1, &rollups->file, DROP_NOTHING, NULL},
                                (struct rollup_span){both, 2}, (struct rollup_span){0}, rollup, &error));
             VEC_FREE(both[0].pages);
         }

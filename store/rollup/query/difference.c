@@ -33,6 +33,11 @@ static struct filter filter_of_excluded(struct session *session, const struct fi
     return filter;
 }
 
+static bool drops_stages(const struct rollup_plan *plan, enum rollup_shape shape)
+{
+    return !plan->needs_stages && shape != ROLLUP_BY_FUNCTION_AND_PROCESS;
+}
+
 static bool add_up_excluded(struct rollup_plan *plan, enum rollup_shape shape, struct rollup_list *runs,
                             struct progress *progress, struct error *error)
 {
@@ -40,7 +45,7 @@ static bool add_up_excluded(struct rollup_plan *plan, enum rollup_shape shape, s
     const struct fit *fit = &plan->fits[shape];
     struct rollup_limits limits = rollup_usual_limits(store);
     struct filter filter = filter_of_excluded(plan->session, fit);
-    struct run_selection selection = {plan->dropped, fit->excluded, &filter};
+    struct run_selection selection = {plan->dropped, fit->excluded, &filter, drops_stages(plan, shape)};
     struct run_setup setup = {plan->session, plan->session->rollups,
                               1U << shape,   limits.jobs,
                               limits.memory, &selection,
@@ -62,8 +67,8 @@ bool difference_make(struct rollup_plan *plan, struct progress *progress, struct
 {
     enum rollup_shape shape = plan->difference.shape = plan->chosen.at->shape;
     struct rollup_list runs[ROLLUP_SHAPES] = {0};
-    struct merge_setup setup = {plan->session->store, plan->session->store->jobs, &plan->file, false,
-                                progress};
+    struct merge_setup setup = {plan->session->store, plan->session->store->jobs, &plan->file,
+                                drops_stages(plan, shape) ? DROP_PROCESS_AND_STAGES : DROP_NOTHING, progress};
     bool ok = page_file_open(&plan->file, error) && add_up_excluded(plan, shape, runs, progress, error) &&
               rollup_merge(&setup, (struct rollup_span){plan->chosen.at, plan->chosen.count},
                            (struct rollup_span){runs[shape].all.at, runs[shape].all.count}, &plan->difference,

@@ -134,6 +134,7 @@ static bool fit_shapes(struct planner *planner, struct rollup_query query, struc
     planner->has_times = filter_find(&resolved, COLUMN_TIME);
     filter_remove(&resolved, COLUMN_TIME);
     plan->filter = resolved;
+    plan->needs_stages = query.needs_stages;
     plan->scan.filter = query.filter = &plan->filter;
     if (!ok || !(plan->cursor = scan_begin(plan->session, &plan->scan, progress, error)))
         return false;

@@ -13,7 +13,7 @@ struct rollup_plan {
     uint8_t *covered;          /* a flag for each block */
     uint8_t
         *dropped; /* and for each that the chosen rollups have, though the filter's times do not hold it */
-    bool covers_all, subtracts;
+    bool covers_all, subtracts, needs_stages;
     struct page_file file; /* these two hold what is left after a subtraction */
     struct rollup difference;
 };

@@ -8,7 +8,7 @@
 
 enum {
     ROWS = 1024,
-    JOB_PAGES = 24, /* fewer are read sooner than another thread's groups are merged */
+    JOB_PAGES = 48, /* fewer are read sooner than another thread's groups are merged */
 };
 
 #define KEY_FIELDS (1U << FIELD_ORIGIN | 1U << FIELD_TASK | 1U << FIELD_KIND | 1U << FIELD_LOCATION)
@@ -84,8 +84,13 @@ static bool add_row(const struct rollup_scan *state, size_t job, enum rollup_sha
                     const struct rollup_row *row, struct error *error)
 {
     struct reader *reader = &state->readers[job];
+    bool is_full =
+        reader->count >= ROWS / 2 &&
+        (reader->count == ROWS || key_subject(row->key) != key_subject(reader->rows[reader->count - 1].key));
+    if (is_full && !visit_rows(state, job, shape, error))
+        return false;
     reader->rows[reader->count++] = *row;
-    return reader->count < ROWS || visit_rows(state, job, shape, error);
+    return true;
 }
 
 /* Each part's list of latencies is just the count that it has in the whole row's. */
