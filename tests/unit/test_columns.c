@@ -16,6 +16,7 @@ TEST(each_column_has_one_way_to_its_values)
     for (enum column id = 0; id < COLUMN_COUNT; id++) {
         const struct column_definition *column = column_at(id);
         int listed = !!column->number + !!column->text + !!column->dictionary;
+        listed += id == COLUMN_SYMBOL; /* the dictionary reads its names itself */
         CHECK_EQUAL(column_find(column->heading.name), id);
         if (column->in_catalog)
             CHECK(listed + !!column->prepare == 1 && !column->fill &&

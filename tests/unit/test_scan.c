@@ -165,23 +165,29 @@ TEST(pruning_does_without_summaries_that_are_damaged_or_missing)
     remove_store(path);
 }
 
+enum {
+    MANY_JOBS = 30,
+    MANY_BLOCKS = 256 * MANY_JOBS,
+};
+
 static void check_every_job_reads(struct session *session)
 {
     struct error error;
     struct buffer bytes = {0};
     struct block block;
     struct census census;
-    CHECK_EQUAL(session->store->jobs, BLOCKS / 32);
+    CHECK_EQUAL(session->store->jobs, MANY_JOBS);
     for (size_t job = 0; job < session->store->jobs; job++)
-        CHECK(store_read_block(session->store, job, BLOCKS - 1 - job, UINT32_MAX, &block, &bytes, &error));
+        CHECK(
+            store_read_block(session->store, job, MANY_BLOCKS - 1 - job, UINT32_MAX, &block, &bytes, &error));
     take_census(session, "", &census);
-    CHECK_EQUAL(census.sum, (uint64_t)BLOCKS * ROWS * (BLOCKS * ROWS - 1) / 2);
+    CHECK_EQUAL(census.sum, (uint64_t)MANY_BLOCKS * ROWS * (MANY_BLOCKS * ROWS - 1) / 2);
     buffer_free(&bytes);
 }
 
 TEST(many_jobs_read_a_store_that_has_been_replaced_or_removed)
 {
-    char *path = write_store("one", BLOCKS), *other = write_store("other", 3);
+    char *path = write_store("one", MANY_BLOCKS), *other = write_store("other", 3);
     struct session *sessions[3];
     for (size_t i = 0; i < LENGTH(sessions); i++)
         sessions[i] = session_open(store_open(path, 192, &(struct error){""}));
@@ -197,7 +203,7 @@ TEST(many_jobs_read_a_store_that_has_been_replaced_or_removed)
 
 TEST(many_jobs_leave_files_for_other_uses)
 {
-    char *path = write_store("one", BLOCKS);
+    char *path = write_store("one", MANY_BLOCKS);
     struct rlimit before;
     CHECK(getrlimit(RLIMIT_NOFILE, &before) == 0);
     int lowest = dup(STDERR_FILENO);
