@@ -4,19 +4,16 @@
 #include "store/rollup/classes.h"
 #include "store/rollup/storage.h"
 
-#ifndef ROLLUP_LEAST_SAMPLES
-#define ROLLUP_LEAST_SAMPLES (1 << 19) /* fewer are scanned in a few milliseconds */
-#endif
-
 enum {
-    BLOCK_COST = 1024,    /* of opening one, in samples scanned */
-    BYTES_FOR_SAMPLE = 4, /* of a rollup, that take as long to read */
+    LEAST_SAMPLES = 1 << 19, /* fewer are scanned in a few milliseconds */
+    BLOCK_COST = 1024,       /* of opening one, in samples scanned */
+    BYTES_FOR_SAMPLE = 4,    /* of a rollup, that take as long to read */
 };
 
 bool rollups_attach(struct session *session, struct progress *progress, struct error *warning)
 {
     struct store *store = session->store;
-    if (store->samples < ROLLUP_LEAST_SAMPLES || store->pack || (session->rollups = rollups_load(store)) ||
+    if (store->samples < LEAST_SAMPLES || store->pack || (session->rollups = rollups_load(store)) ||
         !store_is_writable(store))
         return true;
     struct rollup_limits limits = rollup_usual_limits(store);
@@ -40,7 +37,7 @@ static bool is_worth_extending(const struct store *store, const struct rollups *
         new_cost += store->blocks.at[id].samples + BLOCK_COST;
     for (size_t i = 0; rollups && i < rollups->list.all.count; i++)
         bytes += rollups->list.all.at[i].bytes;
-    return new_cost >= MAX(bytes / BYTES_FOR_SAMPLE, ROLLUP_LEAST_SAMPLES / 4);
+    return new_cost >= MAX(bytes / BYTES_FOR_SAMPLE, LEAST_SAMPLES / 4);
 }
 
 /* Names that arrive late, as those of JIT code may, regroup old locations. Starting again then reads every
