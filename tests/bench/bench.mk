@@ -21,10 +21,14 @@ SYMBOLS ?= $(call bench_for,symbols,$(BENCH)/symbols/symbols.data)
 DUCKDB ?= $(abspath $(BUILD))/duckdb/bin/duckdb
 
 .PHONY: bench
-bench: $(PROGRAM) $(CAPTURE) $(LARGE) $(REAL) $(REAL_TENTH) $(SYMBOLS) $(WIDE) $(STACKS) \
+bench: $(PROGRAM) $(BENCH)/measure $(CAPTURE) $(LARGE) $(REAL) $(REAL_TENTH) $(SYMBOLS) $(WIDE) $(STACKS) \
     $(call bench_for,cachelines sql,$(DUCKDB)) $(call bench_for,live,$(BENCH)/live-refresh)
 	@DUCKDB=$(DUCKDB) RUNS=$(RUNS) $(RUN_PYTHON) -m bench.bench $(CAPTURE:%=--capture %) $(LARGE:%=--large %) $(REAL:%=--real %) \
 	    $(REAL_TENTH:%=--real-tenth %) $(SYMBOLS:%=--symbols %) $(WIDE:%=--wide %) $(STACKS:%=--stacks %) --only $(BENCH_PARTS)
+
+$(BENCH)/measure: $(BUILD)/tests/bench/measure.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 SHAPE_wide := --cpus 192 --processes 1250 --slice 20 --attribution switch
 SHAPE_100m := --records 100000000

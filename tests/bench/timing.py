@@ -6,11 +6,12 @@ import os
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 PROGRAM = os.environ["SPESCOPE"]
+MEASURE = str(Path(PROGRAM).parent / "bench/measure")
 CPUS = sorted(os.sched_getaffinity(0))
 RUNS = int(os.environ.get("RUNS") or 7)
 SLOW_RUNS = min(RUNS, 3)
@@ -22,24 +23,30 @@ class Failure(Exception):
 
 class Run(NamedTuple):
     seconds: float
-    mebibytes: float  # Linux counts this process's own memory too, until the command starts: so keep that small
+    mebibytes: float
     output: str = ""
 
 
-def finish(process: subprocess.Popen[bytes], start: float) -> Run:
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024)
+def start(command: Sequence[str], figures: IO[str], **options: Any) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen([MEASURE, str(figures.fileno()), *command], pass_fds=[figures.fileno()], **options)
+    except OSError as error:
+        raise Failure(str(error)) from error
+
+
+def finish(process: subprocess.Popen[bytes], figures: IO[str]) -> Run:
+    """Zeros if the command has failed."""
+    if process.wait():
+        return Run(0, 0)
+    figures.seek(0)
+    seconds, kibibytes = figures.read().split()
+    return Run(float(seconds), int(kibibytes) / 1024)
 
 
 def run(command: Sequence[str], keep: bool = False) -> Run:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        try:
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output if keep else subprocess.DEVNULL, stderr=errors)
-        except OSError as error:
-            raise Failure(str(error)) from error
-        result = finish(process, start)
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors, tempfile.TemporaryFile("w+") as figures:
+        process = start(command, figures, stdin=subprocess.DEVNULL, stdout=output if keep else subprocess.DEVNULL, stderr=errors)
+        result = finish(process, figures)
         output.seek(0)
         errors.seek(0)
         if process.returncode:
@@ -50,17 +57,17 @@ def run(command: Sequence[str], keep: bool = False) -> Run:
 def browse(command: Sequence[str]) -> Run:
     """Goes to the last row of each numbered view. The explorer holds each key back until it can act on it."""
     ours, theirs = os.openpty()
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, env={**os.environ, "TERM": "xterm"})
-    os.close(theirs)
-    try:
-        os.read(ours, 1)
-        os.write(ours, b"".join(b"%d\x1bOF\x1bOA" % view for view in range(1, 10)) + b"q")
-        while os.read(ours, 1 << 16):
+    with tempfile.TemporaryFile("w+") as figures:
+        process = start(command, figures, stdin=theirs, stdout=theirs, env={**os.environ, "TERM": "xterm"})
+        os.close(theirs)
+        try:
+            os.read(ours, 1)
+            os.write(ours, b"".join(b"%d\x1bOF\x1bOA" % view for view in range(1, 10)) + b"q")
+            while os.read(ours, 1 << 16):
+                pass
+        except OSError:  # how a terminal says that the other end has closed
             pass
-    except OSError:  # how a terminal says that the other end has closed
-        pass
-    result = finish(process, start)
+        result = finish(process, figures)
     os.close(ours)
     if process.returncode:
         raise Failure(f"{' '.join(command)} failed")
