@@ -75,21 +75,6 @@ static inline bool entry_fixed_address(Dwarf_Die *die, Dwarf_Addr *address)
     return count == 1 || (count == 2 && steps[1].atom == DW_OP_plus_uconst);
 }
 
-/* Where it was declared, or NULL. dwarf_decl_file takes DWARF 5's file 0 for none. */
-static inline const char *entry_file(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word file;
-    Dwarf_Half version;
-    Dwarf_Die unit;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &file) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (!file && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-        return NULL;
-    return dwarf_filesrc(files, file, NULL, NULL);
-}
-
 /* Whether an entry is the site of a call to a known function. The address is that of some byte of the
  * instruction. */
 static inline bool entry_call_site(Dwarf_Die *die, Dwarf_Addr *address, Dwarf_Die *callee)

@@ -121,7 +121,7 @@ static int by_offset(const void *left, const void *right)
 static void describe(struct type_reader *reader, Dwarf_Die *die, struct type *type)
 {
     Dwarf_Word line;
-    const char *file = entry_file(die);
+    const char *file = unit_files_find(&reader->names.files, die);
     type->file = file ? keep(reader, file) : NULL;
     type->line = entry_number(die, DW_AT_decl_line, &line) ? (uint32_t)line : 0;
 }

@@ -147,7 +147,7 @@ void type_names_tagged(struct type_names *names, Dwarf_Die *type, Dwarf_Die *ali
     if (type_names_qualified(names, type, out))
         return;
     int line;
-    const char *file = entry_file(type);
+    const char *file = unit_files_find(&names->files, type);
     if (file && dwarf_decl_line(type, &line) == 0)
         buffer_format(out, "(unnamed at %s:%d)", text_basename(file), line);
     else
@@ -259,6 +259,7 @@ void type_names_declared(struct type_names *names, Dwarf_Die *holder, struct buf
 
 void type_names_free(struct type_names *names)
 {
+    unit_files_free(&names->files);
     VEC_EACH (unit, names->scopes) {
         VEC_FREE(unit->scopes);
         VEC_FREE(unit->aliases);

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "decode/base/buffer.h"
-#include "decode/base/hash_index.h"
+#include "decode/debuginfo/unit_files.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
-/* What has been learnt of units, since an entry does not know its parent. Zeroed, it is empty. */
+/* What has been learnt of units, since an entry does not know its parent. Zeroed but for the image
+ * of `files`, it is empty. */
 struct type_names {
     struct hash_index units;
     VEC(struct unit_scopes) scopes;
+    struct unit_files files;
 };
 
 /* Appends "ns::Foo<int>". False, and nothing, if the type has no name. */

@@ -128,10 +128,11 @@ static uint32_t add_aggregate(struct type_reader *reader, Dwarf_Die *die, Dwarf_
     if (reader->descriptive)
         type_names_tagged(&reader->names, die, alias, &name);
     /* Without a name, the members do not say enough. */
-    uint64_t contents = !reader->descriptive || !(dwarf_diename(die) || alias || entry_file(die))
-                            ? (uintptr_t)die->addr
-                        : is_declaration ? 0
-                                         : hash_members(die);
+    uint64_t contents =
+        !reader->descriptive || !(dwarf_diename(die) || alias || unit_files_find(&reader->names.files, die))
+            ? (uintptr_t)die->addr
+        : is_declaration ? 0
+                         : hash_members(die);
     struct type type = {.kind = dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT,
                         .size = is_declaration ? 0 : size_of(die),
                         .alignment = 1};
@@ -377,7 +378,8 @@ struct type_reader *type_reader_open(struct image *image, struct type_table *tab
                                    .table = table,
                                    .descriptive = descriptive,
                                    .identities.width = 1,
-                                   .entries.width = 1};
+                                   .entries.width = 1,
+                                   .names.files.image = image};
     struct buffer name = {0};
     buffer_text(&name, "void");
     intern(reader, (struct type){.alignment = 1, .is_complete = true}, &name, 0, NULL);
