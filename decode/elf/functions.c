@@ -1,8 +1,11 @@
 #include "decode/elf/functions.h"
 
 #include "decode/base/search.h"
+#include "decode/os/file.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define NO_FUNCTION SIZE_MAX
 #define SEVERAL_FUNCTIONS (SIZE_MAX - 1)
@@ -17,6 +20,8 @@ struct function_span {
 enum {
     SORTED_AT_ONCE = 16,
     FUNCTIONS_PER_BUCKET = 2,
+    LARGE_TABLE_BYTES = 4 << 20,
+    WRITE_BYTES = 64 << 10, /* a larger write makes a larger folio, which a fault maps whole */
 };
 
 /* Weightiest first. */
@@ -243,6 +248,30 @@ void functions_fall_back(struct functions *functions, struct shared_functions *s
     functions->conflicts |= shared->functions.conflicts;
 }
 
+void functions_move_to_file(struct functions *functions)
+{
+    size_t size = functions->all.count * sizeof *functions->all.at;
+    int fd = size < LARGE_TABLE_BYTES ? -1 : file_scratch(NULL, &(struct error){""});
+    if (fd < 0)
+        return;
+    bool ok = true;
+    for (size_t done = 0; ok && done < size; done += WRITE_BYTES)
+        ok = file_write(fd, (const char *)functions->all.at + done, MIN(size - done, WRITE_BYTES));
+    void *mapped = ok ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+    close(fd);
+    if (mapped == MAP_FAILED)
+        return;
+    free(functions->all.at);
+    functions->all.at = mapped;
+    functions->is_mapped = true;
+}
+
+void functions_drop_pages(const struct functions *functions)
+{
+    if (functions->is_mapped)
+        madvise(functions->all.at, functions->all.count * sizeof *functions->all.at, MADV_DONTNEED);
+}
+
 static void free_own(struct functions *functions)
 {
     VEC_EACH (text, functions->texts)
@@ -251,6 +280,11 @@ static void free_own(struct functions *functions)
     VEC_EACH (heap, functions->heaps)
         string_heap_free(heap);
     VEC_FREE(functions->heaps);
+    if (functions->is_mapped) {
+        munmap(functions->all.at, functions->all.count * sizeof *functions->all.at);
+        functions->all.at = NULL;
+        functions->is_mapped = false;
+    }
     VEC_FREE(functions->all);
     VEC_FREE(functions->spans);
     VEC_FREE(functions->buckets);

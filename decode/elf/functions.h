@@ -17,6 +17,7 @@ struct functions {
     VEC(char *) texts;                        /* that names point into, and that are freed with the table */
     VEC(struct string_heap) heaps;            /* likewise */
     VEC(struct shared_functions *) fallbacks; /* tried in turn where the table has nothing */
+    bool is_mapped;                           /* `all`, from a temporary file */
     bool conflicts;                           /* some addresses have several names */
 };
 
@@ -38,6 +39,11 @@ const struct string_heap *functions_heap_of(const struct functions *functions, c
 void functions_settle(struct functions *functions);
 /* Keeps all. Where functions of different names overlap, none is found. */
 void functions_settle_unranked(struct functions *functions);
+/* Moves the functions of a large table to a mapped temporary file, if there is room. The table must be
+ * settled for good, with nothing pointing into it. */
+void functions_move_to_file(struct functions *functions);
+/* Gives back the pages of that file that have been read. Pointers stay valid. */
+void functions_drop_pages(const struct functions *functions);
 /* Makes the table one more user of `shared`. */
 void functions_fall_back(struct functions *functions, struct shared_functions *shared);
 /* The last user frees it. */

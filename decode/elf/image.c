@@ -186,6 +186,16 @@ uint32_t image_name_place(const struct image *image, size_t index)
     return (uint32_t)(uintptr_t)function_at(image, index)->name;
 }
 
+void image_move_to_file(struct image *image)
+{
+    functions_move_to_file(&image->functions);
+}
+
+void image_drop_pages(const struct image *image)
+{
+    functions_drop_pages(&image->functions);
+}
+
 bool image_is_generated(const struct image *image)
 {
     return image->mapped && image->mapped->is_generated;

@@ -26,6 +26,10 @@ struct function image_read_function(const struct image *image, size_t index, str
 /* Names are quickest to read in the order of this. */
 uint32_t image_name_place(const struct image *image, size_t index);
 
+/* For an image that is kept long: see functions_move_to_file and functions_drop_pages. */
+void image_move_to_file(struct image *image);
+void image_drop_pages(const struct image *image);
+
 /* Adds the variables of whichever file has its full symbol table, unsettled. */
 void image_add_variables(const struct image *image, struct functions *variables);
 

@@ -112,6 +112,9 @@ void binary_cache_leave(struct binary_cache *binary_cache)
             binary_cache->binaries.at[i] = NULL;
         }
     }
+    VEC_EACH (binary, binary_cache->binaries)
+        if (*binary && (*binary)->image)
+            image_drop_pages((*binary)->image);
     pthread_mutex_unlock(&binary_cache->lock);
 }
 
@@ -158,6 +161,8 @@ static struct binary *binary_open(const struct binary_cache *binary_cache, struc
         search.needs = NEED_CODE;
     object.note = NULL;
     binary->image = object.path ? search_object(&object, &search) : NULL;
+    if (binary->image)
+        image_move_to_file(binary->image);
     binary->machine = binary->image ? image_machine(binary->image) : 0;
     binary->machine = binary->machine ? binary->machine : image_machine_of_arch(search.arch);
     if (!binary->image)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 
-from bench.make_symbols import names_of, write_capture
+from bench.make_symbols import INSTRUCTIONS, names_of, write_capture
 from support.case import PROGRAM, Case, affordable, pick
 
 MEGABYTE = 1 << 20
@@ -30,6 +30,16 @@ class ManySymbols(Case):
         self.assertEqual(pick(self.report("--filter", f"symbol={names_of(800)[1]}"), "dso", "samples"), [("libsymbols.so", "1")])
         if count == 300_000 and not self.is_sanitized():
             self.assertLess(max(peaks), 60 * MEGABYTE)
+
+    def test_annotating_with_the_functions_in_a_temporary_file(self):
+        count = affordable(140_000)  # more than 4 MiB of them
+        write_capture(self.capture, "elf", count, 100, 100)
+        name = self.names("--symfs", ".")[0]
+        arguments = ("--view", "annotate", "--filter", f'symbol="{name}"')
+        rows = self.report(*arguments)
+        self.assertEqual(len(rows), INSTRUCTIONS)
+        self.env["TMPDIR"] = str(self.folder / "missing")
+        self.assertEqual(self.report(*arguments), rows)
 
     def test_lists_in_text(self):
         count = affordable(SPILLING)
