@@ -1,6 +1,7 @@
 #include "store/aggregate/counters.h"
 
 #include "decode/os/parallel.h"
+#include "decode/os/resident.h"
 #include "store/aggregate/spill.h"
 
 #include <string.h>
@@ -13,11 +14,13 @@ enum {
 
 struct counters counters_create(size_t jobs, size_t key_words, size_t sums, size_t maxima)
 {
-    struct counters counters = {sums, maxima, jobs, .parts = alloc_zeroed(jobs, sizeof *counters.parts)};
+    size_t taken = resident_excess_bytes();
+    struct counters counters = {sums, maxima, jobs, .parts = alloc_zeroed(jobs, sizeof *counters.parts),
+                                .table_bytes = TABLE_BYTES - MIN(taken / 3 * 2, TABLE_BYTES)};
     for (size_t job = 0; job < jobs; job++)
         counters.parts[job].keys.width = key_words;
-    counters.sorter = sorter_create(
-        (struct sorter_setup){.key_words = key_words, .row_words = key_words + sums + maxima, .lanes = jobs});
+    counters.sorter = sorter_create((struct sorter_setup){
+        .key_words = key_words, .row_words = key_words + sums + maxima, .lanes = jobs, .taken = taken});
     return counters;
 }
 
@@ -124,7 +127,7 @@ static bool spill_part(struct counters *counters, size_t job, struct error *erro
 bool counters_spill(struct counters *counters, size_t job, struct error *error)
 {
     const struct counter_part *part = &counters->parts[job];
-    size_t room = TABLE_BYTES - MIN(counters->callers_bytes, TABLE_BYTES / 2);
+    size_t room = counters->table_bytes - MIN(counters->callers_bytes, counters->table_bytes / 2);
     return hash_index_bytes(&part->keys) + 8 * part->words.count <= MAX(room / counters->jobs, LEAST_TABLE) ||
            spill_part(counters, job, error);
 }

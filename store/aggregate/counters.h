@@ -17,6 +17,7 @@ struct counters {
     size_t sums, maxima, jobs;
     struct counter_part *parts;
     struct sorter *sorter;
+    size_t table_bytes;
     size_t callers_bytes; /* that the caller holds during the scan; the tables spill that much sooner */
 };
 

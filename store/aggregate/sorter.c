@@ -42,7 +42,7 @@ static bool wants_few(struct window window)
 
 static size_t buffer_bytes(const struct sorter_setup *setup)
 {
-    return BUFFER_BYTES - MIN(setup->taken / 3, (size_t)BUFFER_BYTES / 3 * 2);
+    return BUFFER_BYTES - MIN(setup->taken / 3, (size_t)BUFFER_BYTES / 6 * 5);
 }
 
 static size_t rows_in_memory(const struct sorter_setup *setup)
@@ -52,8 +52,9 @@ static size_t rows_in_memory(const struct sorter_setup *setup)
 
 size_t sorter_capacity(struct sorter_setup setup)
 {
-    return wants_few(setup.window) ? 2 * setup.window.limit
-                                   : MAX(rows_in_memory(&setup) / setup.lanes, SHORTEST_RUN);
+    size_t limit = setup.window.limit, rows = rows_in_memory(&setup);
+    return wants_few(setup.window) ? MIN(2 * limit, MAX(rows, limit + limit / 4 + 1))
+                                   : MAX(rows / setup.lanes, SHORTEST_RUN);
 }
 
 struct sorter *sorter_create(struct sorter_setup setup)

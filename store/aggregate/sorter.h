@@ -23,7 +23,7 @@ struct sorter_setup {
     struct window window;
     bool (*keep)(void *context, const uint64_t *row); /* optional */
     void *context;
-    size_t taken; /* memory that an unusually large catalog holds: the buffers give way to it */
+    size_t taken; /* memory that is in use beyond the usual: the buffers give way to it */
 };
 
 enum {

@@ -1,5 +1,14 @@
 #include "store/cache/chart_counts.h"
 
+#include "decode/os/resident.h"
+
+enum {
+    USUAL_BYTES = 32 << 20, /* that a reading keeps to, if one copy of the counts fits */
+    LEAST_BYTES = 8 << 20,
+    FEWEST_GROUPS = 4096,
+    SAMPLES_PER_GROUP = 64,
+};
+
 struct chart_counts chart_counts_of(const struct breakdown *breakdown)
 {
     const struct aggregate *all = &breakdown->all;
@@ -128,12 +137,19 @@ static void add_counts(struct chart_counts *sum, const struct chart_counts *more
     }
 }
 
+/* A short scan is cheap to repeat, and that of a preview shares the memory with an import. */
+size_t chart_counts_batch(const struct session *session)
+{
+    size_t taken = resident_excess_bytes() / 3;
+    size_t fitting = (USUAL_BYTES - MIN(taken, USUAL_BYTES - LEAST_BYTES)) / sizeof(struct chart_counts);
+    return MIN(fitting, MAX(session->store->samples / SAMPLES_PER_GROUP, FEWEST_GROUPS));
+}
+
 struct chart_counts *chart_counts_read(struct session *session, const struct group_lookup *lookup,
                                        struct progress *progress, struct error *error)
 {
     const struct catalog *catalog = &session->store->catalog;
-    size_t groups = lookup->groups.count,
-           room = CHART_COUNTS_BYTES / sizeof(struct chart_counts) / (groups + 1);
+    size_t groups = lookup->groups.count, room = chart_counts_batch(session) / (groups + 1);
     struct counting counting = {lookup, alloc_zeroed(catalog->kinds.count, sizeof *counting.kinds),
                                 .tally_count = MAX(MIN(room, session->store->jobs), 1)};
     for (size_t i = 0; i < catalog->kinds.count; i++)

@@ -5,10 +5,6 @@
 #include "store/aggregate/group_lookup.h"
 #include "store/analysis/breakdown.h"
 
-enum {
-    CHART_COUNTS_BYTES = 32 << 20 /* that a reading keeps to, if one copy of the counts fits */
-};
-
 struct chart_counts {
     uint64_t samples;
     struct sum latency;
@@ -23,6 +19,8 @@ struct chart_counts {
 };
 
 struct chart_counts chart_counts_of(const struct breakdown *breakdown);
+/* How many groups are worth counting in one scan, with the memory that is left. */
+size_t chart_counts_batch(const struct session *session);
 /* One for each of the lookup's groups, for the caller to free; NULL on failure. */
 struct chart_counts *chart_counts_read(struct session *session, const struct group_lookup *lookup,
                                        struct progress *progress, struct error *error);

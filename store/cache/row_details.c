@@ -77,6 +77,9 @@ struct row_details *row_details_create(const struct table *table, const struct f
     struct row_details *details = alloc_zeroed(1, sizeof *details);
     *details = (struct row_details){session_hold(table->session), table->view->pane,
                                     .grouping = selecting_keys(table)};
+    details->batch = details->pane == VIEW_PANE_ROW_LINE  ? CONTENTION_LINES
+                     : details->pane == VIEW_PANE_TARGETS ? RESULT_SET_WHOLE
+                                                          : chart_counts_batch(table->session);
     details->grouping.filter = &details->filter;
     details->known.key_words = details->wanted.width = 1 + details->grouping.key_count;
     filter_append(&details->filter, details->pane == VIEW_PANE_TARGETS ? &table->filter : filter);
@@ -125,19 +128,12 @@ void row_details_key(const struct row_details *details, const struct table *tabl
     }
 }
 
-size_t row_details_batch(const struct row_details *details)
-{
-    return details->pane == VIEW_PANE_ROW_LINE  ? CONTENTION_LINES
-           : details->pane == VIEW_PANE_TARGETS ? RESULT_SET_WHOLE
-                                                : CHART_COUNTS_BYTES / sizeof(struct chart_counts);
-}
-
 void row_details_want(struct row_details *details, const uint64_t *key)
 {
     const struct temp_buffer *bytes = &details->known.bytes;
     if (!details->wanted.count && (bytes->cannot_write || temp_buffer_size(bytes) > STORED_BYTES))
         keyed_records_clear(&details->known);
-    if (details->wanted.count < row_details_batch(details))
+    if (details->wanted.count < details->batch)
         hash_index_add(&details->wanted, key);
 }
 

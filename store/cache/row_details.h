@@ -28,6 +28,7 @@ struct row_details {
     struct grouping grouping;
     struct keyed_records known; /* by the keys of rows */
     struct hash_index wanted;   /* by the next reading */
+    size_t batch;               /* the most rows to ask for at once */
 };
 
 /* Whether a row's samples, as drill_select finds them under the filter, are a group. The table must be read.
@@ -42,8 +43,6 @@ void row_details_name(const struct table *table, struct buffer *out);
 
 void row_details_key(const struct row_details *details, const struct table *table, const uint64_t *row,
                      uint64_t key[1 + GROUP_KEYS_LIMIT]);
-/* The most rows to ask for at once. */
-size_t row_details_batch(const struct row_details *details);
 void row_details_want(struct row_details *details, const uint64_t *key);
 /* Reads the rows that were asked for, or if they are too many the first ones. */
 bool row_details_read(struct row_details *details, struct progress *progress, struct error *error);

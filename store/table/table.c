@@ -1,6 +1,7 @@
 #include "store/table/table.h"
 
 #include "decode/base/text.h"
+#include "decode/os/resident.h"
 #include "store/aggregate/spill.h"
 #include "store/frames/stack_texts.h"
 #include "store/query/dictionary.h"
@@ -349,6 +350,7 @@ bool table_read(struct table *table, const struct window *window, struct sink si
     struct row_search *search = window->search ? row_search_create(table, window->search) : NULL;
     struct execution execution = {
         .table = table, .window = window, .sink = sink, .totals = totals, .progress = progress};
+    size_t resident = resident_excess_bytes();
     execution.sorter = sorter_create((struct sorter_setup){
         .key_words = table->key_words,
         .row_words = table->row_words,
@@ -356,7 +358,7 @@ bool table_read(struct table *table, const struct window *window, struct sink si
         .window = *window,
         .keep = search ? row_search_matches : NULL,
         .context = search,
-        .taken = dictionary_excess_bytes(&table->session->store->catalog),
+        .taken = MAX(dictionary_excess_bytes(&table->session->store->catalog), resident),
     });
     bool ok = (is_kept ? kept_rows_produce : table->view->produce)(&execution, error) &&
               sorter_drain(execution.sorter, sink.sink, sink.context, progress, error);

@@ -280,17 +280,18 @@ bool address_evidence_gather(struct session *session, struct type_facts *facts, 
                                   .globals = {&facts->table, .of_variables = true}};
     const struct filter everything = {0};
     struct scan_plan plan = {.filter = &everything, .visit = visit_block, .context = &gathering};
-    bool ok = scan_run(session, &plan, progress, error) && take_extents(&gathering, progress, error);
+    bool ok = scan_run(session, &plan, progress, error);
     refute_instructions(&gathering, store->jobs);
     settle_choices(&gathering, store->jobs);
-    instruction_votes_finish(&gathering.votes, &store->catalog);
-    facts->inferred = object_sweep_finish(&gathering.inferred);
-    facts->globals = object_sweep_finish(&gathering.globals);
-    counters_free(&gathering.counters);
     for (size_t job = 0; job < store->jobs; job++)
         free(gathering.of_job[job]);
     free(gathering.of_job);
     free(gathering.instruction_at);
+    ok = ok && take_extents(&gathering, progress, error);
+    instruction_votes_finish(&gathering.votes, &store->catalog);
+    facts->inferred = object_sweep_finish(&gathering.inferred);
+    facts->globals = object_sweep_finish(&gathering.globals);
+    counters_free(&gathering.counters);
     free(gathering.precisions);
     return ok;
 }

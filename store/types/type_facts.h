@@ -26,12 +26,13 @@ struct typed_instruction {
     uint32_t location; /* 0 for the call of a helper, and for a field of a choice */
     uint32_t helper;   /* 0 unless it is the access of one: see outline_atomics.h */
     uint32_t width;
-    enum access_outcome outcome;
-    enum access_base base;
-    enum code_role role;
+    struct instruction_choice choice;
     struct named_field field;
     struct named_field source;
-    struct instruction_choice choice;
+    /* Bytes, since there may be a million instructions. */
+    uint8_t outcome; /* enum access_outcome */
+    uint8_t base;    /* enum access_base */
+    uint8_t role;    /* enum code_role */
     bool is_exact, is_element, is_chased;
     bool is_inferred; /* the field is from its addresses */
     bool is_refuted;  /* too many of its addresses are misaligned for its type */

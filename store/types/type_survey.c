@@ -234,9 +234,9 @@ static bool survey(struct session *session, struct type_facts *facts, struct pro
         VEC_PUSH(places.all, session->store->catalog.locations.at[instruction->location]);
     ok = ok && variant_roles_find(session, facts, progress, error) &&
          outline_atomics_find(session, facts, &places, progress, error) &&
-         analyse_instructions(session, facts, &places, &copier, progress, error) &&
-         address_evidence_gather(session, facts, &copier, progress, error);
+         analyse_instructions(session, facts, &places, &copier, progress, error);
     VEC_FREE(places.all);
+    ok = ok && address_evidence_gather(session, facts, &copier, progress, error);
     type_copier_free(&copier);
     return ok;
 }

@@ -172,7 +172,7 @@ static void start_many(struct detail *detail, const struct pager *pager)
 {
     row_details_want(detail->rows, detail->request.row);
     /* If the other rows cannot be listed, this one is still read. */
-    cached_table_visit(pager->held.cached, pager->state->cursor, row_details_batch(detail->rows), want_row,
+    cached_table_visit(pager->held.cached, pager->state->cursor, detail->rows->batch, want_row,
                        &(struct wanting){detail->rows, pager->page.table}, &(struct error){""});
     detail->reads_many = true;
     job_start(&detail->job, pager->terminal, read_many, detail->rows);
