@@ -1,5 +1,6 @@
 #include "store/aggregate/groups.h"
 
+#include "decode/os/resident.h"
 #include "store/aggregate/set_sink.h"
 #include "store/query/dictionary.h"
 #include "store/query/event_units.h"
@@ -13,8 +14,9 @@ enum {
     CACHED_MEMORY = 3 << 20,
     LEAST_MEMORY = 16 << 20,
     USUAL_JOBS = 8,
-    JOB_MEMORY = 2 << 20, /* for each beyond those */
-    PATH_BYTES = 16,      /* in the numbering of their texts, and in what a view keeps for each */
+    LEAST_JOB_MEMORY = 1 << 20, /* when the process is close to its limit */
+    JOB_MEMORY = 2 << 20,       /* for each beyond those */
+    PATH_BYTES = 16,            /* in the numbering of their texts, and in what a view keeps for each */
 };
 
 struct grouping_pass {
@@ -184,7 +186,8 @@ bool groups_need_scan(struct session *session, const struct grouping *grouping)
     return grouping->needs & NEEDS_PLACES || !rollup_plan_is_direct(session, &query);
 }
 
-/* A million call stacks or symbols take much of the process's memory themselves. */
+/* A million call stacks or symbols take much of the process's memory themselves, some of it only once the
+ * grouping is under way. */
 static size_t memory_for(const struct session *session, const struct grouping *grouping)
 {
     const struct frame_list *frames = &session->store->catalog.frames;
@@ -194,7 +197,9 @@ static size_t memory_for(const struct session *session, const struct grouping *g
     size_t spare = memory - MIN(memory, LEAST_MEMORY);
     size_t taken = frame_list_bytes(frames) + frames->paths * PATH_BYTES +
                    dictionary_excess_bytes(&session->store->catalog);
-    return memory - MIN(taken, spare);
+    size_t least = MIN(memory, MAX(session->store->jobs, USUAL_JOBS) * LEAST_JOB_MEMORY);
+    size_t resident = resident_excess_bytes();
+    return memory - MAX(MIN(taken, spare), MIN(resident, memory - least));
 }
 
 static bool run(struct session *session, const struct grouping *grouping, const struct set_sink *sink,

@@ -174,6 +174,7 @@ bool findings_scan_code(struct findings *findings, struct progress *progress, st
     plan.filter = &branches;
     ok = ok && (!search->of_branch_stacks || scan_run(session, &plan, progress, error));
     filter_free(&branches);
+    sample_counts_merge(search->samples);
     findings->samples = search->all_samples;
     findings->cycles = search->all_cycles;
     findings->branches = search->all_branches;

@@ -70,6 +70,22 @@ void sample_counts_unlock(struct sample_counts *counts, size_t job)
     pthread_mutex_unlock(&counts->copies[job % counts->count].lock);
 }
 
+void sample_counts_merge(struct sample_counts *counts)
+{
+    struct copy *first = counts->copies;
+    for (struct copy *copy = first + 1; first->narrow && copy < first + counts->count; copy++) {
+        if (!copy->narrow || first->samples + copy->samples > UINT32_MAX)
+            continue;
+        for (size_t i = 0; i < counts->size; i++)
+            if (copy->narrow[i]) /* pages that were never written take no memory */
+                first->narrow[i] += copy->narrow[i];
+        first->samples += copy->samples;
+        free(copy->narrow);
+        copy->narrow = NULL;
+        copy->samples = 0;
+    }
+}
+
 uint64_t sample_counts_total(const struct sample_counts *counts, size_t index)
 {
     uint64_t total = 0;

@@ -11,5 +11,6 @@ void sample_counts_destroy(struct sample_counts *counts);
 /* Until it unlocks them, the job may add up to `samples` in all to the counters that this returns. */
 uint32_t *sample_counts_lock(struct sample_counts *counts, size_t job, size_t samples);
 void sample_counts_unlock(struct sample_counts *counts, size_t job);
-/* After the scan. */
+/* These two are for after the scan. Adding up the copies only saves memory. */
+void sample_counts_merge(struct sample_counts *counts);
 uint64_t sample_counts_total(const struct sample_counts *counts, size_t index);

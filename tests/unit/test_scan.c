@@ -240,9 +240,18 @@ TEST(sample_counts_pass_32_bits_within_a_job_and_between_jobs)
             narrow[8]++;
             sample_counts_unlock(counts, turn * 96 % jobs);
         }
+        sample_counts_merge(counts);
         CHECK_EQUAL(sample_counts_total(counts, 7), 5 * (uint64_t)step);
         CHECK_EQUAL(sample_counts_total(counts, 8), 5);
         CHECK_EQUAL(sample_counts_total(counts, 9), 0);
         sample_counts_destroy(counts);
     }
+    struct sample_counts *counts = sample_counts_create(4, 16);
+    for (size_t job = 0; job < 4; job += job + 1) {
+        sample_counts_lock(counts, job, job)[5] += (uint32_t)job;
+        sample_counts_unlock(counts, job);
+    }
+    sample_counts_merge(counts);
+    CHECK_EQUAL(sample_counts_total(counts, 5), 0 + 1 + 3);
+    sample_counts_destroy(counts);
 }
