@@ -19,7 +19,7 @@ static uint64_t checked_bytes(const struct capture *capture, const struct ring *
     return 0;
 }
 
-char *collisions_describe_none(const struct capture *capture)
+static unsigned checked_percent(const struct capture *capture)
 {
     double all = 0, checked = 0;
     VEC_EACH (ring, capture->rings.all) {
@@ -27,10 +27,17 @@ char *collisions_describe_none(const struct capture *capture)
             all += (double)ring->chunks.at[i].size;
         checked += (double)checked_bytes(capture, ring);
     }
-    unsigned percent = all > 0 ? (unsigned)MIN(100 * checked / all, 99) : 0;
+    return all > 0 ? (unsigned)MIN(100 * checked / all, 99) : 0;
+}
+
+char *collisions_describe_none(const struct capture *capture)
+{
     const char *why =
                    "Linux looks for collisions only when a CPU's trace reaches the wake-up mark of its ring",
                *count = "'perf stat -e sample_collision' beside a recording counts them.";
+    if (capture->options.growing) /* or every refresh would go through the whole recording */
+        return alloc_format("Not known while recording: %s. %s", why, count);
+    unsigned percent = checked_percent(capture);
     if (!percent)
         return alloc_format("Not known: %s, and the capture shows next to no trace that was checked so. %s",
                             why, count);
