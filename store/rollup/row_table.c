@@ -83,7 +83,7 @@ size_t row_table_bytes(const struct row_table *table)
 static void resize_rows(struct row_table *table, unsigned bits)
 {
     struct row_slot *rows = alloc_scattered(sizeof *rows << bits);
-    for (size_t at = 0; table->row_count && at < BIT(table->row_bits); at++) {
+    for (size_t at = 0; table->rows && at < BIT(table->row_bits); at++) {
         uint64_t key = table->rows[at].key;
         if (key)
             *find_row(rows, bits, home_of(key, bits), key) = table->rows[at];
@@ -96,7 +96,7 @@ static void resize_rows(struct row_table *table, unsigned bits)
 static void resize_latencies(struct row_table *table, unsigned bits)
 {
     uint64_t *slots = alloc_scattered(sizeof *slots << bits);
-    for (size_t at = 0; table->latency_count && at < BIT(table->latency_bits); at++) {
+    for (size_t at = 0; table->latencies && at < BIT(table->latency_bits); at++) {
         uint64_t key = table->latencies[at] >> COUNT_BITS;
         if (key)
             *find_latency(slots, bits, home_of(key, bits), key) = table->latencies[at];
