@@ -73,9 +73,10 @@ static void read_capture(struct replay *replay, const char *path)
     require(file != MAP_FAILED || FAIL_ERRNO(&error, "%s", path));
     uint64_t start = bytes_u64(file + HEADER_DATA_AT);
     struct cursor data = {file + start, bytes_u64(file + HEADER_DATA_AT + 8), false};
-    buffer_add(&replay->out, file, start);
-    memset(replay->out.at + HEADER_DATA_AT + 8, 0, 8);
-    memset(replay->out.at + HEADER_FEATURES_AT, 0, FEATURE_LIMIT / 8);
+    char *header = memcpy(buffer_room(&replay->out, start), file, start);
+    replay->out.count = start;
+    memset(header + HEADER_DATA_AT + 8, 0, 8);
+    memset(header + HEADER_FEATURES_AT, 0, FEATURE_LIMIT / 8);
     while (data.left) {
         uint32_t type = bytes_u32(data.at);
         size_t size = bytes_u16(data.at + offsetof(struct perf_event_header, size));

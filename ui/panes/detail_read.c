@@ -330,6 +330,7 @@ void detail_update(struct detail *detail, const struct pager *pager)
     if (!detail->request.key || detail->place.pages != pager->pages ||
         detail->place.cursor != pager->state->cursor || detail->place.columns != COLS)
         follow_cursor(detail, pager);
-    if (!detail->is_answered && !detail->job.busy && !answer(detail, pager) && !pager->job.busy)
+    if (!detail->is_answered && !detail->job.busy && !answer(detail, pager) && detail->rows &&
+        !pager->job.busy)
         start_many(detail, pager);
 }
