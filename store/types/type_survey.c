@@ -59,9 +59,10 @@ static bool list_instructions(struct session *session, struct type_facts *facts,
     for (uint32_t row = 0; row < catalog->locations.count; row++)
         if (!row || search.sampled[row])
             VEC_PUSH(facts->instructions,
-                     (struct typed_instruction){.location = row,
-                                                .outcome = ACCESS_NO_CODE,
-                                                .role = code_role_of(catalog, &catalog->locations.at[row])});
+                     (struct typed_instruction){
+                         .location = row,
+                         .outcome = ACCESS_NO_CODE,
+                         .role = (uint8_t)code_role_of(catalog, &catalog->locations.at[row])});
     qsort_r(facts->instructions.at + 1, facts->instructions.count - 1, sizeof *facts->instructions.at,
             in_code_order, catalog);
     free(search.sampled);
@@ -81,8 +82,8 @@ static void describe(const struct type_tracker *tracker, struct typed_access acc
                      struct type_copier *copier, struct typed_instruction *instruction)
 {
     const struct type_table *from = type_tracker_table(tracker);
-    instruction->outcome = access.outcome;
-    instruction->base = access.base;
+    instruction->outcome = (uint8_t)access.outcome;
+    instruction->base = (uint8_t)access.base;
     instruction->width = access.width;
     instruction->is_exact = access.is_exact;
     instruction->is_element = access.is_element;
@@ -120,7 +121,7 @@ static void analyse(struct type_tracker *tracker, const struct code_places *plac
         VEC_PUSH(facts->instructions,
                  (struct typed_instruction){
                      .width = access.width,
-                     .base = access.base,
+                     .base = (uint8_t)access.base,
                      .field = copy_field(copier, type_tracker_table(tracker), choice->fields[i]),
                      .is_exact = true,
                      .is_inferred = true});
