@@ -9,9 +9,6 @@ from support.terminal import Terminal
 
 
 class SlowRequest(TriggerCase):
-    def busiest_in_hit(self, number):
-        return next(row for row in self.report("--view", "hit", "--filter", f"snapshot={number}") if not row["state"])["symbol"]
-
     def test_the_limit_on_size_counts_time_off_the_cpu(self):
         service = self.build("service", "service.c")
         self.record("report_slow", "--off-cpu", service, 1)
@@ -24,17 +21,14 @@ class SlowRequest(TriggerCase):
         command = next(line for line in blocks(section("triggers.md", "One slow request"), "text")[0].split("\n") if "record" in line)
         options = shlex.split(command.replace("latencyAddSample", "report_slow").split(" -p ")[0])[1:]
         # Small copies of the stack, so that the rings hold enough for a recorder that is slowed by a sanitizer.
-        for _ in range(3):  # the stretch of a hit is estimated from real timing, and now and then puts look_up first
-            output, _ = self.run_program(*options, "--call-graph", "dwarf,1024", "-e", "cpu-clock:u", service, 2)
-            if all(self.busiest_in_hit(number) == "rehash" for number in (1, 2)):
-                break
+        output, _ = self.run_program(*options, "--call-graph", "dwarf,1024", "-e", "cpu-clock:u", service, 2)
         self.assertEqual(self.hits(), output.split()[::2])
         health = self.health()
         has_stacks = health.get("off_cpu_without_stack", 0) < health["off_cpu"]
 
         for number, slept in enumerate(map(int, output.split()[1::2]), 1):
             rows = self.report("--view", "hit", "--filter", f"snapshot={number}")
-            self.assertEqual(self.busiest_in_hit(number), "rehash")
+            self.assertEqual(next(row for row in rows if not row["state"])["symbol"], "rehash")
             self.assertEqual(next(row for row in rows if row["state"] == "blocked")["symbol"], "clock_nanosleep" if has_stacks else "[unknown]")
             waits = self.samples("weight,stack", "--filter", f"hit={number} state=blocked")
             # A busy machine adds waits for a CPU to both figures, but not the same ones.
