@@ -6,7 +6,7 @@
 #include "store/types/type_storage.h"
 #include "store/types/type_survey.h"
 
-/* Saving may have been held up by a reader, which may have been this session's own SQL statement. */
+/* Saving may have been held up by a reader, which may have been our own SQL statement. */
 static void release(void *context)
 {
     struct type_state *state = context;
