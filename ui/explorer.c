@@ -39,7 +39,8 @@ static void read_keys(struct explorer *explorer)
     }
 }
 
-static void replay_keys(struct explorer *explorer)
+/* True if it answered any. */
+static bool replay_keys(struct explorer *explorer)
 {
     size_t done = 0;
     while (done < explorer->typed.count && !explorer->done &&
@@ -49,6 +50,7 @@ static void replay_keys(struct explorer *explorer)
     if (done)
         memmove(explorer->typed.at, explorer->typed.at + done,
                 explorer->typed.count * sizeof(struct keypress));
+    return done > 0;
 }
 
 static void follow_loading(struct explorer *explorer)
@@ -74,6 +76,18 @@ static void update_charts(struct explorer *explorer)
                       &explorer->message);
 }
 
+static void update_panes(struct explorer *explorer)
+{
+    if (!explorer->session || explorer->done)
+        return;
+    live_view_refresh(explorer);
+    update_charts(explorer);
+    if (explorer_shows_table(explorer))
+        pager_update(&explorer->pager, explorer->session);
+    detail_update(&explorer->detail, &explorer->pager);
+    live_view_pace(explorer);
+}
+
 static void step(struct explorer *explorer)
 {
     follow_loading(explorer);
@@ -86,14 +100,11 @@ static void step(struct explorer *explorer)
         update_charts(explorer);
     replay_keys(explorer);
     read_keys(explorer);
-    if (explorer->session && !explorer->done) {
-        live_view_refresh(explorer);
-        update_charts(explorer);
-        if (explorer_shows_table(explorer))
-            pager_update(&explorer->pager, explorer->session);
-        detail_update(&explorer->detail, &explorer->pager);
-        live_view_pace(explorer);
-    }
+    /* What comes from the cache needs no job, so nothing would wake the loop for the keys that wait for it.
+     */
+    do
+        update_panes(explorer);
+    while (replay_keys(explorer));
 }
 
 static void run(struct explorer *explorer)

@@ -67,6 +67,15 @@ class Graph(FlameCase):
         terminal.press("Down", "Right", "End", "Enter", "i", "n", "Escape")
         self.quit(terminal)
 
+    def test_keys_typed_ahead_of_graphs_that_the_cache_has(self):
+        self.write()
+        terminal = self.start("--view", "flame")
+        for key, shown in ("r", "callers below"), ("r", "callees below"):
+            terminal.press(key)
+            terminal.expect(shown)
+        terminal.type("rrrrrq")
+        terminal.expect("status=0")
+
     def test_zoom_by_keys_and_by_mouse(self):
         self.write()
         terminal = self.start("--view", "flame")
