@@ -16,6 +16,9 @@ enum {
     READ = 1U << FIELD_TASK | 1U << FIELD_SNAPSHOT,
 };
 
+/* Of the time by which it widens a stretch. */
+#define LEAST_PREEMPTED 0.25
+
 struct window {
     struct trigger_hit hit;
     size_t number;             /* among the catalog's hits */
@@ -68,7 +71,7 @@ static uint64_t distance_of(const struct window *window, uint64_t time)
 }
 
 struct tally {
-    struct hit_contrast on_cpu, off_cpu[2]; /* preempted and blocked, either of which could hide the other */
+    struct hit_contrast on_cpu, blocked, preempted; /* any of which could hide another */
 };
 
 struct pass {
@@ -116,7 +119,9 @@ static bool tally_block(void *context, struct scan *scan, struct error *error)
         if (!window || window->number - pass->first >= pass->count)
             continue;
         struct tally *tally = &pass->tallies[window->number - pass->first];
-        hit_contrast_add(off_cpu ? &tally->off_cpu[states.values[i] == THREAD_BLOCKED] : &tally->on_cpu,
+        hit_contrast_add(!off_cpu                             ? &tally->on_cpu
+                         : states.values[i] == THREAD_BLOCKED ? &tally->blocked
+                                                              : &tally->preempted,
                          side_of(window, time), distance_of(window, time),
                          off_cpu ? category_of_wait(symbols.values[i], weight) : symbols.values[i], weight);
     }
@@ -145,6 +150,18 @@ static bool widen(struct window *window, const struct hit_contrast *contrast, ui
     return is_new;
 }
 
+/* Being preempted is not the thread's doing, so a few short waits that happen to be alike say nothing about
+ * where a request began. They widen the window only by the time that they cost. */
+static void widen_by_preemption(struct window *window, const struct hit_contrast *preempted,
+                                struct history history)
+{
+    struct window widest = *window;
+    widen(&widest, preempted, LEAST_OFF_CPU, history);
+    for (enum hit_side side = BEFORE_HIT; side < HIT_SIDES; side++)
+        window->reach[side] =
+            hit_contrast_trim(preempted, side, window->reach[side], widest.reach[side], LEAST_PREEMPTED);
+}
+
 static uint64_t reach_into(const struct pass *pass, uint64_t snapshot, uint64_t time)
 {
     return snapshot < pass->windows->snapshots ? time - MIN(~pass->earliest[snapshot], time) : 0;
@@ -160,9 +177,10 @@ static void settle(struct windows *windows, struct window *window, const struct 
         MAX(history.own,
             hit->time - before->time <= LOOK_BACK ? reach_into(pass, before->snapshot, hit->time) : 0);
     windows->by_others[hit->snapshot] = widen(window, &tally->on_cpu, 0, history);
-    for (size_t i = 0; i < LENGTH(tally->off_cpu); i++)
-        if (hit_contrast_weight(&tally->off_cpu[i]) >= LEAST_OFF_CPU)
-            widen(window, &tally->off_cpu[i], LEAST_OFF_CPU, history);
+    if (hit_contrast_weight(&tally->blocked) >= LEAST_OFF_CPU)
+        widen(window, &tally->blocked, LEAST_OFF_CPU, history);
+    if (hit_contrast_weight(&tally->preempted) >= LEAST_OFF_CPU)
+        widen_by_preemption(window, &tally->preempted, history);
     if (!window->reach[BEFORE_HIT] && !window->reach[AFTER_HIT]) {
         window->reach[BEFORE_HIT] = hit_contrast_reach(&tally->on_cpu, BEFORE_HIT) / FALLBACK_FRACTION;
         window->reach[AFTER_HIT] = window->hit.delay;

@@ -126,3 +126,17 @@ uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side sid
     size_t last = best_bin(contrast, side, all, total, (double)least);
     return last < CONTRAST_BINS ? end_of(extend(contrast, side, last, all, total)) : 0;
 }
+
+uint64_t hit_contrast_trim(const struct hit_contrast *contrast, enum hit_side side, uint64_t near,
+                           uint64_t far, double share)
+{
+    double by_category[CONTRAST_CATEGORIES] = {0}, weight = 0, most = 0;
+    uint64_t best = near;
+    for (size_t bin = bin_of(near); bin < CONTRAST_BINS && end_of(bin) <= far; bin++) {
+        weight += add_bin(contrast, side, bin, by_category);
+        double excess = weight - share * (double)(end_of(bin) - near);
+        best = excess > most ? end_of(bin) : best;
+        most = MAX(most, excess);
+    }
+    return best;
+}

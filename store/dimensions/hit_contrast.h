@@ -32,3 +32,7 @@ uint64_t hit_contrast_reach(const struct hit_contrast *contrast, enum hit_side s
 /* One that takes in the unusual ones; 0 if no stretch stands out. A cut at the far end must leave `least` of
  * weight beyond it: the few odd waits with which a program starts are not its ordinary time. */
 uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side side, uint64_t least);
+/* For weights that are nanoseconds: the distance, from `near` to `far`, at which the weight beyond `near`
+ * most exceeds `share` of the time beyond it. */
+uint64_t hit_contrast_trim(const struct hit_contrast *contrast, enum hit_side side, uint64_t near,
+                           uint64_t far, double share);

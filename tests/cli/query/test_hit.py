@@ -135,3 +135,19 @@ class WithTimeOffTheCpu(Case):
             self.write([(time, "serve" if time < hit - 20_000 else "odd") for time in range(12_000, hit, 1000)],
                        [(1, 30, 1, "start")] + [(time, 400, 1, "serve") for time in range(12_100, hit - 20_000, 2000)], hit)
             self.assertLess(sum(int(row["samples"]) for row in self.report("--filter", "hit=1")), 40)
+
+    def write_with_preemption(self, waits):
+        """The slow request runs in `odd` for the last 30 ms of half a second."""
+        running = (time for time in range(1000, 500_000, 1000) if not any(0 <= time - start < length for start, length, _ in waits))
+        self.write([(time, "serve" if time < 470_000 else "odd") for time in running],
+                   [(start, length, 1, name) for start, length, name in waits], 500_000)
+
+    def test_a_few_short_preemptions_do_not_widen_the_stretch(self):
+        self.write_with_preemption([(1100, 2800, "start"), (70_100, 320, "serve"), (73_100, 260, "serve"), (490_100, 60, "odd")])
+        counts = dict(pick(self.report("--filter", "hit=1 event=cpu-clock"), "symbol", "samples"))
+        self.assertEqual(counts["odd"], "30")
+        self.assertLess(int(counts.get("serve", 0)), 5)
+
+    def test_a_long_preemption_does(self):
+        self.write_with_preemption([(time, 300, "serve") for time in range(10_100, 400_000, 10_000)] + [(420_100, 49_000, "serve")])
+        self.assertEqual(self.samples("weight", "--filter", "hit=1 state=preempted"), [("49000000",)])
