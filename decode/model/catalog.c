@@ -143,5 +143,7 @@ bool catalog_object_is_kernel(const struct object *object)
 
 const char *catalog_object_name(const struct object *object)
 {
+    if (!object->path)
+        return UNKNOWN_NAME;
     return catalog_object_is_file(object) ? text_basename(object->path) : object->path;
 }

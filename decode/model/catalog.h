@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define ABSENT INT64_C(-1)
+#define UNKNOWN_NAME "[unknown]"
 
 enum {
     RECORDS_USER = 1,
@@ -202,7 +203,8 @@ struct snapshots snapshots_copy(const struct snapshots *snapshots);
 /* Takes over the names of snapshots that both have, and the saved filters. */
 void snapshots_inherit(struct snapshots *snapshots, const struct snapshots *earlier);
 void snapshots_free(struct snapshots *snapshots);
-/* How the object is known to users: its file name, or its whole label if it is no file. */
+/* How the object is known to users: its file name, or its whole label if it is no file. Code outside every
+ * map has UNKNOWN_NAME. */
 const char *catalog_object_name(const struct object *object);
 bool catalog_object_is_file(const struct object *object);
 /* The kernel itself, or a module. */

@@ -84,7 +84,7 @@ bool findings_name_code(struct session *session, uint32_t location, struct findi
         finding->offset = place->offset;
     }
     const char *file = catalog_object_name(&catalog->objects.at[place->object]);
-    char *function = findings_shorten(!place->symbol && file ? file : symbol_of(session, place));
+    char *function = findings_shorten(place->symbol ? symbol_of(session, place) : file);
     buffer_text(text, function);
     free(function);
     if (line.file)

@@ -58,8 +58,7 @@ static uint32_t number_function(const struct site_namer *namer, const struct loc
 {
     const char *name = store_symbol_name(namer->store, location->symbol),
                *file = catalog_object_name(&namer->store->catalog.objects.at[location->object]);
-    char *label =
-        name ? NULL : alloc_format(file && file[0] != '[' ? "[%s]" : "%s", file ? file : UNKNOWN_NAME);
+    char *label = name ? NULL : alloc_format(file[0] != '[' ? "[%s]" : "%s", file);
     uint32_t number = number_site(namer->sites, name ? name : label, line);
     free(label);
     return number;

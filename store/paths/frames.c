@@ -196,7 +196,7 @@ static bool add_inlining(struct table_builder *builder, struct kept_inlining *ke
 static const char *label_of_object(struct frame_table *table, const struct object *object)
 {
     const char *file = catalog_object_name(object);
-    char *label = alloc_format(file && file[0] != '[' ? "[%s]" : "%s", file ? file : UNKNOWN_NAME);
+    char *label = alloc_format(file[0] != '[' ? "[%s]" : "%s", file);
     uint32_t number = string_pool_add(&table->texts, label);
     free(label);
     return string_pool_text(&table->texts, number);

@@ -26,7 +26,7 @@ static enum distance kind_of_code(const struct frame_table *frames, const struct
     if (catalog_object_is_kernel(object))
         return DISTANCE_CACHE;
     const char *name = catalog_object_name(object);
-    if (!function->is_named || !name)
+    if (!function->is_named)
         return DISTANCE_UNKNOWN;
     const char *ending = strstr(name, ".so");
     bool library = (ending && (!ending[3] || ending[3] == '.')) || text_same(name, "[vdso]");

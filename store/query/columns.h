@@ -3,11 +3,11 @@
 #pragma once
 
 #include "decode/base/error.h"
+#include "decode/model/catalog.h"
 #include "decode/model/sample.h"
 #include "store/query/cell.h"
 #include "store/query/column_list.h"
 
-#define UNKNOWN_NAME "[unknown]"
 #define KERNEL_NAME "[kernel]"
 
 #define COLUMN_NUMBER(number, definition) number,

@@ -48,7 +48,7 @@ static uint64_t widest_dropped(const struct path_tree *tree, enum path_metric me
 /* Code outside every map has an object without a name. */
 static const char *object_name(const struct object *object)
 {
-    return object && catalog_object_name(object) ? catalog_object_name(object) : "";
+    return object && object->path ? catalog_object_name(object) : "";
 }
 
 static void add_frame(struct buffer *out, const struct path_tree *tree, const struct path_node *node,

@@ -119,10 +119,9 @@ static void list_texts(struct call_rows *rows)
     const struct catalog *catalog = rows->frames->catalog;
     struct string_pool names = {0};
     rows->dso_of_object = alloc_zeroed(catalog->objects.count, sizeof *rows->dso_of_object);
-    for (size_t object = 0; object < catalog->objects.count; object++) {
-        const char *name = catalog_object_name(&catalog->objects.at[object]);
-        rows->dso_of_object[object] = string_pool_add(&names, name ? name : UNKNOWN_NAME);
-    }
+    for (size_t object = 0; object < catalog->objects.count; object++)
+        rows->dso_of_object[object] =
+            string_pool_add(&names, catalog_object_name(&catalog->objects.at[object]));
     uint32_t *sorted = row_builder_adopt_texts(table, SLOT_DSO, &names);
     for (size_t object = 0; object < catalog->objects.count; object++)
         rows->dso_of_object[object] = sorted[rows->dso_of_object[object]];

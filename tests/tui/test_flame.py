@@ -76,6 +76,22 @@ class Graph(FlameCase):
         terminal.type("rrrrrq")
         terminal.expect("status=0")
 
+    def test_a_caller_outside_every_map(self):
+        """Code without frame pointers leaves such addresses in its call chains."""
+        library = Binary.of_functions(self.folder / "library.so", FUNCTIONS)
+        with SampleWriter(self.capture, [Event("loads", fields=CALLCHAIN)]) as out:
+            out.map(1, BASE, 1 << 20, library.path, build_id=library.build_id)
+            out.sample(Task(1, 1), 1, BASE + library["copy"], words=[3, USER_MARK, BASE + library["copy"], 0x1234])
+        terminal = self.start("--view", "flame")
+        terminal.press("Home", "Down")
+        terminal.expect(r"─ \[unknown\] · \[unknown\]")
+        for key, shown in ("C", "copy"), ("c", "Callers"), ("a", "Annotate"):
+            terminal.press(key)
+            terminal.expect(rf"(?s)^(?=.*{shown})(?!.*callees below).*symbol=\[unknown\]")
+            terminal.press("Escape")
+            terminal.expect("callees below")
+        self.quit(terminal)
+
     def test_zoom_by_keys_and_by_mouse(self):
         self.write()
         terminal = self.start("--view", "flame")
