@@ -9,7 +9,9 @@
 #include "decode/symbols/running_kernel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 char **lookup_symfs_folders(const struct symbol_search *search)
 {
@@ -35,7 +37,11 @@ uint64_t lookup_file_stamp(const char *path)
                               (uint64_t)status.st_size,
                               running_kernel_nanoseconds(status.st_mtim),
                               running_kernel_nanoseconds(status.st_ctim)};
-    return hash_words(words, LENGTH(words)) | UINT64_C(1) << 63;
+    /* What is worked out while a file cannot be opened, as NFS may have it for a moment, must not be kept. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd >= 0)
+        close(fd);
+    return (hash_words(words, LENGTH(words)) ^ (fd < 0 ? 2 : 0)) | UINT64_C(1) << 63;
 }
 
 uint64_t lookup_add_place(struct buffer *places, const char *path)

@@ -1,4 +1,4 @@
-/* Tells, by stat alone, whether a search would now go otherwise. */
+/* Tells, without reading any file, whether a search would now go otherwise. */
 #include "decode/symbols/lookup.h"
 
 #include "decode/base/hash.h"

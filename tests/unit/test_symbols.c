@@ -3,9 +3,11 @@
 #include "decode/elf/functions.h"
 #include "decode/model/symbol_names.h"
 #include "decode/os/file.h"
+#include "decode/symbols/lookup.h"
 #include "decode/symbols/resolve.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char *name_at(const struct catalog *catalog, size_t location)
@@ -89,4 +91,22 @@ TEST(symbols_are_found_among_overlapping_functions)
         }
         functions_free(&functions);
     }
+}
+
+/* Kept results, types and names all hold for as long as the stamps do. */
+TEST(a_file_has_another_stamp_while_it_cannot_be_opened)
+{
+    char *path;
+    struct rlimit usual;
+    int fd = file_scratch(&path, &(struct error){""});
+    CHECK(fd >= 0 && getrlimit(RLIMIT_NOFILE, &usual) == 0);
+    uint64_t before = lookup_file_stamp(path);
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}) == 0);
+    uint64_t meanwhile = lookup_file_stamp(path);
+    CHECK(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+    CHECK(meanwhile && meanwhile != before);
+    CHECK_EQUAL(lookup_file_stamp(path), before);
+    close(fd);
+    unlink(path);
+    free(path);
 }
