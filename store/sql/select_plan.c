@@ -221,14 +221,26 @@ static bool walk_order_by(struct walk *walk)
     return true;
 }
 
+/* Any function that is not known may fail, as those of JSON do, and their operators -> and ->>. */
+static bool span_may_fail(const struct tokens *tokens, struct span span)
+{
+    for (size_t at = span.first; at < span.end; at++) {
+        bool is_call = token_is_name(tokens, at) && token_is(tokens, at + 1, "(");
+        if ((is_call && !token_is_any(tokens, at, SCALAR_FUNCTIONS)) ||
+            (token_is(tokens, at, "-") && token_is_any(tokens, at + 1, "> >>")))
+            return true;
+    }
+    return span_has(tokens, span, FALLIBLE_WORDS);
+}
+
 static bool may_fail(const struct tokens *tokens, const struct select *select, struct span condition)
 {
     for (size_t at = condition.first; at < condition.end; at++) {
         const struct result_column *named = select_find_alias(tokens, select, at);
-        if (named && span_has(tokens, named->expression, FALLIBLE_WORDS))
+        if (named && span_may_fail(tokens, named->expression))
             return true;
     }
-    return span_has(tokens, condition, FALLIBLE_WORDS);
+    return span_may_fail(tokens, condition);
 }
 
 /* A condition that may fail must still meet the samples that later ones rule out. */
