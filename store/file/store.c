@@ -368,7 +368,10 @@ void store_end_reading(struct store *store, size_t job)
     struct connection *connection = &store->connections[job];
     pthread_mutex_lock(connection->lock);
     close_blob(connection);
+    bool has_borrowed = job && connection->is_unavailable;
     pthread_mutex_unlock(connection->lock);
+    if (has_borrowed)
+        store_end_reading(store, 0);
 }
 
 bool store_mark_blocks(struct store *store, const char *column, uint64_t low, uint64_t high, uint8_t *marks,

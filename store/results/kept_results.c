@@ -16,7 +16,7 @@ enum {
     WAIT_FOR_READERS_MS = 50, /* a writer that waits keeps new readers out */
 };
 
-/* A row. Its name is a signature of the key, so that the store does not tell which filters were tried. */
+/* A row. Its name is a signature of the key, so that the name does not tell which filters were tried. */
 struct kept_row {
     const struct store *store;
     const struct buffer *key;
