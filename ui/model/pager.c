@@ -135,6 +135,7 @@ static void start(struct pager *pager, struct session *session, struct row_findi
 {
     struct page_fetch *fetch = &pager->fetch;
     struct query query = view_state_query(pager->state);
+    pager->stale |= !session && fetch->next.cached; /* a newer table that was on its way is asked for again */
     clear_fetch(pager);
     *fetch = (struct page_fetch){view_state_of(&query), pager->held.cached, .finding = finding,
                                  .search = alloc_optional(finding.text), .rows = page_rows()};
