@@ -82,7 +82,7 @@ static void describe_depths(struct capture *capture, const struct depth_counts *
             ? "Stacks that lack their outer callers, being as deep as the event's max-stack. Record with a "
               "larger one."
             : "Stacks that lack their outer callers, since the kernel stops at 127 frames. Before "
-              "recording, run: sudo sysctl kernel.perf_event_max_stack=1024");
+              "recording, run 'sudo sysctl kernel.perf_event_max_stack=1024'.");
 }
 
 static void describe_short_stacks(struct capture *capture, uint64_t count)
