@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support.case import PROGRAM, parse_csv
 from support.crowd import CrowdCase
-from support.idle import bytes_read, cpu_seconds, wait_for_idle
+from support.idle import bytes_read, wait_for_idle
 from support.terminal import Terminal, wait_until
 
 MOVES = "Down", "Down", "NPage", "End", "Up", "Home"
@@ -25,9 +25,10 @@ class Cached(CrowdCase):
         """Returns the screen after each."""
         screens = []
         for key in keys:
-            before = cpu_seconds(terminal.pid)
+            wait_for_idle(terminal.pid)
+            before = bytes_read(terminal.pid)
             terminal.press(key)
-            wait_until(lambda: cpu_seconds(terminal.pid) != before)
+            self.assertTrue(wait_until(lambda: bytes_read(terminal.pid) != before))
             wait_for_idle(terminal.pid)
             screens.append(terminal.expect(""))
         return screens
