@@ -1,11 +1,15 @@
 #include "store/cache/chart_counts.h"
 
 #include "decode/os/resident.h"
+#include "store/cache/temp_buffer.h"
 
 enum {
-    USUAL_BYTES = 32 << 20, /* that a reading keeps to, if one copy of the counts fits */
+    USUAL_BYTES = 32 << 20, /* of the counts in memory */
     LEAST_BYTES = 8 << 20,
+    SPILL_BYTES = 32 << 20,
+    SPILL_STEP = 1024, /* samples */
     FEWEST_GROUPS = 4096,
+    MOST_GROUPS = 1 << 16,
     SAMPLES_PER_GROUP = 64,
 };
 
@@ -36,6 +40,11 @@ struct kind_addends {
     bool l1d_miss, llc_miss, tlb_miss, mispredict;
 };
 
+struct chart_sample {
+    uint32_t group, kind : 31, has_latency : 1;
+    uint64_t latency, issue, translation;
+};
+
 /* Where there is no room for one for each thread, several share one. */
 struct tally {
     pthread_mutex_t lock;
@@ -47,6 +56,10 @@ struct counting {
     struct kind_addends *kinds;
     struct tally *tallies;
     size_t tally_count;
+    size_t in_memory; /* the first so many groups are in the tallies */
+    pthread_mutex_t spill_lock;
+    struct temp_buffer spilled; /* the samples of the others */
+    atomic_bool gave_up_spilling;
 };
 
 static struct kind_addends addends_of(const struct kind *kind)
@@ -72,11 +85,16 @@ static size_t bin_of(uint64_t cycles)
     return MIN(cycles < 2 ? cycles : 2 * log + (cycles >> (log - 1) & 1), BREAKDOWN_BINS - 1);
 }
 
-static inline void add_sample(struct chart_counts *counts, struct kind_addends kind, struct sum latency)
+static inline void add_sample(struct chart_counts *counts, const struct kind_addends *kinds,
+                              struct chart_sample sample)
 {
+    struct kind_addends kind = kinds[sample.kind];
+    struct sum latency = {sample.latency, sample.has_latency};
     struct source_counts *loads = &counts->loads[kind.source];
     counts->samples++;
     sum_add(&counts->latency, latency);
+    counts->issue += sample.issue;
+    counts->translation += sample.translation;
     counts->l1d_misses += kind.l1d_miss;
     counts->llc_misses += kind.llc_miss;
     counts->tlb_misses += kind.tlb_miss;
@@ -88,9 +106,18 @@ static inline void add_sample(struct chart_counts *counts, struct kind_addends k
     sum_add(&loads->latency, (struct sum){latency.total * kind.has_source, latency.count * kind.has_source});
 }
 
+static void spill(struct counting *counting, const struct buffer *samples)
+{
+    pthread_mutex_lock(&counting->spill_lock);
+    if (temp_buffer_size(&counting->spilled) > SPILL_BYTES ||
+        !temp_buffer_add(&counting->spilled, samples->at, samples->count, &(struct error){""}))
+        counting->gave_up_spilling = true;
+    pthread_mutex_unlock(&counting->spill_lock);
+}
+
 static bool visit_block(void *context, struct scan *scan, struct error *error)
 {
-    const struct counting *counting = context;
+    struct counting *counting = context;
     uint32_t groups[BLOCK_ROWS];
     if (!scan_load(scan,
                    grouping_fields(&counting->lookup->grouping) | 1U << FIELD_KIND | 1U << FIELD_TOTAL_LAT |
@@ -105,14 +132,22 @@ static bool visit_block(void *context, struct scan *scan, struct error *error)
                    *issue = scan_field(scan, FIELD_ISSUE_LAT).values,
                    *translation = scan_field(scan, FIELD_XLAT_LAT).values;
     struct tally *tally = &counting->tallies[scan->job % counting->tally_count];
+    struct buffer spilled = {0};
+    bool spills = !counting->gave_up_spilling;
     pthread_mutex_lock(&tally->lock);
     for (size_t i = 0, count = scan->count; i < count; i++) {
-        struct chart_counts *counts = &tally->counts[groups[i]];
-        add_sample(counts, counting->kinds[kinds[i]], (struct sum){cycles.values[i], cycles.present[i]});
-        counts->issue += issue[i];
-        counts->translation += translation[i];
+        struct chart_sample sample = {
+            groups[i], kinds[i] & INT32_MAX, cycles.present[i] != 0, cycles.values[i],
+            issue[i],  translation[i]};
+        if (sample.group < counting->in_memory)
+            add_sample(&tally->counts[sample.group], counting->kinds, sample);
+        else if (spills)
+            buffer_add(&spilled, &sample, sizeof sample);
     }
     pthread_mutex_unlock(&tally->lock);
+    if (spilled.count)
+        spill(counting, &spilled);
+    buffer_free(&spilled);
     return true;
 }
 
@@ -140,35 +175,70 @@ static void add_counts(struct chart_counts *sum, const struct chart_counts *more
 /* A short scan is cheap to repeat, and that of a preview shares the memory with an import. */
 size_t chart_counts_batch(const struct session *session)
 {
-    size_t taken = resident_excess_bytes() / 3;
-    size_t fitting = (USUAL_BYTES - MIN(taken, USUAL_BYTES - LEAST_BYTES)) / sizeof(struct chart_counts);
-    return MIN(fitting, MAX(session->store->samples / SAMPLES_PER_GROUP, FEWEST_GROUPS));
+    return MIN(MAX(session->store->samples / SAMPLES_PER_GROUP, FEWEST_GROUPS), MOST_GROUPS);
 }
 
-struct chart_counts *chart_counts_read(struct session *session, const struct group_lookup *lookup,
-                                       struct progress *progress, struct error *error)
+size_t chart_counts_room(const struct session *session)
+{
+    size_t taken = resident_excess_bytes() / 3;
+    size_t fitting = (USUAL_BYTES - MIN(taken, USUAL_BYTES - LEAST_BYTES)) / sizeof(struct chart_counts);
+    return MIN(fitting, chart_counts_batch(session));
+}
+
+/* Leaves the sums in the first tally, and frees the others. */
+static bool scan_groups(struct counting *counting, struct session *session, struct progress *progress,
+                        struct error *error)
+{
+    for (size_t i = 0; i < counting->tally_count; i++)
+        counting->tallies[i] = (struct tally){PTHREAD_MUTEX_INITIALIZER,
+                                              alloc_zeroed(counting->in_memory, sizeof(struct chart_counts))};
+    struct scan_plan plan = {
+        .filter = counting->lookup->grouping.filter, .visit = visit_block, .context = counting};
+    bool ok = scan_run(session, &plan, progress, error);
+    for (size_t i = 1; i < counting->tally_count; i++) {
+        for (size_t group = 0; ok && group < counting->in_memory; group++)
+            add_counts(&counting->tallies->counts[group], &counting->tallies[i].counts[group]);
+        free(counting->tallies[i].counts);
+    }
+    return ok;
+}
+
+/* Fills the first tally anew, with the groups from `first` on. */
+static bool count_spilled(const struct counting *counting, size_t first, struct error *error)
+{
+    struct chart_counts *counts = memset(counting->tallies->counts, 0, counting->in_memory * sizeof *counts);
+    struct chart_sample samples[SPILL_STEP];
+    for (uint64_t at = 0, end = temp_buffer_size(&counting->spilled); at < end; at += sizeof samples) {
+        size_t size = MIN(end - at, sizeof samples);
+        if (!temp_buffer_read(&counting->spilled, at, size, samples, error))
+            return false;
+        for (size_t i = 0; i < size / sizeof *samples; i++)
+            if (samples[i].group - first < counting->in_memory)
+                add_sample(&counts[samples[i].group - first], counting->kinds, samples[i]);
+    }
+    return true;
+}
+
+bool chart_counts_read(struct session *session, const struct group_lookup *lookup, size_t room,
+                       chart_counts_sink *sink, void *context, struct progress *progress, struct error *error)
 {
     const struct catalog *catalog = &session->store->catalog;
-    size_t groups = lookup->groups.count, room = chart_counts_batch(session) / (groups + 1);
+    size_t groups = lookup->groups.count;
     struct counting counting = {lookup, alloc_zeroed(catalog->kinds.count, sizeof *counting.kinds),
-                                .tally_count = MAX(MIN(room, session->store->jobs), 1)};
+                                .tally_count = MAX(MIN(room / (groups + 1), session->store->jobs), 1),
+                                .in_memory = MIN(groups, room), .spill_lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < catalog->kinds.count; i++)
         counting.kinds[i] = addends_of(&catalog->kinds.at[i]);
     counting.tallies = alloc_zeroed(counting.tally_count, sizeof *counting.tallies);
-    for (size_t i = 0; i < counting.tally_count; i++)
-        counting.tallies[i] =
-            (struct tally){PTHREAD_MUTEX_INITIALIZER, alloc_zeroed(groups, sizeof(struct chart_counts))};
-    struct scan_plan plan = {.filter = lookup->grouping.filter, .visit = visit_block, .context = &counting};
-    bool ok = scan_run(session, &plan, progress, error);
-    struct chart_counts *counts = counting.tallies->counts;
-    for (size_t i = 1; i < counting.tally_count; i++) {
-        for (size_t group = 0; ok && group < groups; group++)
-            add_counts(&counts[group], &counting.tallies[i].counts[group]);
-        free(counting.tallies[i].counts);
+    bool ok = scan_groups(&counting, session, progress, error);
+    for (size_t group = 0; ok && group < (counting.gave_up_spilling ? counting.in_memory : groups); group++) {
+        size_t place = group % counting.in_memory;
+        ok = (place || !group || count_spilled(&counting, group, error)) &&
+             sink(context, (uint32_t)group, &counting.tallies->counts[place], error);
     }
+    temp_buffer_free(&counting.spilled);
+    free(counting.tallies->counts);
     free(counting.tallies);
     free(counting.kinds);
-    if (!ok)
-        free(counts);
-    return ok ? counts : NULL;
+    return ok;
 }

@@ -19,8 +19,15 @@ struct chart_counts {
 };
 
 struct chart_counts chart_counts_of(const struct breakdown *breakdown);
-/* How many groups are worth counting in one scan, with the memory that is left. */
+/* How many groups are worth counting in one scan, and for how many of those there is memory left. */
 size_t chart_counts_batch(const struct session *session);
-/* One for each of the lookup's groups, for the caller to free; NULL on failure. */
-struct chart_counts *chart_counts_read(struct session *session, const struct group_lookup *lookup,
-                                       struct progress *progress, struct error *error);
+size_t chart_counts_room(const struct session *session);
+
+typedef bool chart_counts_sink(void *context, uint32_t group, const struct chart_counts *counts,
+                               struct error *error);
+
+/* Gives the sink the lookup's first `room` groups. The others, whose samples wait in a temporary file, follow
+ * unless those are too many. */
+bool chart_counts_read(struct session *session, const struct group_lookup *lookup, size_t room,
+                       chart_counts_sink *sink, void *context, struct progress *progress,
+                       struct error *error);

@@ -1,17 +1,24 @@
 /* Reading the details of rows, and how each kind lies in its record. */
 #include "store/cache/row_details.h"
 
+struct charts {
+    struct keyed_records *known;
+    const struct group_lookup *lookup;
+};
+
+static bool take_charts(void *context, uint32_t group, const struct chart_counts *counts, struct error *error)
+{
+    const struct charts *charts = context;
+    bool ok = keyed_records_write(charts->known, counts, sizeof *counts, error);
+    keyed_records_end(charts->known, hash_index_key(&charts->lookup->groups, group));
+    return ok;
+}
+
 static bool read_charts(struct row_details *details, const struct group_lookup *lookup,
                         struct progress *progress, struct error *error)
 {
-    struct chart_counts *counts = chart_counts_read(details->session, lookup, progress, error);
-    bool ok = counts;
-    for (uint32_t i = 0; ok && i < lookup->groups.count; i++) {
-        ok = keyed_records_write(&details->known, &counts[i], sizeof *counts, error);
-        keyed_records_end(&details->known, hash_index_key(&lookup->groups, i));
-    }
-    free(counts);
-    return ok;
+    return chart_counts_read(details->session, lookup, chart_counts_room(details->session), take_charts,
+                             &(struct charts){&details->known, lookup}, progress, error);
 }
 
 struct top_targets {

@@ -273,6 +273,38 @@ TEST(the_charts_of_many_rows_are_those_of_each)
     session_close(session);
 }
 
+static bool keep_counts(void *kept, uint32_t group, const struct chart_counts *counts, struct error *error)
+{
+    (void)error;
+    ((struct chart_counts *)kept)[group] = *counts;
+    return true;
+}
+
+TEST(charts_that_have_no_room_in_memory_come_out_the_same)
+{
+    enum {
+        GROUPS = 11
+    };
+    struct session *session = make_store();
+    struct error error;
+    struct filter everything = {0};
+    struct group_lookup lookup = {
+        .grouping = {.filter = &everything, .keys = {COLUMN_TOTAL_LAT}, .key_count = 1}, .groups.width = 2};
+    for (uint64_t cycles = 1; cycles <= GROUPS; cycles++)
+        hash_index_add(&lookup.groups, (uint64_t[]){1, cycles});
+    CHECK(group_lookup_prepare(&lookup, session, NULL, &error));
+    struct chart_counts expected[GROUPS] = {0};
+    CHECK(chart_counts_read(session, &lookup, GROUPS, keep_counts, expected, NULL, &error));
+    CHECK(expected[GROUPS - 1].samples);
+    for (size_t room = 1; room < GROUPS; room += 3) {
+        struct chart_counts found[GROUPS] = {0};
+        CHECK(chart_counts_read(session, &lookup, room, keep_counts, found, NULL, &error));
+        CHECK(memcmp(found, expected, sizeof found) == 0);
+    }
+    group_lookup_free(&lookup);
+    session_close(session);
+}
+
 static void mark_released(void *value)
 {
     *(bool *)value = true;
