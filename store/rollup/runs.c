@@ -168,12 +168,30 @@ static void note_weights(struct run_job *job, const struct block *block)
     job->greatest_weight = MAX(job->greatest_weight, weights->greatest);
 }
 
-static void select_rows(struct scan *scan, uint8_t *const *wanted)
+static void keep_other_times(struct scan *scan, const struct time_set *set)
 {
-    scan_select(scan);
-    uint8_t *restrict keep = memset(scan->keep, 0, scan->count);
+    const uint64_t *times = scan_field(scan, FIELD_TIME).values;
+    const struct block_column *bounds = &scan->block.columns[FIELD_TIME];
+    uint8_t *restrict keep = memset(scan->keep, 1, scan->count);
+    VEC_EACH (range, set->ranges) {
+        const uint64_t low = range->low, length = range->high - low;
+        size_t count = low <= bounds->greatest && range->high >= bounds->least ? scan->count : 0;
+        for (size_t i = 0; i < count; i++)
+            keep[i] &= times[i] - low > length;
+    }
+}
+
+static void select_rows(struct scan *scan, const struct run_selection *selection)
+{
+    if (selection->blocks[scan->id] == SELECT_ROWS_AND_TIMES) {
+        keep_other_times(scan, selection->times);
+    } else {
+        scan_select(scan);
+        memset(scan->keep, 0, scan->count);
+    }
+    uint8_t *restrict keep = scan->keep;
     for (enum field field = 0; field < (int)CLASSED_FIELDS; field++) {
-        const uint8_t *flags = wanted[field];
+        const uint8_t *flags = selection->rows[field];
         const uint64_t *rows = flags ? scan_field(scan, field).values : NULL;
         for (size_t i = 0, count = flags ? scan->count : 0; i < count; i++)
             keep[i] |= flags[rows[i]];
@@ -187,18 +205,19 @@ static bool add_block(void *context, size_t worker, size_t index, struct error *
     struct run_job *job = &maker->jobs[worker];
     struct scan *scan = scan_block(maker->cursor, worker, maker->blocks[index]);
     const struct run_selection *selection = maker->setup.selection;
-    bool is_whole = !selection || selection->blocks[scan->id];
-    if (!is_whole && !predicate_may_match(scan->predicate, scan->id))
+    enum block_selection part = selection ? selection->blocks[scan->id] : SELECT_ALL;
+    if (part == SELECT_ROWS && !predicate_may_match(scan->predicate, scan->id))
         return progress_step(maker->setup.progress, 1, error);
-    if (!scan_read(scan, OTHER_FIELDS | (has_stages(maker) ? STAGE_FIELDS : 0), error))
+    uint32_t time = part == SELECT_ROWS_AND_TIMES ? 1U << FIELD_TIME : 0;
+    if (!scan_read(scan, OTHER_FIELDS | time | (has_stages(maker) ? STAGE_FIELDS : 0), error))
         return false;
     if (!fits(&scan->block)) {
         maker->blocks[index] = SIZE_MAX;
         return true;
     }
     note_weights(job, &scan->block);
-    if (!is_whole)
-        select_rows(scan, selection->rows);
+    if (part != SELECT_ALL)
+        select_rows(scan, selection);
     bool ok = true;
     if (scan->count) {
         make_common_keys(maker, scan, job->common);

@@ -5,10 +5,18 @@
 #include "store/query/filter.h"
 #include "store/query/session.h"
 #include "store/rollup/rollups.h"
+#include "store/scan/intervals.h"
 
-/* Only some samples: those of any block, origin or task that has its flag set. */
+enum block_selection {
+    SELECT_ROWS,           /* the samples of the origins and tasks that have their flags set */
+    SELECT_ROWS_AND_TIMES, /* and those outside the `times`; all of the block's samples have a time */
+    SELECT_ALL,
+};
+
+/* Only some samples of each block. */
 struct run_selection {
-    const uint8_t *blocks;
+    const uint8_t *blocks; /* each an enum block_selection */
+    const struct time_set *times;
     uint8_t *const *rows;        /* by classed field; either may be NULL */
     const struct filter *filter; /* passes all samples of those rows, and serves to rule out blocks */
     bool

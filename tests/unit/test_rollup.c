@@ -216,7 +216,7 @@ static void add_random_term(struct filter *filter, const struct recording *recor
 
 /* How the queries were answered, so that a test can tell that it tried each way. */
 struct ways {
-    size_t shapes[ROLLUP_SHAPES], scanned, subtracted, of_slabs, by_latency;
+    size_t shapes[ROLLUP_SHAPES], scanned, subtracted, within_blocks, of_slabs, by_latency;
 };
 
 static void note_way(struct ways *ways, struct session *session, const struct grouping *grouping)
@@ -229,6 +229,8 @@ static void note_way(struct ways *ways, struct session *session, const struct gr
         const struct rollup *first = plan->chosen.at;
         ways->shapes[first->shape]++;
         ways->subtracted += plan->subtracts;
+        ways->within_blocks +=
+            memchr(plan->subtracted, SELECT_ROWS_AND_TIMES, session->store->blocks.count) != NULL;
         ways->of_slabs +=
             !plan->subtracts && first->end_slab - first->first_slab < session->rollups->slabs.count;
         ways->by_latency += plan->fits[first->shape].by_latency;
@@ -274,7 +276,8 @@ TEST(rollups_give_the_groups_of_a_scan)
     }
     for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++)
         CHECK(ways.shapes[shape] >= 5);
-    CHECK(ways.scanned >= 5 && ways.subtracted >= 5 && ways.of_slabs >= 5 && ways.by_latency >= 5);
+    CHECK(ways.scanned >= 5 && ways.subtracted >= 5 && ways.within_blocks >= 3 && ways.of_slabs >= 5 &&
+          ways.by_latency >= 5);
 }
 
 /* With the least memory, so many samples make more runs than one merge takes. */

@@ -3,7 +3,6 @@
 #include "store/query/dictionary.h"
 #include "store/rollup/build.h"
 #include "store/rollup/merge.h"
-#include "store/rollup/runs.h"
 #include "store/rollup/slabs.h"
 
 enum {
@@ -45,14 +44,15 @@ static bool add_up_excluded(struct rollup_plan *plan, enum rollup_shape shape, s
     const struct fit *fit = &plan->fits[shape];
     struct rollup_limits limits = rollup_usual_limits(store);
     struct filter filter = filter_of_excluded(plan->session, fit);
-    struct run_selection selection = {plan->dropped, fit->excluded, &filter, drops_stages(plan, shape)};
+    struct run_selection selection = {plan->subtracted, &plan->times, fit->excluded, &filter,
+                                      drops_stages(plan, shape)};
     struct run_setup setup = {plan->session, plan->session->rollups,
                               1U << shape,   limits.jobs,
                               limits.memory, &selection,
                               &plan->file,   progress};
     struct block_ids blocks = {0};
     for (size_t id = 0; id < store->blocks.count; id++)
-        if (plan->dropped[id] || (plan->covered[id] && fit_excludes(fit)))
+        if (plan->subtracted[id] != SELECT_ROWS || (plan->covered[id] && fit_excludes(fit)))
             VEC_PUSH(blocks.all, id);
     progress_begin(progress, "Reading samples", blocks.all.count);
     struct run_maker *maker = run_maker_create(&setup, error);

@@ -2,7 +2,6 @@
 
 #include "store/query/times.h"
 #include "store/rollup/query/difference.h"
-#include "store/scan/intervals.h"
 #include "store/scan/predicate.h"
 
 /* Costs are in samples scanned. */
@@ -12,7 +11,6 @@ struct planner {
     struct rollup_plan *plan;
     const struct rollups *rollups;
     const struct store *store;
-    struct time_set times; /* that the filter allows */
     bool has_times;
     double share; /* of the samples, whose origins and tasks match */
 };
@@ -27,10 +25,22 @@ static bool holds(const struct planner *planner, uint64_t start_ns, uint64_t end
 {
     if (!planner->has_times)
         return true;
-    VEC_EACH (range, planner->times.ranges)
+    VEC_EACH (range, planner->plan->times.ranges)
         if (range->low <= start_ns && end_ns <= range->high)
             return !has_untimed;
     return false;
+}
+
+/* Of a block in a rollup that reaches beyond the filter's times. One with untimed samples is left to the
+ * scan. */
+static enum block_selection part_to_subtract(const struct planner *planner, const struct block_info *block)
+{
+    if (holds(planner, block->start_ns, block->end_ns, block->untimed))
+        return SELECT_ROWS;
+    VEC_EACH (range, planner->plan->times.ranges)
+        if (range->low <= block->end_ns && block->start_ns <= range->high && !block->untimed)
+            return SELECT_ROWS_AND_TIMES;
+    return SELECT_ALL;
 }
 
 static bool is_offered(const struct planner *planner, struct option option, const struct rollup *rollup)
@@ -86,10 +96,15 @@ static double adopt(const struct planner *planner, struct option option)
     for (size_t id = 0; id < rollups->slab_of.count; id++) {
         const struct block_info *block = &planner->store->blocks.at[id];
         bool is_chosen = rollups->slab_of.at[id] != NO_SLAB && slabs[rollups->slab_of.at[id]];
-        plan->dropped[id] =
-            is_chosen && option.any_time && !holds(planner, block->start_ns, block->end_ns, block->untimed);
-        plan->covered[id] = is_chosen && !plan->dropped[id];
-        *(plan->dropped[id] ? &dropped : &covered) += is_chosen ? block->samples : 0;
+        enum block_selection part =
+            is_chosen && option.any_time ? part_to_subtract(planner, block) : SELECT_ROWS;
+        uint64_t outside = part == SELECT_ALL    ? block->samples
+                           : part == SELECT_ROWS ? 0
+                                                 : (block->samples + 1) / 2;
+        plan->subtracted[id] = (uint8_t)part;
+        plan->covered[id] = is_chosen && part != SELECT_ALL;
+        dropped += outside;
+        covered += is_chosen ? block->samples - outside : 0;
     }
     free(slabs);
     const struct fit *fit = &plan->fits[plan->chosen.count ? plan->chosen.at->shape : 0];
@@ -130,7 +145,7 @@ static bool fit_shapes(struct planner *planner, struct rollup_query query, struc
     struct rollup_plan *plan = planner->plan;
     struct filter resolved = {0};
     bool ok = times_resolve(plan->session, query.filter, &resolved, error);
-    planner->times = time_set_of(&resolved);
+    plan->times = time_set_of(&resolved);
     planner->has_times = filter_find(&resolved, COLUMN_TIME);
     filter_remove(&resolved, COLUMN_TIME);
     plan->filter = resolved;
@@ -156,12 +171,11 @@ static struct rollup_plan *create(struct session *session, const struct rollup_q
     size_t blocks = session->store->blocks.count;
     struct rollup_plan *plan = alloc_zeroed(1, sizeof *plan);
     *plan = (struct rollup_plan){session, .covered = alloc_zeroed(blocks, 1),
-                                 .dropped = alloc_zeroed(blocks, 1), .file.fd = -1};
+                                 .subtracted = alloc_zeroed(blocks, 1), .file.fd = -1};
     struct planner planner = {plan, session->rollups, session->store, .share = 1};
     struct error ignored;
     if (fit_shapes(&planner, *query, progress, &ignored))
         choose_option(&planner, may_subtract);
-    VEC_FREE(planner.times.ranges);
     plan->covers_all = !memchr(plan->covered, 0, blocks);
     if (plan->chosen.count && (!plan->subtracts || difference_make(plan, progress, &ignored)))
         return plan;
@@ -201,6 +215,7 @@ void rollup_plan_destroy(struct rollup_plan *plan)
     VEC_FREE(plan->difference.pages);
     page_file_close(&plan->file);
     free(plan->covered);
-    free(plan->dropped);
+    free(plan->subtracted);
+    VEC_FREE(plan->times.ranges);
     free(plan);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/rollup/query/fit.h"
+#include "store/rollup/runs.h"
 
 struct rollup_plan {
     struct session *session;
@@ -11,8 +12,8 @@ struct rollup_plan {
     struct fit fits[ROLLUP_SHAPES];
     VEC(struct rollup) chosen; /* with their pages borrowed */
     uint8_t *covered;          /* a flag for each block */
-    uint8_t
-        *dropped; /* and for each that the chosen rollups have, though the filter's times do not hold it */
+    uint8_t *subtracted;       /* an enum block_selection for each */
+    struct time_set times;     /* that the filter allows */
     bool covers_all, subtracts, needs_stages;
     struct page_file file; /* these two hold what is left after a subtraction */
     struct rollup difference;
