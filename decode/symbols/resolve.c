@@ -127,6 +127,8 @@ static void add_symbols(struct resolver *resolver, struct catalog *catalog, cons
 static bool name_locations(struct resolver *resolver, struct catalog *catalog, const struct image *image,
                            uint32_t first, const uint32_t *next)
 {
+    if (!first)
+        return true;
     struct location *locations = catalog->locations.at;
     uint32_t *symbols = alloc_zeroed(1 + image_function_count(image), sizeof *symbols);
     size_t count = 0;
@@ -196,13 +198,18 @@ static struct image *open_object(struct resolver *resolver, struct object *objec
 /* The locations without a name, in a chain for each object. It is made only if some file is read. */
 struct unnamed {
     uint32_t *first, *next;
+    size_t from; /* earlier locations are left out */
 };
 
-static void chain_unnamed(struct unnamed *unnamed, const struct catalog *catalog)
+static void chain_unnamed(struct unnamed *unnamed, const struct catalog *catalog, size_t from)
 {
-    unnamed->first = alloc_zeroed(catalog->objects.count, sizeof *unnamed->first);
-    unnamed->next = alloc_zeroed(catalog->locations.count, sizeof *unnamed->next);
-    for (size_t at = catalog->locations.count; --at;) {
+    if (unnamed->first && unnamed->from <= from)
+        return;
+    free(unnamed->first);
+    free(unnamed->next);
+    *unnamed = (struct unnamed){alloc_zeroed(catalog->objects.count, sizeof *unnamed->first),
+                                alloc_resize(NULL, catalog->locations.count, sizeof *unnamed->next), from};
+    for (size_t at = catalog->locations.count; --at && at >= from;) {
         uint32_t object = catalog->locations.at[at].object;
         if (!catalog->locations.at[at].symbol) {
             unnamed->next[at] = unnamed->first[object];
@@ -211,12 +218,12 @@ static void chain_unnamed(struct unnamed *unnamed, const struct catalog *catalog
     }
 }
 
-/* For each object: whether it has a location without a name. The caller frees it. */
-static bool *find_lacking(const struct catalog *catalog)
+/* For each object: whether it has a location without a name, from the given one on. The caller frees it. */
+static bool *find_lacking(const struct catalog *catalog, size_t from)
 {
     const struct location *locations = catalog->locations.at;
     bool *lacking = alloc_zeroed(catalog->objects.count, sizeof *lacking);
-    for (size_t at = 0, count = catalog->locations.count; at < count; at++)
+    for (size_t at = from, count = catalog->locations.count; at < count; at++)
         lacking[locations[at].object & -(uint32_t)!locations[at].symbol] =
             true; /* object 0 is never asked about */
     return lacking;
@@ -229,17 +236,23 @@ static void resolve_object(struct resolver *resolver, struct catalog *catalog, s
     struct object *object = &catalog->objects.at[number];
     /* A perf map grows while its process runs. */
     bool settled = *image && object->state == OBJECT_RESOLVED && object->kind != OBJECT_JIT;
+    size_t from = resolver->tried;
     if (!settled && (!object->stamp || search_is_stale(object, &resolver->search))) {
         image_close(*image);
         *image = open_object(resolver, object);
+        from = 0;
     }
     /* The image has its own copy of so long a kallsyms, and a module can read it again. */
     if (*image && object->kind == OBJECT_KERNEL && image_function_count(*image) > HUGE_KERNEL)
         search_memory_trim(resolver->memory);
-    if (*image && !unnamed->first)
-        chain_unnamed(unnamed, catalog);
-    bool complete =
-        *image && name_locations(resolver, catalog, *image, unnamed->first[number], unnamed->next);
+    if (*image)
+        chain_unnamed(unnamed, catalog, from);
+    uint32_t first = *image ? unnamed->first[number] : 0;
+    while (first && first < from)
+        first = unnamed->next[first];
+    bool complete = *image && name_locations(resolver, catalog, *image, first, unnamed->next) &&
+                    !(from && resolver->lacking.at[number]);
+    resolver->lacking.at[number] = !complete;
     if (resolver->keeps_files)
         return;
     /* Objects come by the thousand from perf inject, and from a JIT compiler that forks. */
@@ -264,8 +277,10 @@ static void prepare(struct resolver *resolver, const struct catalog *catalog, st
     resolver->search.takes_corrections = true;
     resolver->search.progress = progress;
     resolver->search.memory = resolver->memory;
-    while (resolver->images.count < catalog->objects.count)
+    while (resolver->images.count < catalog->objects.count) {
         VEC_PUSH(resolver->images, NULL);
+        VEC_PUSH(resolver->lacking, false);
+    }
 }
 
 bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
@@ -273,13 +288,14 @@ bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct pro
 {
     prepare(resolver, catalog, progress);
     struct unnamed unnamed = {0};
-    bool *lacking = find_lacking(catalog), ok = true;
+    bool *lacking = find_lacking(catalog, resolver->tried), ok = true;
     progress_begin(progress, "Reading symbols", catalog->objects.count);
     for (size_t object = 1; ok && object < catalog->objects.count; object++) {
-        if (lacking[object])
+        if (lacking[object] || resolver->lacking.at[object])
             resolve_object(resolver, catalog, object, &unnamed);
         ok = progress_step(progress, 1, error);
     }
+    resolver->tried = ok && resolver->keeps_files ? catalog->locations.count : 0;
     search_memory_trim(resolver->memory);
     free(lacking);
     free(unnamed.first);
@@ -322,7 +338,7 @@ void resolver_forget_outdated(struct resolver *resolver, struct catalog *catalog
         if (object->state != OBJECT_RESOLVED || (!object->searched && identity_is_proved(object->identity)) ||
             !(search_is_stale(object, &resolver->search) || is_vouched_anew(resolver, object)))
             continue;
-        lacking = lacking ? lacking : find_lacking(catalog);
+        lacking = lacking ? lacking : find_lacking(catalog, 0);
         struct search_result result;
         image_close(search_find(object, &resolver->search, &result));
         any |= outdated[i] = supersedes(&result, object);
@@ -342,6 +358,7 @@ void resolver_free(struct resolver *resolver)
     VEC_EACH (image, resolver->images)
         image_close(*image);
     VEC_FREE(resolver->images);
+    VEC_FREE(resolver->lacking);
     VEC_FREE(resolver->slots);
     search_memory_destroy(resolver->memory);
 }

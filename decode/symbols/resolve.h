@@ -12,12 +12,14 @@ struct resolver {
     VEC(struct image *) images; /* by object */
     VEC(uint32_t) slots;        /* a hash table of the first `indexed` symbols, by object and address */
     size_t indexed;
+    size_t tried;      /* the first so many locations have met those images */
+    VEC(bool) lacking; /* by object: one of those has no name */
     struct search_memory *memory;
 };
 
-/* Names the locations that have no name. While recording, that includes those it has tried before, since a
- * file may be kept, or a perf map written, only after their first samples. Without `keeps_files`, a run that
- * adds symbols renumbers all. Fails only when cancelled. */
+/* Names the locations that have no name. While recording, that includes those it has tried before if their
+ * file has changed: it may be kept, or a perf map written, only after their first samples. Without
+ * `keeps_files`, a run that adds symbols renumbers all. Fails only when cancelled. */
 bool resolver_run(struct resolver *resolver, struct catalog *catalog, struct progress *progress,
                   struct error *error);
 /* Before the first run on a stored catalog: forgets the names that a file which has changed, or has turned
