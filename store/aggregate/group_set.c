@@ -17,6 +17,7 @@ struct key_cache {
     size_t part_count;
     struct key_part parts[GROUP_KEYS_LIMIT];
     size_t part_of_key[GROUP_KEYS_LIMIT];
+    const struct property *property_of_key[GROUP_KEYS_LIMIT];
     struct hash_index
         combinations; /* of the parts' values, numbered as the groups; unless those are the keys */
     uint64_t rows[BLOCK_ROWS * (1 + GROUP_KEYS_LIMIT)];
@@ -87,6 +88,7 @@ static struct key_cache *make_key_cache(const struct grouping *grouping, struct 
                                column_at(grouping->keys[part->first_key])->field == key->field &&
                                part->property->through == property->through))
             part++;
+        key_cache->property_of_key[k] = property;
         key_cache->part_of_key[k] = (size_t)(part - key_cache->parts);
         if (part < end)
             continue;
@@ -101,15 +103,13 @@ static struct key_cache *make_key_cache(const struct grouping *grouping, struct 
 }
 
 /* Its key is a group's, with only this part's cells. */
-__attribute__((noinline)) static uint32_t number_row(struct group_set *set, struct session *session,
-                                                     struct key_part *part, struct hash_index *numbers,
-                                                     size_t row)
+__attribute__((noinline)) static uint32_t number_row(struct group_set *set, struct key_part *part,
+                                                     struct hash_index *numbers, size_t row)
 {
     uint64_t key[1 + GROUP_KEYS_LIMIT] = {0};
     for (size_t k = 0; k < set->grouping->key_count; k++) {
         if (&set->key_cache->parts[set->key_cache->part_of_key[k]] == part) {
-            const struct property *property =
-                dictionary_property(session->dictionary, set->grouping->keys[k]);
+            const struct property *property = set->key_cache->property_of_key[k];
             key[0] |= (uint64_t)property->present[row] << k;
             key[1 + k] = property->cells[row];
         }
@@ -127,9 +127,7 @@ static void number_samples(struct group_set *set, struct scan *scan, struct key_
         out[i] = through ? through[rows[i]] : (uint32_t)rows[i];
     for (size_t i = 0; i < count; i++) {
         uint32_t number = known[out[i]];
-        out[i] =
-            (__builtin_expect(number, 1) ? number : number_row(set, scan->session, part, numbers, out[i])) -
-            1;
+        out[i] = (__builtin_expect(number, 1) ? number : number_row(set, part, numbers, out[i])) - 1;
     }
 }
 
