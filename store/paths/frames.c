@@ -30,19 +30,24 @@ static uint32_t number_function(struct table_builder *builder, const char *name,
     return hash_index_add(&builder->functions, key);
 }
 
+/* Names are quick to read only in the order of their rows. */
 static void number_symbols(struct table_builder *builder)
 {
     const struct store *store = builder->session->store;
-    uint32_t *known = alloc_zeroed(store->catalog.symbols.count, sizeof *known); /* plus one */
-    for (size_t row = 0; row < store->catalog.locations.count; row++) {
-        const struct location *location = &store->catalog.locations.at[row];
-        uint32_t *function = &known[location->symbol];
-        if (!*function || !location->symbol)
-            *function =
-                1 + number_function(builder, store_symbol_name(store, location->symbol), location->object);
-        builder->table->locations[row].function = *function - 1;
+    const struct catalog *catalog = &store->catalog;
+    uint32_t *functions = alloc_zeroed(catalog->symbols.count, sizeof *functions); /* at first: 1 if in use */
+    VEC_EACH (location, catalog->locations)
+        functions[location->symbol] = 1;
+    for (size_t row = 1; row < catalog->symbols.count; row++)
+        if (functions[row])
+            functions[row] =
+                number_function(builder, store_symbol_name(store, row), catalog->symbols.at[row].object);
+    for (size_t row = 0; row < catalog->locations.count; row++) {
+        const struct location *location = &catalog->locations.at[row];
+        builder->table->locations[row].function =
+            location->symbol ? functions[location->symbol] : number_function(builder, NULL, location->object);
     }
-    free(known);
+    free(functions);
 }
 
 /* What one of a record's texts has become in the table, plus one. */

@@ -31,15 +31,17 @@ void overloads_list(const struct store *store, const char *name, struct string_p
 bool overloads_match(const struct store *store, const struct term *term, size_t symbol)
 {
     struct symbol_names own = {0};
+    struct buffer scratch = {0};
     bool may = false;
     VEC_EACH (value, term->values) {
         if (symbol >= store->catalog.symbols.count || !strchr(*value, '('))
             continue;
-        own = symbol_names(&store->catalog, symbol);
+        own = symbol_names_read(&store->catalog, symbol, &scratch);
         may |= own.linkage_name && text_starts_with(*value, own.name) && (*value)[strlen(own.name)] == '(';
     }
     char *text = may && term->comparison <= IS_NOT ? with_parameters(own) : NULL;
     bool match = text && term_matches_text(term, text);
     free(text);
+    buffer_free(&scratch);
     return match;
 }

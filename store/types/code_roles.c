@@ -30,11 +30,21 @@ enum code_role code_role_of_name(const char *symbol)
     return role;
 }
 
-enum code_role code_role_of(const struct catalog *catalog, const struct location *location)
+uint8_t *code_roles_of_symbols(const struct catalog *catalog)
+{
+    uint8_t *roles = alloc_zeroed(catalog->symbols.count, 1);
+    for (size_t row = 0; row < catalog->symbols.count; row++) {
+        const char *name = symbol_names(catalog, row).name;
+        roles[row] = (uint8_t)(name ? code_role_of_name(name) : ROLE_UNKNOWN);
+    }
+    return roles;
+}
+
+enum code_role code_role_of(const struct catalog *catalog, const uint8_t *of_symbols,
+                            const struct location *location)
 {
     const struct object *object = &catalog->objects.at[location->object];
-    const char *symbol = symbol_names(catalog, location->symbol).name;
     if (object->path && strstr(text_basename(object->path), "alloc"))
         return ROLE_ALLOCATOR;
-    return symbol ? code_role_of_name(symbol) : ROLE_UNKNOWN;
+    return (enum code_role)of_symbols[location->symbol];
 }

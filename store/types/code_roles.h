@@ -11,4 +11,7 @@ enum code_role {
 };
 
 enum code_role code_role_of_name(const char *symbol);
-enum code_role code_role_of(const struct catalog *catalog, const struct location *location);
+/* An enum code_role for each symbol, for the caller to free. Names are quick to read only in their order. */
+uint8_t *code_roles_of_symbols(const struct catalog *catalog);
+enum code_role code_role_of(const struct catalog *catalog, const uint8_t *of_symbols,
+                            const struct location *location);

@@ -64,16 +64,27 @@ static void find_sites(struct call_search *search, const struct image *image, ui
     }
 }
 
+/* A flag for each symbol, for the caller to free. */
+static bool *mark_helpers(const struct catalog *catalog)
+{
+    bool *is_helper = alloc_zeroed(catalog->symbols.count, sizeof *is_helper);
+    for (size_t row = 0; row < catalog->symbols.count; row++) {
+        const char *name = symbol_names(catalog, row).name;
+        is_helper[row] = name && text_starts_with(name, "__aarch64_");
+    }
+    return is_helper;
+}
+
 /* The instructions are in the order of the code. */
 static void find_helpers(struct call_search *search, struct session *session)
 {
     const struct image *pending = NULL; /* it has helpers, and has not been searched for their calls */
+    bool *is_helper = mark_helpers(&session->store->catalog);
     uint64_t bias = 0, address;
     struct effects effects;
     for (size_t i = 1, count = search->facts->instructions.count; i < count; i++) {
         const struct location *place = &search->places->all.at[i];
-        const char *name = symbol_names(&session->store->catalog, place->symbol).name;
-        struct image *image = name && text_starts_with(name, "__aarch64_")
+        struct image *image = is_helper[place->symbol]
                                   ? binary_cache_binary(session->binary_cache, place->object)->image
                                   : NULL;
         if (image && image_machine(image) == EM_AARCH64 && image_dwarf(image) &&
@@ -96,6 +107,7 @@ static void find_helpers(struct call_search *search, struct session *session)
             pending = NULL;
         }
     }
+    free(is_helper);
 }
 
 /* Of the instruction before a location, of its own, and of the next. */

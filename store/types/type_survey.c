@@ -56,15 +56,17 @@ static bool list_instructions(struct session *session, struct type_facts *facts,
     const struct filter everything = {0};
     struct scan_plan plan = {.filter = &everything, .visit = find_accesses, .context = &search};
     bool ok = !sampled_access_may_occur(session->store) || scan_run(session, &plan, progress, error);
+    uint8_t *roles = code_roles_of_symbols(catalog);
     for (uint32_t row = 0; row < catalog->locations.count; row++)
         if (!row || search.sampled[row])
             VEC_PUSH(facts->instructions,
                      (struct typed_instruction){
                          .location = row,
                          .outcome = ACCESS_NO_CODE,
-                         .role = (uint8_t)code_role_of(catalog, &catalog->locations.at[row])});
+                         .role = (uint8_t)code_role_of(catalog, roles, &catalog->locations.at[row])});
     qsort_r(facts->instructions.at + 1, facts->instructions.count - 1, sizeof *facts->instructions.at,
             in_code_order, catalog);
+    free(roles);
     free(search.sampled);
     free(precisions);
     return ok;
