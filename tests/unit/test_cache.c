@@ -1,16 +1,13 @@
 /* What the explorer keeps gives the same rows and panes as a new query, and a live view keeps them for long
  * enough. */
 #include "check.h"
+#include "store_maker.h"
 
-#include "decode/os/file.h"
 #include "store/cache/cached_table.h"
 #include "store/cache/row_details.h"
-#include "store/file/writer.h"
 #include "store/views/drill.h"
 #include "store/views/views.h"
 #include "ui/model/pacing.h"
-
-#include <unistd.h>
 
 enum {
     BLOCKS = 5,
@@ -60,31 +57,17 @@ static void add_sample(struct batch *batch, uint64_t block, uint64_t *seed)
 
 static struct session *make_store(void)
 {
-    struct error error;
     struct catalog catalog;
-    struct buffer scratch = {0};
-    char *path = NULL;
     uint64_t seed = 1;
-    close(file_scratch(&path, &error));
-    struct writer *writer = writer_open(path, NULL, &error);
-    struct batch *batch = alloc_zeroed(1, sizeof *batch);
-    CHECK(writer);
+    struct store_maker maker = store_maker_begin();
+    struct batch *batch = maker.batch;
     for (uint64_t block = 0; block < BLOCKS; block++) {
-        for (batch->count = 0; batch->count < BATCH_ROWS;)
+        while (batch->count < BATCH_ROWS)
             add_sample(batch, block, &seed);
-        CHECK(writer_add(writer, batch, block, &scratch, &error));
+        store_maker_flush_at(&maker, BATCH_ROWS);
     }
     fill_catalog(&catalog, &seed);
-    CHECK(writer_commit(writer, &catalog, &(struct metadata){.id = "test"}, &error));
-    struct session *session = session_open(store_open(path, 3, &error));
-    CHECK(session);
-    writer_close(writer);
-    catalog_free(&catalog);
-    buffer_free(&scratch);
-    unlink(path);
-    free(path);
-    free(batch);
-    return session;
+    return store_maker_open(&maker, &catalog, 3);
 }
 
 static void check_rows(const struct page *found, const struct page *all)

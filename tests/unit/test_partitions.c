@@ -1,15 +1,12 @@
 /* Hash partitions, the groupings that go through them, and long sorts, all with very little memory. */
 #include "check.h"
+#include "store_maker.h"
 
-#include "decode/os/file.h"
 #include "decode/os/parallel.h"
 #include "store/aggregate/hash_partitions.h"
 #include "store/aggregate/set_sink.h"
-#include "store/file/writer.h"
 #include "store/table/page.h"
 #include "store/views/views.h"
-
-#include <unistd.h>
 
 enum {
     ROWS = 24000,
@@ -127,32 +124,15 @@ static void add_sample(struct batch *batch, uint64_t n, uint64_t *random)
 
 static struct session *make_store(size_t jobs)
 {
-    struct error error;
     struct catalog catalog;
-    struct buffer scratch = {0};
-    char *path = NULL;
-    close(file_scratch(&path, &error));
-    struct writer *writer = writer_open(path, NULL, &error);
-    struct batch *batch = alloc_zeroed(1, sizeof *batch);
-    CHECK(writer);
+    struct store_maker maker = store_maker_begin();
+    struct batch *batch = maker.batch;
     for (uint64_t n = 0, random = 1; n < SAMPLES; n++) {
         add_sample(batch, n, &random);
-        if (batch->count == BATCH_ROWS) {
-            CHECK(writer_add(writer, batch, n / BATCH_ROWS, &scratch, &error));
-            batch->count = 0;
-        }
+        store_maker_flush_at(&maker, BATCH_ROWS);
     }
     catalog_init(&catalog);
-    CHECK(writer_commit(writer, &catalog, &(struct metadata){.id = "test"}, &error));
-    struct session *session = session_open(store_open(path, jobs, &error));
-    CHECK(session);
-    writer_close(writer);
-    catalog_free(&catalog);
-    buffer_free(&scratch);
-    unlink(path);
-    free(path);
-    free(batch);
-    return session;
+    return store_maker_open(&maker, &catalog, jobs);
 }
 
 static bool read_within(struct page *page, struct session *session, const struct query *query,

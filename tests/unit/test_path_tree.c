@@ -1,12 +1,9 @@
 /* The calling context tree, against sums over the paths themselves. */
 #include "check.h"
+#include "store_maker.h"
 
-#include "decode/os/file.h"
 #include "decode/tasks/call_tree.h"
-#include "store/file/writer.h"
 #include "store/paths/path_tree.h"
-
-#include <unistd.h>
 
 enum {
     FUNCTIONS = 12, /* named a to l, with two locations each */
@@ -49,38 +46,21 @@ static void add_sample(struct batch *batch, size_t n, struct call_tree *stacks, 
 
 static struct session *make_store(void)
 {
-    struct error error;
     struct catalog catalog;
     struct call_tree stacks;
-    struct buffer scratch = {0};
-    char *path = NULL;
-    close(file_scratch(&path, &error));
-    struct writer *writer = writer_open(path, NULL, &error);
-    struct batch *batch = alloc_zeroed(1, sizeof *batch);
+    struct store_maker maker = store_maker_begin();
+    struct batch *batch = maker.batch;
     uint64_t seed = 1;
-    CHECK(writer);
     catalog_init(&catalog);
     add_code(&catalog);
     call_tree_init(&stacks);
     for (size_t n = 0; n < SAMPLES; n++) {
         add_sample(batch, n, &stacks, &seed);
-        if (batch->count == BATCH_ROWS) {
-            CHECK(writer_add(writer, batch, n / BATCH_ROWS, &scratch, &error));
-            batch->count = 0;
-        }
+        store_maker_flush_at(&maker, BATCH_ROWS);
     }
     call_tree_publish(&stacks, &catalog);
-    CHECK(writer_commit(writer, &catalog, &(struct metadata){.id = "test"}, &error));
-    struct session *session = session_open(store_open(path, 2, &error));
-    CHECK(session);
-    writer_close(writer);
     call_tree_free(&stacks);
-    catalog_free(&catalog);
-    buffer_free(&scratch);
-    unlink(path);
-    free(path);
-    free(batch);
-    return session;
+    return store_maker_open(&maker, &catalog, 2);
 }
 
 struct expected {

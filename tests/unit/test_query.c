@@ -1,12 +1,9 @@
 /* The parts of a query that only show with more data than fits in memory, tried here on little. */
 #include "check.h"
+#include "store_maker.h"
 
-#include "decode/os/file.h"
-#include "store/file/writer.h"
 #include "store/table/page.h"
 #include "store/views/views.h"
-
-#include <unistd.h>
 
 enum {
     BLOCKS = 12,
@@ -17,14 +14,9 @@ enum {
 /* Sample n has the data address n % ADDRESSES and the latency n % 1000. Times overlap between blocks. */
 static struct session *make_store(void)
 {
-    struct error error;
     struct catalog catalog;
-    struct buffer scratch = {0};
-    char *path = NULL;
-    close(file_scratch(&path, &error));
-    struct writer *writer = writer_open(path, NULL, &error);
-    struct batch *batch = alloc_zeroed(1, sizeof *batch);
-    CHECK(writer);
+    struct store_maker maker = store_maker_begin();
+    struct batch *batch = maker.batch;
     for (uint64_t n = 0; n < SAMPLES; n++) {
         size_t row = batch->count++;
         batch->present[row] = 1 << FIELD_WEIGHT | 1 << FIELD_VADDR | 1 << FIELD_TOTAL_LAT | 1 << FIELD_TIME;
@@ -32,22 +24,10 @@ static struct session *make_store(void)
         batch->values[FIELD_VADDR][row] = n % ADDRESSES;
         batch->values[FIELD_TOTAL_LAT][row] = n % 1000;
         batch->values[FIELD_TIME][row] = n / BATCH_ROWS * 1000 + row / 3;
-        if (batch->count == BATCH_ROWS) {
-            CHECK(writer_add(writer, batch, n / BATCH_ROWS, &scratch, &error));
-            batch->count = 0;
-        }
+        store_maker_flush_at(&maker, BATCH_ROWS);
     }
     catalog_init(&catalog);
-    CHECK(writer_commit(writer, &catalog, &(struct metadata){.id = "test"}, &error));
-    struct session *session = session_open(store_open(path, 3, &error));
-    CHECK(session);
-    writer_close(writer);
-    catalog_free(&catalog);
-    buffer_free(&scratch);
-    unlink(path);
-    free(path);
-    free(batch);
-    return session;
+    return store_maker_open(&maker, &catalog, 3);
 }
 
 static bool check_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)

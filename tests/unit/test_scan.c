@@ -1,9 +1,8 @@
 /* Scans of a store with many small blocks: which blocks they pass over, and how they use many threads. */
 #include "check.h"
+#include "store_maker.h"
 
-#include "decode/os/file.h"
 #include "store/file/db.h"
-#include "store/file/writer.h"
 #include "store/scan/sample_counts.h"
 #include "store/scan/scan.h"
 
@@ -37,13 +36,9 @@ static uint64_t task_of(uint64_t sample)
 
 static char *write_store(const char *id, size_t blocks)
 {
-    struct error error;
     struct catalog catalog;
-    struct buffer scratch = {0};
-    char *path = NULL;
-    close(file_scratch(&path, &error));
-    struct writer *writer = writer_open(path, NULL, &error);
-    struct batch *batch = alloc_zeroed(1, sizeof *batch);
+    struct store_maker maker = store_maker_begin();
+    struct batch *batch = maker.batch;
     for (uint64_t sample = 0; sample < blocks * ROWS; sample++) {
         size_t row = batch->count++;
         batch->present[row] = 1 << FIELD_TASK | 1 << FIELD_WEIGHT;
@@ -51,21 +46,13 @@ static char *write_store(const char *id, size_t blocks)
         batch->values[FIELD_WEIGHT][row] = sample;
         for (size_t i = 0; i < LENGTH(tested); i++)
             batch->present[row] |= (uint32_t)value_of(sample, i, &batch->values[tested[i]][row]) << tested[i];
-        if (batch->count == ROWS) {
-            CHECK(writer_add(writer, batch, sample / ROWS, &scratch, &error));
-            batch->count = 0;
-        }
+        store_maker_flush_at(&maker, ROWS);
     }
     catalog_init(&catalog);
     for (int64_t task = 1; task <= TASKS; task++)
         VEC_PUSH(catalog.tasks,
                  (struct task){.pid = task, .tid = task, .comm = alloc_format("t%" PRId64, task)});
-    CHECK(writer_commit(writer, &catalog, &(struct metadata){.id = (char *)id}, &error));
-    writer_close(writer);
-    catalog_free(&catalog);
-    buffer_free(&scratch);
-    free(batch);
-    return path;
+    return store_maker_commit(&maker, &catalog, id);
 }
 
 static void change_store(const char *path, const char *sql)
