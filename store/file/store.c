@@ -332,10 +332,18 @@ bool store_read_block(struct store *store, size_t job, size_t id, uint32_t field
     return ok || store_fail(store, error);
 }
 
+/* Unlike a statement, opening a blob does not notice a table that is newer than the connection. */
+static bool open_blob(sqlite3 *db, const char *table, int64_t id, sqlite3_blob **blob, struct error *error)
+{
+    return sqlite3_blob_open(db, "main", table, "data", id, 0, blob) == SQLITE_OK ||
+           (db_run(db, "SELECT count(*) FROM sqlite_master", error) &&
+            (sqlite3_blob_open(db, "main", table, "data", id, 0, blob) == SQLITE_OK || db_fail(db, error)));
+}
+
 static bool read_blob(sqlite3 *db, const char *table, int64_t id, struct buffer *bytes, struct error *error)
 {
     sqlite3_blob *blob = NULL;
-    bool ok = sqlite3_blob_open(db, "main", table, "data", id, 0, &blob) == SQLITE_OK || db_fail(db, error);
+    bool ok = open_blob(db, table, id, &blob, error);
     size_t size = ok ? (size_t)sqlite3_blob_bytes(blob) : 0;
     bytes->count = 0;
     ok = ok && (size <= BLOCK_SIZE_LIMIT || size <= db_size(db) ||

@@ -272,6 +272,8 @@ TEST(rollups_give_the_groups_of_a_scan)
         CHECK(session->rollups = rollups_load(session->store));
         for (size_t i = 0; i < 120; i++)
             check_random_query(session, &recording, &ways);
+        CHECK(built = rollups_load(session->store)); /* no query took them for damaged */
+        rollups_release(built);
         end(&recording, session);
     }
     for (enum rollup_shape shape = 0; shape < ROLLUP_SHAPES; shape++)
@@ -391,6 +393,28 @@ TEST(counts_pass_four_billion_by_merging)
 static bool run_sql(void *sql, sqlite3 *db, struct error *error)
 {
     return db_run(db, sql, error);
+}
+
+TEST(each_job_reads_rollups_that_were_saved_after_it_read_blocks)
+{
+    struct error error;
+    struct recording recording = begin(1, 20, 1000);
+    struct session *session = commit(&recording);
+    struct store *store = session->store;
+    struct buffer bytes = {0};
+    CHECK(store->jobs > 1 && store_read_block(store, 1, 0, 1, &(struct block){0}, &bytes, &error));
+    struct rollups *built = rollups_build(session, limits_of(session, 1), NULL, &error);
+    for (size_t again = 0; again < 2; again++) {
+        CHECK(built && rollups_save(store, built, &error));
+        struct rollups *kept = rollups_load(store);
+        for (size_t job = 0; job < store->jobs; job++)
+            CHECK(kept && rollup_read_page(store, job, kept->list.all.at, 0, &bytes, &error));
+        rollups_discard(store, kept);
+        rollups_release(kept);
+    }
+    rollups_release(built);
+    buffer_free(&bytes);
+    end(&recording, session);
 }
 
 TEST(rollups_that_no_longer_hold_are_not_used)
