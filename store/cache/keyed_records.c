@@ -1,5 +1,9 @@
 #include "store/cache/keyed_records.h"
 
+enum {
+    RUN_WORDS = 1 << 17
+};
+
 static size_t entry_bytes(const struct keyed_records *records)
 {
     return 8 * records->key_words + sizeof(struct record_place);
@@ -10,7 +14,7 @@ bool keyed_records_write(struct keyed_records *records, const void *bytes, size_
     return temp_buffer_add(&records->bytes, bytes, size, error);
 }
 
-void keyed_records_end(struct keyed_records *records, const uint64_t *key)
+bool keyed_records_end(struct keyed_records *records, const uint64_t *key, struct error *error)
 {
     uint64_t end = temp_buffer_size(&records->bytes);
     for (size_t i = 0; i < records->key_words; i++)
@@ -18,6 +22,7 @@ void keyed_records_end(struct keyed_records *records, const uint64_t *key)
     VEC_PUSH(records->entries, records->start);
     VEC_PUSH(records->entries, end - records->start);
     records->start = end;
+    return records->entries.count < RUN_WORDS || keyed_records_commit(records, error);
 }
 
 static int by_key(const void *left, const void *right, void *records)

@@ -16,9 +16,10 @@ struct keyed_records {
     VEC(struct record_place) runs; /* of entries */
 };
 
-/* Adds to the next record, which keyed_records_end completes. It can be found after keyed_records_commit. */
+/* Adds to the next record, which keyed_records_end completes. It can be found after keyed_records_commit,
+ * which a long series of records calls by itself too. */
 bool keyed_records_write(struct keyed_records *records, const void *bytes, size_t size, struct error *error);
-void keyed_records_end(struct keyed_records *records, const uint64_t *key);
+bool keyed_records_end(struct keyed_records *records, const uint64_t *key, struct error *error);
 bool keyed_records_commit(struct keyed_records *records, struct error *error);
 /* Forgets what came after the last commit. */
 void keyed_records_abandon(struct keyed_records *records);

@@ -1,6 +1,8 @@
 /* Reading the details of rows, and how each kind lies in its record. */
 #include "store/cache/row_details.h"
 
+#include <malloc.h>
+
 struct charts {
     struct keyed_records *known;
     const struct group_lookup *lookup;
@@ -9,9 +11,8 @@ struct charts {
 static bool take_charts(void *context, uint32_t group, const struct chart_counts *counts, struct error *error)
 {
     const struct charts *charts = context;
-    bool ok = keyed_records_write(charts->known, counts, sizeof *counts, error);
-    keyed_records_end(charts->known, hash_index_key(&charts->lookup->groups, group));
-    return ok;
+    return keyed_records_write(charts->known, counts, sizeof *counts, error) &&
+           keyed_records_end(charts->known, hash_index_key(&charts->lookup->groups, group), error);
 }
 
 static bool read_charts(struct row_details *details, const struct group_lookup *lookup,
@@ -39,8 +40,8 @@ static bool finish_branch(struct top_targets *top, bool ok, struct error *error)
              keyed_records_write(known, top->names[i], strlen(top->names[i]) + 1, error);
         free(top->names[i]);
     }
-    if (ok && top->count)
-        keyed_records_end(known, hash_index_key(&top->lookup->groups, top->group));
+    ok = ok &&
+         (!top->count || keyed_records_end(known, hash_index_key(&top->lookup->groups, top->group), error));
     top->count = 0;
     return ok;
 }
@@ -83,8 +84,8 @@ static bool read_lines(struct row_details *details, const struct hash_index *key
     VEC_EACH (line, contention.lines) {
         ok = ok && keyed_records_write(&details->known, line, sizeof *line, error) &&
              keyed_records_write(&details->known, line->accesses, line->access_count * sizeof *line->accesses,
-                                 error);
-        keyed_records_end(&details->known, line->key);
+                                 error) &&
+             keyed_records_end(&details->known, line->key, error);
     }
     contention_free(&contention);
     return ok;
@@ -101,7 +102,9 @@ static bool read_rows(struct row_details *details, struct hash_index keys, struc
                         (details->pane == VIEW_PANE_TARGETS ? read_targets : read_charts)(details, &lookup,
                                                                                           progress, error);
     group_lookup_free(&lookup);
-    return ok && keyed_records_commit(&details->known, error);
+    ok = ok && keyed_records_commit(&details->known, error);
+    malloc_trim(0); /* as after a table's query */
+    return ok;
 }
 
 /* Many rows take a temporary file, and can fail where the first alone does not. */
@@ -120,8 +123,7 @@ bool row_details_read(struct row_details *details, struct progress *progress, st
     if (!ok) {
         keyed_records_abandon(&details->known);
     } else if (!row_details_know(details, key)) { /* it has no samples */
-        keyed_records_end(&details->known, key);
-        ok = keyed_records_commit(&details->known, error);
+        ok = keyed_records_end(&details->known, key, error) && keyed_records_commit(&details->known, error);
     }
     return ok;
 }
