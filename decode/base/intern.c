@@ -32,7 +32,7 @@ static struct intern_table *grow(struct intern *intern, struct intern_table *old
 
 void intern_init(struct intern *intern, struct intern_key first)
 {
-    *intern = (struct intern){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *intern = (struct intern){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     grow(intern, NULL);
     intern_place(intern, first, intern_append(intern, first));
 }

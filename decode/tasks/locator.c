@@ -38,6 +38,21 @@ static struct task describe_task(const struct history *history, struct intern_ke
     return task;
 }
 
+/* The first time they go into huge pages, since page faults would take longer than copying. */
+static void publish_locations(const struct intern *numbered, struct catalog *catalog)
+{
+    if (catalog->locations.count == 1 && numbered->keys.count > 1) {
+        free(catalog->locations.at);
+        catalog->locations.capacity = numbered->keys.count;
+        catalog->locations.at = alloc_scattered(numbered->keys.count * sizeof *catalog->locations.at);
+    }
+    for (size_t i = catalog->locations.count; i < numbered->keys.count; i++) {
+        struct intern_key key = numbered->keys.at[i];
+        VEC_PUSH(catalog->locations,
+                 (struct location){.offset = key.word, .object = (uint32_t)(key.tag - 1)});
+    }
+}
+
 void numbering_publish(struct numbering *numbering, const struct history *history, struct catalog *catalog)
 {
     intern_trim(&numbering->locations.hashed);
@@ -57,11 +72,7 @@ void numbering_publish(struct numbering *numbering, const struct history *histor
         VEC_EACH (mapping, history->spaces.all.at[i].mappings)
             catalog->maps.at[mapping->map].space = (int64_t)i;
     call_tree_publish(&numbering->frames, catalog);
-    for (size_t i = catalog->locations.count; i < numbering->locations.hashed.keys.count; i++) {
-        struct intern_key key = numbering->locations.hashed.keys.at[i];
-        VEC_PUSH(catalog->locations,
-                 (struct location){.offset = key.word, .object = (uint32_t)(key.tag - 1)});
-    }
+    publish_locations(&numbering->locations.hashed, catalog);
 }
 
 void locator_init(struct locator *locator, const struct history *history, const struct catalog *catalog,

@@ -28,7 +28,7 @@ static inline uint32_t function_of(const struct catalog *catalog, size_t row)
 
 uint32_t *classes_of_locations(const struct catalog *catalog)
 {
-    uint32_t *classes = alloc_resize(NULL, catalog->locations.count, sizeof *classes);
+    uint32_t *classes = alloc_scattered(catalog->locations.count * sizeof *classes);
     uint32_t *firsts = alloc_resize(NULL, catalog->symbols.count + catalog->objects.count, sizeof *firsts);
     for (size_t row = catalog->locations.count; row--;)
         firsts[classes[row] = function_of(catalog, row)] = (uint32_t)row;
