@@ -3,7 +3,8 @@
 #include "decode/base/intern.h"
 
 enum {
-    FIRST_SLOTS = 4096
+    FIRST_SLOTS = 4096,
+    LOCK_TRIES = 2000, /* a stack holds the lock for far less time than it takes to sleep and be woken */
 };
 
 static bool is_at(const struct call_tree *tree, size_t row, struct frame frame)
@@ -55,6 +56,22 @@ void call_tree_free(struct call_tree *tree)
     tree->slots = NULL;
 }
 
+static void lock_to_read(struct call_tree *tree)
+{
+    for (size_t tries = 0; tries < LOCK_TRIES; tries++)
+        if (pthread_rwlock_tryrdlock(&tree->lock) == 0)
+            return;
+    pthread_rwlock_rdlock(&tree->lock);
+}
+
+static void lock_to_write(struct call_tree *tree)
+{
+    for (size_t tries = 0; tries < LOCK_TRIES; tries++)
+        if (pthread_rwlock_trywrlock(&tree->lock) == 0)
+            return;
+    pthread_rwlock_wrlock(&tree->lock);
+}
+
 static uint32_t add_frame(struct call_tree *tree, struct frame frame)
 {
     uint32_t row = (uint32_t)tree->frames.count;
@@ -73,14 +90,14 @@ static uint32_t add_frame(struct call_tree *tree, struct frame frame)
 uint32_t call_tree_add(struct call_tree *tree, const uint32_t *locations, size_t depth)
 {
     uint32_t frame = 0;
-    pthread_rwlock_rdlock(&tree->lock);
+    lock_to_read(tree);
     for (uint32_t known;
          depth && (known = find(tree, (struct frame){frame, locations[depth - 1], depth == 1})); depth--)
         frame = known;
     pthread_rwlock_unlock(&tree->lock);
     if (!depth)
         return frame;
-    pthread_rwlock_wrlock(&tree->lock);
+    lock_to_write(tree);
     bool fits = tree->frames.count + depth <= INTERN_LIMIT;
     for (; fits && depth; depth--)
         frame = add_frame(tree, (struct frame){frame, locations[depth - 1], depth == 1});
@@ -92,13 +109,13 @@ uint32_t call_tree_add(struct call_tree *tree, const uint32_t *locations, size_t
 uint32_t call_tree_derive(struct call_tree *tree, uint32_t caller, uint32_t location, bool innermost)
 {
     struct frame key = {caller, location, innermost};
-    pthread_rwlock_rdlock(&tree->lock);
+    lock_to_read(tree);
     uint32_t frame = find(tree, key);
     bool fits = tree->frames.count < CALL_TREE_DERIVED_LIMIT;
     pthread_rwlock_unlock(&tree->lock);
     if (frame || !fits)
         return frame;
-    pthread_rwlock_wrlock(&tree->lock);
+    lock_to_write(tree);
     frame = add_frame(tree, key);
     pthread_rwlock_unlock(&tree->lock);
     return frame;
