@@ -30,7 +30,8 @@ static const char *unknown_dso_of(const struct store *store, size_t function)
 {
     if (function < store->catalog.symbols.count)
         return NULL;
-    return object_of(&store->catalog, function)->kind == OBJECT_JIT ? "[jit]" : dso_of(store, function);
+    const struct object *object = object_of(&store->catalog, function);
+    return object->kind == OBJECT_JIT ? "[jit]" : object->path ? catalog_object_name(object) : NULL;
 }
 
 static int64_t file_offset_of(const struct catalog *catalog, size_t row)
