@@ -23,7 +23,7 @@ char **lookup_symfs_folders(const struct symbol_search *search)
     return folders;
 }
 
-uint64_t lookup_file_stamp(const char *path)
+uint64_t lookup_status_stamp(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -37,11 +37,20 @@ uint64_t lookup_file_stamp(const char *path)
                               (uint64_t)status.st_size,
                               running_kernel_nanoseconds(status.st_mtim),
                               running_kernel_nanoseconds(status.st_ctim)};
-    /* What is worked out while a file cannot be opened, as NFS may have it for a moment, must not be kept. */
+    return hash_words(words, LENGTH(words)) | UINT64_C(1) << 63;
+}
+
+/* What is worked out while a file cannot be opened, as NFS may have it for a moment, must not be kept. */
+uint64_t lookup_file_stamp(const char *path)
+{
+    uint64_t stamp = lookup_status_stamp(path);
+    if (!(stamp >> 63))
+        return stamp;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd >= 0)
-        close(fd);
-    return (hash_words(words, LENGTH(words)) ^ (fd < 0 ? 2 : 0)) | UINT64_C(1) << 63;
+    if (fd < 0)
+        return stamp ^ 2;
+    close(fd);
+    return stamp;
 }
 
 uint64_t lookup_add_place(struct buffer *places, const char *path)

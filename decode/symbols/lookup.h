@@ -58,7 +58,9 @@ char **lookup_symfs_folders(const struct symbol_search *search);
 
 /* What `stamp` starts as. */
 uint64_t lookup_first_stamp(const struct object *object, const struct symbol_search *search);
-/* Changes with the file, and with whether it can be opened. It is 0 if there is none. */
+/* Changes with the file, and is 0 if there is none. It opens nothing, so the path may be a stranger's. */
+uint64_t lookup_status_stamp(const char *path);
+/* The same, but another while the file cannot be opened. */
 uint64_t lookup_file_stamp(const char *path);
 /* Appends the path, a NUL, and the 8 bytes of its stamp, which it returns. */
 uint64_t lookup_add_place(struct buffer *places, const char *path);

@@ -34,7 +34,7 @@ static uint64_t early_file_stamp(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return lookup_file_stamp(path);
+        return lookup_status_stamp(path);
     const uint64_t words[] = {status.st_ino,
                               status.st_mode,
                               status.st_uid,
@@ -53,7 +53,7 @@ static bool leads_to_stamp(const struct object *object, const struct symbol_sear
     bool has_file = false, matches = false;
     for (char *path = paths, *end; !matches && (end = strchr(path, '\n')); path = end + 1) {
         *end = '\0';
-        uint64_t file = is_early ? early_file_stamp(path) : lookup_file_stamp(path);
+        uint64_t file = is_early ? early_file_stamp(path) : lookup_status_stamp(path);
         has_file |= file >> 63;
         stamp = hash_mix(stamp, file);
         matches = has_file && (stamp | 1) == object->stamp;
@@ -71,7 +71,7 @@ static void list_places_by_build_id(const struct object *object, struct buffer *
          *debug = buildid_path_entry(DEBUG_FOLDER, &id, ".debug");
     if (entry)
         buffer_format(places, "%s\n", entry);
-    if (entry && lookup_file_stamp(entry))
+    if (entry && lookup_status_stamp(entry))
         buffer_format(places, "%s/elf\n%s/debug\n", entry, entry);
     buffer_format(places, "%s\n", debug);
     free(debug);
@@ -86,7 +86,7 @@ static bool was_found_soon(const struct object *object, const struct symbol_sear
     struct buffer places = {0};
     if (!is_early || !*folders)
         buffer_format(&places, "%s\n", object->path);
-    if (!is_early && object->mapped_by && !lookup_file_stamp(object->path))
+    if (!is_early && object->mapped_by && !lookup_status_stamp(object->path))
         buffer_char(&places, '\n'); /* the root of a process that is gone */
     SYMFS_EACH (symfs, folders)
         buffer_format(&places, "%s%s\n", symfs[1] ? symfs : "", object->path);

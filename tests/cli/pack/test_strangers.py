@@ -58,8 +58,9 @@ class Strangers(MachineCase):
         self.run_program("import", "--symfs", "", "--store", "plain")
         old = "UPDATE about SET seal = NULL;"
         self.assertEqual(self.report(self.craft("plain", old), "--view", "lines"), self.report("plain", "--view", "lines"))
-        calls = self.calls("report", self.craft("plain", self.lure() + old), *EVERYTHING)
-        self.assertEqual(re.findall(r".*open.*bait.*", calls), [])
+        for claim in "", "UPDATE objects SET state = 1, stamp = 1 WHERE id;":  # that it was found there
+            calls = self.calls("report", self.craft("plain", self.lure() + old + claim), *EVERYTHING)
+            self.assertEqual(re.findall(r".*open.*bait.*", calls), [])
 
     def test_ones_own_store_works_wherever_it_is_and_anothers_where_one_says(self):
         expected = self.report("--view", "lines")
