@@ -94,7 +94,7 @@ class RecordContext(Case):
         program = Path(shutil.copy(SPIN, self.folder / "program"))
         task = self.spawn(program, 600)
         program.unlink()
-        if not all(map(os.path.exists, Path(f"/proc/{task.pid}/map_files").iterdir())):
+        if not any(map(os.path.exists, Path(f"/proc/{task.pid}/map_files").iterdir())):
             self.skipTest("that takes privileges")
         self.run_program("record", "-e", "cpu-clock:u", "--duration", "0.3", "-p", task.pid)
         self.assertEqual(self.report()[0]["symbol"], "hot_loop")
