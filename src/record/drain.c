@@ -264,7 +264,7 @@ static bool rotate(struct drain *drain, struct error *error)
     perf_writer_close(writer);
     if (!perf_writer_create(writer, writer->path, writer->header, error))
         return false;
-    synthesize_describe(drain->events, &writer->records);
+    synthesize_describe(drain->events, false, &writer->records);
     const struct buffer *ids = &drain->trace_ids;
     buffer_add(&writer->records, ids->at, ids->count);
     for (size_t at = 0; at < ids->count; at += record_builder_size(ids->at + at)) {

@@ -303,7 +303,7 @@ static bool begin(struct recorder *recorder, struct error *error)
     ok = ok || FAIL_ERRNO(error, "cannot wait for events");
     if (!waits_for_exec)
         events_enable_tracking(events);
-    synthesize_describe(events, &recorder->writer.records);
+    synthesize_describe(events, waits_for_exec, &recorder->writer.records);
     ok = ok && drain_begin(&recorder->drain, &recorder->writer, recorder->worker, recorder->wakeup, error);
     recorder->drain.allocations = recorder->allocations;
     recorder->drain.trigger = recorder->trigger;

@@ -88,7 +88,7 @@ static int process_of(int tid)
     return pid;
 }
 
-void synthesize_describe(const struct events *events, struct buffer *out)
+void synthesize_describe(const struct events *events, bool waits_for_exec, struct buffer *out)
 {
     struct survey survey = {.plan = events->plan, .out = out};
     struct id_list processes = {0};
@@ -103,7 +103,8 @@ void synthesize_describe(const struct events *events, struct buffer *out)
     }
     VEC_EACH (pid, processes.ids) {
         describe_threads(&survey, *pid);
-        describe_maps(&survey, *pid);
+        if (!waits_for_exec)
+            describe_maps(&survey, *pid);
     }
     VEC_FREE(processes.ids);
     VEC_FREE(survey.build_ids);

@@ -3,4 +3,6 @@
 
 #include "record/events/event_fds.h"
 
-void synthesize_describe(const struct events *events, struct buffer *out);
+/* A command that waits for its exec has only our own maps, which are left out: perf keeps maps past an exec,
+ * and cannot unwind through a library that it finds at two addresses. */
+void synthesize_describe(const struct events *events, bool waits_for_exec, struct buffer *out);

@@ -90,6 +90,13 @@ class RecordContext(Case):
         kept = self.cache / ".build-id" / build_id[:2] / build_id[2:] / "elf"
         self.assertEqual((kept.resolve(), kept.read_bytes()), (Path(f"{self.cache}{program}/{build_id}/elf"), SPIN.read_bytes()))
 
+    def test_a_command_has_none_of_the_recorders_maps(self):
+        """With them, perf could not unwind through a library that both have."""
+        self.run_program("record", "-e", "cpu-clock:u", SPIN, 0.1)
+        maps = self.perf("script", "--show-mmap-events")
+        self.assertIn(Path(SPIN).name, maps)
+        self.assertNotIn("libsqlite3", maps)
+
     def test_a_deleted_program_is_reached_through_its_process(self):
         program = Path(shutil.copy(SPIN, self.folder / "program"))
         task = self.spawn(program, 600)
