@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 import re
+import select
 import shlex
 import subprocess
 import time
@@ -22,9 +25,13 @@ def wait_until(condition: Callable[[], object], seconds: float = 30) -> bool:
 class Terminal:
     """When the program ends, the screen shows its status and whether it put the terminal's modes back."""
 
+    numbers = itertools.count()
+
     def __init__(self, folder: Path, env: Mapping[str, str], command: list[str], size: tuple[int, int] = (80, 24)) -> None:
-        self.socket, self.env, self.pid_file = folder / "tmux", env, folder / "pid"
-        program = shlex.join(["sh", "-c", 'echo $$ > pid; exec "$@"', "sh", *command])
+        # A server that was told to end still takes connections for a moment, so no socket is used twice.
+        number = next(self.numbers)
+        self.socket, self.env, self.pid_file = folder / f"tmux-{number}", env, folder / f"pid-{number}"
+        program = shlex.join(["sh", "-c", f'echo $$ > {self.pid_file.name}; exec "$@"', "sh", *command])
         script = (f'export TERM=screen; trap : INT; ulimit -c 0; before=$(stty -g); {program}; echo "status=$?"; '
                   '[ "$(stty -g)" = "$before" ] && echo modes restored; exec sleep 600')
         self.tmux("-u", "-f", "/dev/null", "new-session", "-d", "-x", size[0], "-y", size[1], "-c", folder, "sh", "-c", script)
@@ -34,10 +41,20 @@ class Terminal:
         return subprocess.run(command, env=self.env, stdout=subprocess.PIPE, check=True).stdout.decode()
 
     def close(self) -> None:
-        self.tmux("kill-server")
+        """Hangs up, and waits until the program has let go of its store and its folder."""
+        try:
+            program = os.pidfd_open(self.pid)
+        except ProcessLookupError:
+            self.tmux("kill-server")
+            return
+        with open(program) as ending:
+            self.tmux("kill-server")
+            if not select.select([ending], [], [], 60)[0]:
+                raise AssertionError("the program outlived its terminal")
 
     @property
     def pid(self) -> int:
+        wait_until(lambda: self.pid_file.exists() and self.pid_file.read_text())
         return int(self.pid_file.read_text())
 
     def press(self, *keys: str) -> None:
