@@ -26,6 +26,9 @@ struct sorter_setup {
     size_t taken; /* memory that is in use beyond the usual: the buffers give way to it */
 };
 
+/* As `taken`, for a sorter that works beside others. */
+#define SORTER_LEAST_MEMORY SIZE_MAX
+
 enum {
     SORTER_BATCH = 8192
 };

@@ -1,19 +1,8 @@
 #include "store/analysis/code.h"
 
-#include "store/query/dictionary.h"
-
 enum {
     LONGEST_FUNCTION = 1 << 20,
     LONGEST_INSTRUCTION = 15,
-    KEY_OFFSET = 1 + FUNCTION_KEYS,
-    KEY_SPAN,
-};
-
-struct code_points {
-    struct code_reading *reading;
-    bool has_spans;
-    VEC(struct code_point) sampled;
-    struct aggregate all;
 };
 
 struct step {
@@ -21,64 +10,27 @@ struct step {
     char *text;
 };
 
-struct steps {
-    VEC(struct step) all;
+/* Walks through one function after another, and holds only the instructions that ranges still reach. */
+struct walk {
+    struct session *session;
+    struct code_reading *reading;
+    const struct aggregate *all;
+    struct progress *progress;
+    struct binary *binary; /* NULL between functions */
+    struct sorted_point first;
+    uint64_t at, last; /* the next instruction to list, and the end of what is to be listed */
+    VEC(struct step) steps;
+    VEC(struct code_point) ranges; /* that have not been spread over the steps */
+    uint64_t reach;                /* of those */
 };
 
-static bool take_group(void *context, const uint64_t *key, const struct measured *group, struct error *error)
+/* With no samples yet. */
+static struct code_point point_at(const struct sorted_point *of, uint64_t offset)
 {
-    (void)error;
-    struct code_points *sampled = context;
-    struct code_point point = {.offset = key[KEY_OFFSET],
-                               .span = sampled->has_spans ? key[KEY_SPAN] : 0,
-                               .aggregate = *group->aggregate};
-    memcpy(point.function, key, sizeof point.function);
-    point.function[0] &= BIT(FUNCTION_KEYS) - 1;
-    if (sampled->reading->needs & NEEDS_HISTOGRAM)
-        measure_percentiles(group, point.percentiles);
-    sampled->all = *group->all;
-    if (key[0] >> (KEY_OFFSET - 1) & 1)
-        VEC_PUSH(sampled->sampled, point);
-    return true;
-}
-
-/* A group has its file only by name. */
-static void find_objects(struct session *session, struct code_points *sampled)
-{
-    const struct property *paths = dictionary_property(session->dictionary, COLUMN_PATH);
-    const uint64_t *symbols = dictionary_property(session->dictionary, COLUMN_SYMBOL)->cells;
-    struct hash_index wanted = {.width = 3};
-    VEC_EACH (point, sampled->sampled)
-        point->object =
-            hash_index_add(&wanted, (uint64_t[]){point->function[1], point->function[3], point->offset});
-    uint32_t *objects = alloc_zeroed(wanted.count, sizeof *objects);
-    for (size_t row = 1; row < session->store->catalog.locations.count; row++) {
-        const struct location *location = &session->store->catalog.locations.at[row];
-        size_t function = property_row(paths, row);
-        uint32_t found = hash_index_find(
-            &wanted, (uint64_t[]){symbols[function], paths->cells[function], location->offset});
-        if (found != HASH_INDEX_NONE)
-            objects[found] = MAX(objects[found], location->object);
-    }
-    VEC_EACH (point, sampled->sampled)
-        point->object = objects[point->object];
-    free(objects);
-    hash_index_free(&wanted);
-}
-
-static int by_function(const struct code_point *a, const struct code_point *b)
-{
-    static const size_t order[] = {3, 0, 4, 1}; /* the file, then the place in it */
-    for (size_t i = 0; i < LENGTH(order); i++)
-        if (a->function[order[i]] != b->function[order[i]])
-            return COMPARE(a->function[order[i]], b->function[order[i]]);
-    return COMPARE(a->object, b->object);
-}
-
-static int by_place(const void *left, const void *right)
-{
-    const struct code_point *a = left, *b = right;
-    return by_function(a, b) ? by_function(a, b) : COMPARE(a->offset, b->offset);
+    return (struct code_point){.function = {of->function.present, of->function.symbol, of->dso,
+                                            of->function.path, of->function.start},
+                               .object = of->function.object,
+                               .offset = offset};
 }
 
 static void name_target(const struct binary *binary, uint64_t offset, struct buffer *text)
@@ -90,12 +42,14 @@ static void name_target(const struct binary *binary, uint64_t offset, struct buf
     buffer_free(&name);
 }
 
-/* Adds the instruction at an offset, which may not reach past `limit`, and returns its size: 0 if unknown. */
-static size_t add_step(struct code_reading *reading, struct binary *binary, struct step step, uint64_t limit,
-                       struct steps *steps)
+/* Adds the instruction at walk->at, which may not reach past `limit`, and returns its size: 0 if unknown. */
+static size_t add_step(struct walk *walk, uint64_t limit)
 {
+    struct code_reading *reading = walk->reading;
+    struct binary *binary = walk->binary;
+    struct step step = {point_at(&walk->first, walk->at), NULL};
     uint8_t bytes[LONGEST_INSTRUCTION];
-    uint64_t offset = step.point.offset, address = binary_address(binary, offset);
+    uint64_t offset = walk->at, address = binary_address(binary, offset);
     size_t size = disassembler_fixed_size(binary->machine);
     size_t got = binary->image && (reading->listing || !size)
                      ? image_read(binary->image, offset, bytes, MIN(sizeof bytes, limit - offset))
@@ -110,7 +64,7 @@ static size_t add_step(struct code_reading *reading, struct binary *binary, stru
         step.text = buffer_take(&text);
         size = found.size;
     }
-    VEC_PUSH(steps->all, step);
+    VEC_PUSH(walk->steps, step);
     return size;
 }
 
@@ -127,28 +81,6 @@ static void widen_to_function(const struct binary *binary, uint64_t *start, uint
     }
 }
 
-/* Every sampled place starts an instruction, so data among the code cannot put the rest out of step. */
-static void list_steps(struct code_reading *reading, struct binary *binary, const struct code_point *points,
-                       size_t count, struct steps *steps)
-{
-    struct step blank = {.point = {.object = points->object}};
-    memcpy(blank.point.function, points->function, sizeof points->function);
-    uint64_t at = points->offset, last = at;
-    if (reading->listing && (points->function[0] & BIT(FUNCTION_KEYS - 1)))
-        widen_to_function(binary, &at, &last);
-    for (size_t next = 0;;) {
-        for (; next < count && points[next].offset <= at; next++)
-            last = MAX(last, points[next].offset + MIN(points[next].span, LONGEST_FUNCTION));
-        uint64_t limit = next < count ? points[next].offset : UINT64_MAX;
-        blank.point.offset = at;
-        size_t size = add_step(reading, binary, blank, limit, steps);
-        bool goes_on = size && size <= last - MIN(last, at) && size < limit - at;
-        if (!goes_on && next == count)
-            return;
-        at = goes_on ? at + size : limit;
-    }
-}
-
 static void spread(const struct code_point *point, struct step *first, const struct step *end)
 {
     struct step *last = first;
@@ -162,53 +94,86 @@ static void spread(const struct code_point *point, struct step *first, const str
         aggregate_add(&first->point.aggregate, &(struct aggregate){.weight = each.weight, .traced = true});
 }
 
-static void read_function(struct session *session, const struct code_points *sampled,
-                          const struct code_point *points, size_t count)
+static void give_steps(struct walk *walk)
 {
-    struct code_reading *reading = sampled->reading;
-    struct binary *binary = binary_cache_binary(session->binary_cache, points->object);
-    struct steps steps = {0};
-    list_steps(reading, binary, points, count, &steps);
-    struct step *step = steps.all.at, *end = step + steps.all.count;
-    for (const struct code_point *point = points; point < points + count; point++) {
-        while (step + 1 < end && step->point.offset < point->offset)
+    struct step *step = walk->steps.at, *end = step + walk->steps.count;
+    VEC_EACH (range, walk->ranges) {
+        while (step + 1 < end && step->point.offset < range->offset)
             step++;
-        spread(point, step, end);
+        spread(range, step, end);
     }
-    VEC_EACH (each, steps.all) {
-        reading->sink(reading->context, &each->point, &sampled->all, binary, each->text);
+    VEC_EACH (each, walk->steps) {
+        walk->reading->sink(walk->reading->context, &each->point, walk->all, walk->binary, each->text);
         free(each->text);
     }
-    VEC_FREE(steps.all);
+    walk->steps.count = walk->ranges.count = 0;
+    walk->reach = 0;
+}
+
+/* Every sampled place starts an instruction, so data among the code cannot put the rest out of step. */
+static void list_steps(struct walk *walk, uint64_t next_sampled)
+{
+    for (bool goes_on = true; goes_on;) {
+        uint64_t at = walk->at;
+        size_t size = add_step(walk, next_sampled);
+        goes_on = size && size <= walk->last - MIN(walk->last, at) && size < next_sampled - at;
+        walk->at = goes_on ? at + size : next_sampled;
+        if (walk->at > walk->reach)
+            give_steps(walk);
+    }
+}
+
+static void end_function(struct walk *walk)
+{
+    if (walk->binary) {
+        list_steps(walk, UINT64_MAX);
+        give_steps(walk);
+    }
+    walk->binary = NULL;
+}
+
+static bool take_point(void *context, const uint64_t *row, struct error *error)
+{
+    struct walk *walk = context;
+    struct sorted_point sorted;
+    memcpy(&sorted, row, sizeof sorted);
+    if (memcmp(&sorted.function, &walk->first.function, sizeof sorted.function) != 0)
+        end_function(walk);
+    if (!walk->binary) {
+        walk->binary = binary_cache_binary(walk->session->binary_cache, sorted.function.object);
+        walk->first = sorted;
+        walk->at = walk->last = sorted.offset;
+        if (walk->reading->listing && (sorted.function.present & BIT(FUNCTION_KEYS - 1)))
+            widen_to_function(walk->binary, &walk->at, &walk->last);
+    }
+    if (walk->at < sorted.offset)
+        list_steps(walk, sorted.offset);
+    struct code_point range = point_at(&sorted, sorted.offset);
+    range.span = sorted.span;
+    memcpy(&range.aggregate, sorted.aggregate, sizeof sorted.aggregate);
+    memcpy(range.percentiles, sorted.percentiles, sizeof sorted.percentiles);
+    VEC_PUSH(walk->ranges, range);
+    walk->last = MAX(walk->last, range.offset + MIN(range.span, LONGEST_FUNCTION));
+    walk->reach = MAX(walk->reach, range.offset + MIN(range.span, UINT64_MAX - range.offset));
+    return progress_step(walk->progress, 1, error);
 }
 
 bool code_read(struct session *session, struct code_reading *reading, struct progress *progress,
                struct error *error)
 {
-    struct code_points sampled = {.reading = reading, .has_spans = store_has(session->store, FIELD_SPAN)};
-    struct grouping grouping = {
-        .filter = reading->filter,
-        .keys = {COLUMN_SYMBOL, COLUMN_DSO, COLUMN_PATH, COLUMN_SYMBOL_START, COLUMN_FILE_OFFSET,
-                 COLUMN_SPAN},
-        .key_count = FUNCTION_KEYS + 1 + sampled.has_spans,
-        .needs = reading->needs,
-    };
-    bool ok = groups_run(session, &grouping, take_group, &sampled, progress, error) &&
+    struct code_points points;
+    bool ok = code_points_collect(session, reading->filter, reading->needs, &points, progress, error) &&
               binary_cache_enter(session->binary_cache, progress, error);
     if (ok) {
-        find_objects(session, &sampled);
-        VEC_SORT(sampled.sampled, by_place);
-        progress_begin(progress, "Reading the code", sampled.sampled.count);
-        const struct code_point *points = sampled.sampled.at;
-        for (size_t first = 0, next = 0; ok && first < sampled.sampled.count; first = next) {
-            while (next < sampled.sampled.count && !by_function(&points[first], &points[next]))
-                next++;
-            read_function(session, &sampled, points + first, next - first);
-            ok = progress_step(progress, next - first, error);
-        }
+        struct walk walk = {session, reading, &points.all, .progress = progress};
+        progress_begin(progress, "Reading the code", points.count);
+        ok = sorter_read(points.sorter, take_point, &walk, NULL, error);
+        end_function(&walk);
+        VEC_FREE(walk.steps);
+        VEC_FREE(walk.ranges);
         binary_cache_leave(session->binary_cache);
     }
-    VEC_FREE(sampled.sampled);
+    sorter_destroy(points.sorter);
     return ok;
 }
 

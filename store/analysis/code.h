@@ -2,12 +2,8 @@
  * instruction in it. */
 #pragma once
 
-#include "store/aggregate/groups.h"
+#include "store/analysis/code_points.h"
 #include "store/dimensions/binary_cache.h"
-
-enum {
-    FUNCTION_KEYS = 4 /* symbol, dso, path and symbol_start */
-};
 
 struct code_point {
     uint64_t function[1 + FUNCTION_KEYS]; /* as groups_run gives a key */

@@ -1,25 +1,61 @@
 #include "store/table/row_builder.h"
 
+/* The words of builder->row. */
 enum {
-    CAVEATS_SHIFT = 56
+    WORD_NUMBER,
+    WORD_FLAGS,
+    WORD_PRESENT, /* a bit for each slot */
+    WORD_CELLS = WORD_PRESENT + 2,
 };
+
+_Static_assert(WORD_CELLS + GROUP_KEYS_LIMIT + TABLE_COLUMNS + MEASURE_COUNT <= SPILL_ROW_WORDS,
+               "a row has too many slots");
 
 struct row_builder row_builder_begin(const struct table *table)
 {
-    size_t width = table->grouping.key_count + table_own_headings(table->view);
-    return (struct row_builder){width + (table->view->has_measures ? MEASURE_COUNT : 0),
-                                .is_filtered = !table->view->ignores_filter};
+    size_t width = table->grouping.key_count + table_own_headings(table->view) +
+                   (table->view->has_measures ? MEASURE_COUNT : 0);
+    return (struct row_builder){width, .is_filtered = !table->view->ignores_filter};
+}
+
+static void begin_row(struct row_builder *builder)
+{
+    memset(builder->row, 0, WORD_CELLS * sizeof *builder->row);
+    builder->slot = 0;
+}
+
+/* A whole row waits for its caveats, or to be emitted, until the next one begins. */
+static void keep_whole_row(struct row_builder *builder)
+{
+    size_t words = WORD_CELLS + builder->width;
+    if (builder->slot < builder->width)
+        return;
+    if (!builder->kept)
+        builder->kept =
+            sorter_create((struct sorter_setup){1, words, .lanes = 1, .taken = SORTER_LEAST_MEMORY});
+    builder->row[WORD_NUMBER] = builder->kept_count++;
+    if (!builder->error.text[0]) {
+        memcpy(sorter_room(builder->kept, 0), builder->row, 8 * words);
+        sorter_add(builder->kept, 0, 1, &builder->error);
+    }
+    begin_row(builder);
 }
 
 void row_builder_number(struct row_builder *builder, uint64_t number, bool present)
 {
-    VEC_PUSH(builder->cells, (struct built_cell){.number = present ? number : 0, .present = present});
+    keep_whole_row(builder);
+    size_t slot = builder->slot++;
+    builder->row[WORD_PRESENT + slot / 64] |= (uint64_t)present << slot % 64;
+    builder->row[WORD_CELLS + slot] = present ? number : 0;
 }
 
 void row_builder_text(struct row_builder *builder, const char *text)
 {
-    row_builder_number(builder, text ? string_pool_add(&builder->texts, text) : 0, text != NULL);
-    VEC_LAST(builder->cells).is_text = text != NULL;
+    keep_whole_row(builder);
+    if (!builder->texts)
+        builder->texts = alloc_zeroed(builder->width, sizeof *builder->texts);
+    row_builder_number(builder, text ? string_pool_add(&builder->texts[builder->slot], text) : 0,
+                       text != NULL);
 }
 
 void row_builder_ratio(struct row_builder *builder, double part, uint64_t whole)
@@ -46,7 +82,7 @@ void row_builder_measures(struct row_builder *builder, const struct measured *of
 
 void row_builder_caveats(struct row_builder *builder, uint64_t row_flags)
 {
-    VEC_LAST(builder->cells).caveats = (uint8_t)(row_flags >> CAVEATS_SHIFT);
+    builder->row[WORD_FLAGS] = row_flags;
 }
 
 static size_t slot_of(const struct table *table, const struct table_column *column)
@@ -85,64 +121,80 @@ void row_builder_borrow_texts(struct table *table, size_t slot, struct heading h
     }
 }
 
-/* Gives a column that has texts a sorted list of its own, and each of its cells the number of one. */
-static void number_texts(struct row_builder *builder, struct table *table, size_t slot)
-{
-    struct string_pool texts = {0};
-    for (size_t at = slot; at < builder->cells.count; at += builder->width) {
-        struct built_cell *cell = &builder->cells.at[at];
-        if (cell->is_text)
-            cell->number = string_pool_add(&texts, string_pool_text(&builder->texts, cell->number));
-    }
-    if (!texts.texts.count)
-        return;
-    uint32_t *sorted = row_builder_adopt_texts(table, slot, &texts);
-    for (size_t at = slot; at < builder->cells.count; at += builder->width) {
-        struct built_cell *cell = &builder->cells.at[at];
-        cell->number = cell->is_text ? sorted[cell->number] : cell->number;
-        cell->is_text = false;
-    }
-    free(sorted);
-}
+/* `sorted` is NULL, or has the new numbers of the texts for each slot that has any. */
+struct offering {
+    struct row_builder *builder;
+    struct execution *execution;
+    uint32_t **sorted;
+};
 
-static bool offer_row(struct row_builder *builder, const struct built_cell *cells,
-                      struct execution *execution, uint64_t rank, struct error *error)
+static bool offer_row(const struct offering *offering, const uint64_t *built, uint64_t rank,
+                      struct error *error)
 {
-    const struct table *table = execution->table;
-    uint64_t *row = memset(sorter_room(execution->sorter, 0), 0, 8 * table->row_words);
+    struct row_builder *builder = offering->builder;
+    const struct table *table = offering->execution->table;
+    uint64_t *row = memset(sorter_room(offering->execution->sorter, 0), 0, 8 * table->row_words);
     row[ORDER_WORDS] = rank;
     row[ORDER_WORDS + 1] = builder->rows++;
-    row[table->key_words] = (uint64_t)cells[builder->width - 1].caveats << CAVEATS_SHIFT;
+    row[table->key_words] = built[WORD_FLAGS];
     for (size_t column = 0; column < table->count; column++) {
-        const struct built_cell *cell = &cells[slot_of(table, &table->columns[column])];
-        builder->present[column] |= cell->present;
-        rows_mark(table, row, column, cell->present);
-        row[table->key_words + 1 + column] = cell->number;
+        size_t slot = slot_of(table, &table->columns[column]);
+        bool present = built[WORD_PRESENT + slot / 64] >> slot % 64 & 1;
+        const uint32_t *sorted = present && offering->sorted ? offering->sorted[slot] : NULL;
+        uint64_t cell = built[WORD_CELLS + slot];
+        builder->present[column] |= present;
+        rows_mark(table, row, column, present);
+        row[table->key_words + 1 + column] = sorted ? sorted[cell] : cell;
     }
-    return rows_offer(execution, row, error);
+    return rows_offer(offering->execution, row, error);
 }
 
 bool row_builder_emit(struct row_builder *builder, struct execution *execution, uint64_t rank,
                       struct error *error)
 {
-    builder->cells.count = 0;
-    return offer_row(builder, builder->cells.at, execution, rank, error);
+    bool ok = offer_row(&(struct offering){builder, execution, NULL}, builder->row, rank, error);
+    begin_row(builder);
+    return ok;
+}
+
+static bool offer_kept_row(void *context, const uint64_t *built, struct error *error)
+{
+    return offer_row(context, built, built[WORD_NUMBER], error);
+}
+
+static bool offer_kept_rows(struct row_builder *builder, struct execution *execution, struct error *error)
+{
+    if (builder->error.text[0]) {
+        *error = builder->error;
+        return false;
+    }
+    struct offering offering = {builder, execution, alloc_zeroed(builder->width, sizeof(uint32_t *))};
+    for (size_t slot = 0; builder->texts && slot < builder->width; slot++)
+        if (builder->texts[slot].texts.count)
+            offering.sorted[slot] = row_builder_adopt_texts(execution->table, slot, &builder->texts[slot]);
+    bool ok = sorter_read(builder->kept, offer_kept_row, &offering, execution->progress, error);
+    for (size_t slot = 0; slot < builder->width; slot++)
+        free(offering.sorted[slot]);
+    free(offering.sorted);
+    return ok;
 }
 
 bool row_builder_finish(struct row_builder *builder, bool ok, struct execution *execution,
                         struct error *error)
 {
     struct table *table = execution->table;
-    for (size_t column = 0; column < table->count; column++)
-        number_texts(builder, table, slot_of(table, &table->columns[column]));
-    for (size_t at = 0; ok && at < builder->cells.count; at += builder->width)
-        ok = offer_row(builder, builder->cells.at + at, execution, at, error);
+    keep_whole_row(builder);
+    if (builder->kept) {
+        ok = ok && offer_kept_rows(builder, execution, error);
+        sorter_destroy(builder->kept);
+    }
     for (size_t column = 0; builder->is_filtered && builder->rows && column < table->count; column++)
         if (table->columns[column].source != FROM_MEASURE)
             table->columns[column].lacking = !builder->present[column];
     if (!builder->is_filtered)
         execution->totals->samples = table->session->store->samples;
-    VEC_FREE(builder->cells);
-    string_pool_free(&builder->texts);
+    for (size_t slot = 0; builder->texts && slot < builder->width; slot++)
+        string_pool_free(&builder->texts[slot]);
+    free(builder->texts);
     return ok;
 }

@@ -1,23 +1,21 @@
-/* Makes a view's rows cell by cell. Either they are all kept until the end, when their texts are put in
- * order, or, if they may not fit in memory, the view supplies its texts first and emits each row as it is
- * made. */
+/* Makes a view's rows cell by cell. Either they are kept until the end, when their texts are put in order, or
+ * the view supplies its texts first and emits each row as it is made. Many kept rows go to a temporary file.
+ */
 #pragma once
 
+#include "store/aggregate/spill.h"
 #include "store/table/rows.h"
 
-struct built_cell {
-    uint64_t number; /* of a text, its number in `texts` */
-    bool present, is_text;
-    uint8_t caveats; /* in a row's last cell: its ROW_ flags, shifted down */
-};
-
 /* Start with row_builder_begin, and push cells row by row: the view's keys, its own headings, then the
- * measures if it has them. */
+ * measures if it has them. A cell's place in that order is its slot. */
 struct row_builder {
-    size_t width;
-    VEC(struct built_cell) cells;
-    struct string_pool texts;
-    uint64_t rows;               /* given to the sorter so far */
+    size_t width, slot;
+    uint64_t row[SPILL_ROW_WORDS]; /* the one being pushed */
+    struct sorter *kept;           /* those before it */
+    uint64_t kept_count;
+    struct error error;          /* in keeping them */
+    struct string_pool *texts;   /* by slot */
+    uint64_t rows;               /* given to the table's sorter so far */
     bool present[TABLE_COLUMNS]; /* whether one of those had a value there */
     bool is_filtered;            /* so the producer counts the samples */
 };

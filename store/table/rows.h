@@ -1,5 +1,5 @@
 /* What a view's `produce` works with. It gives the rows to the sorter and fills in the totals; row_builder.h
- * does the first for rows that fit in memory. */
+ * does the first. */
 #pragma once
 
 #include "store/table/table.h"

@@ -98,14 +98,16 @@ static bool produce(struct execution *execution, struct error *error)
     findings_free_search(&findings);
     find_damage(table->session, &findings);
     VEC_SORT(findings.all, by_stake);
+    size_t shown = 0;
     VEC_EACH (finding, findings.all) {
         bool matters = finding->kind == FINDING_DAMAGE ||
                        findings_matter(&findings, finding->kind, finding->samples, finding->cycles);
-        if (ok && matters && !repeats_a_cause(&findings, finding) &&
-            builder.cells.count < FINDINGS_SHOWN * builder.width) {
+        if (ok && matters && !repeats_a_cause(&findings, finding) && shown < FINDINGS_SHOWN) {
             ok = finding->kind != FINDING_TLB || findings_count_pages(&findings, finding, progress, error);
-            if (!repeats_a_cause(&findings, finding))
+            if (!repeats_a_cause(&findings, finding)) {
                 list_finding(&builder, &findings, finding);
+                shown++;
+            }
         }
         free(finding->advice);
         free(finding->symbol);

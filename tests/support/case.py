@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -64,6 +65,15 @@ class Case(unittest.TestCase):
         output, message = self.run_program(*arguments, status=status, **options)
         self.assertEqual((output, message.count("\n")), ("", 1), message)
         return message
+
+    def peak_memory(self, *arguments: object) -> int:
+        """In bytes. Measured from a fresh process, because a child's peak starts at that of its parent."""
+        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+                  "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+        command = [sys.executable, "-c", script, PROGRAM, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return int(done.stdout) << 10
 
     @staticmethod
     def is_sanitized() -> bool:

@@ -5,7 +5,7 @@ import subprocess
 
 from support import spe
 from support.binaries import Binary
-from support.case import Case, pick
+from support.case import EMULATED, Case, affordable, pick
 from support.ordinary import SampleWriter
 from support.perfdata import Task
 from support.scene import BASE, DRAM, L1, ONE, OTHER, Scene, compile_program, disassembly, line_of
@@ -42,6 +42,20 @@ class Code(Case):
         self.assertEqual(self.report("--view", "annotate"), rows)
         filtered = self.report("--view", "annotate", "--symbol", "reader", "--pid", OTHER.pid)
         self.assertEqual([row["samples"] for row in filtered if row["samples"] != "0"], ["10"])
+
+    def test_a_large_program_without_symbols_takes_bounded_memory(self):
+        count, start = affordable(200_000), 1 << 40
+        with Scene(self.capture, self.program) as scene:
+            scene.map(ONE.pid, BASE + start, 4 * count, "/absent/stripped")
+            for n in range(count):
+                scene.add(1, pc=start + 4 * (n * 7919 % count), op="other", total=1 + n * 7919 % count % 100)
+        arguments = "--view", "annotate", "--symbol", "[unknown]"
+        self.assert_same(pick(self.report(*arguments, "--columns", "address,samples,p99_lat"), "address", "samples", "p99_lat"),
+                         [(hex(4 * n), "1", str(1 + n % 100)) for n in range(count)])
+        if not EMULATED and not self.is_sanitized():
+            self.assertLess(self.peak_memory("report", *arguments, "--jobs", 2), 128 << 20)
+        self.env["TMPDIR"] = str(self.folder / "absent")
+        self.assertIn("temporary file", self.refusal("report", *arguments))
 
     def test_lines(self):
         self.write_loads()

@@ -2,11 +2,9 @@
 
 import json
 import random
-import subprocess
-import sys
 from collections import Counter
 
-from support.case import EMULATED, PROGRAM, affordable, pick
+from support.case import EMULATED, affordable, pick
 from support.stacks import CALLCHAIN, JIT, StackCase, chain, jit_map
 
 
@@ -18,12 +16,9 @@ class StackTexts(StackCase):
         return self.run_program("export", "perf.data", "--format", "folded", "--symfs", ".", "-o", "-", *arguments)
 
     def assert_within_bound(self, *command):
-        """Measured from a fresh process, because a child's peak starts at that of its parent."""
-        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-                  "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
-        peak = int(subprocess.check_output([sys.executable, "-c", script, PROGRAM, *command, "--symfs", "."], cwd=self.folder, env=self.env))
+        peak = self.peak_memory(*command, "--symfs", ".")
         if not EMULATED and not self.is_sanitized():  # which have memory of their own
-            self.assertLess(peak, 128 << 10, command)
+            self.assertLess(peak, 128 << 20, command)
 
     def random_paths(self, rng, at, name="perf.data"):
         """Writes them, and returns each sample's text. Names are the starts of one another, with what sorts on either side of ';'."""

@@ -1,24 +1,16 @@
 """Names that are too many for memory: they go through a temporary file, and come out the same."""
 
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 from bench.make_symbols import INSTRUCTIONS, names_of, write_capture
-from support.case import PROGRAM, Case, affordable, pick
+from support.case import Case, affordable, pick
 
 MEGABYTE = 1 << 20
 SPILLING = 100_000  # their names take more than the 8 MiB that stay in memory
 
 
 class ManySymbols(Case):
-    def peak_memory(self, *arguments):
-        """Measured from a fresh process, because a child's peak starts at that of its parent."""
-        script = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-                  "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
-        return int(subprocess.check_output([sys.executable, "-c", script, PROGRAM, *arguments], cwd=self.folder, env=self.env)) * 1024
-
     def names(self, *arguments):
         return [row["symbol"] for row in self.report("--group-by", "symbol", "--columns", "symbol", "--sort", "symbol", *arguments)]
 
