@@ -18,7 +18,7 @@ enum {
     INTERVAL_START,
     INTERVAL_LENGTH,
     INTERVAL_STATE,
-    INTERVAL_STACK,
+    INTERVAL_PATH, /* plus one, or 0 without a stack */
     INTERVAL_WORDS,
 };
 
@@ -70,7 +70,8 @@ static bool add_interval(struct trace *trace, struct scan *scan, size_t index, s
     row[INTERVAL_START] = scan_field(scan, FIELD_TIME).values[index];
     row[INTERVAL_LENGTH] = MIN(scan_field(scan, FIELD_WEIGHT).values[index], ~row[INTERVAL_START]);
     row[INTERVAL_STATE] = scan_field(scan, FIELD_STATE).values[index];
-    row[INTERVAL_STACK] = scan_field(scan, FIELD_STACK).values[index];
+    uint64_t stack = scan_field(scan, FIELD_STACK).values[index];
+    row[INTERVAL_PATH] = stack ? 1 + frame_table_path(trace->packets.frames, stack, 0) : 0;
     return row[INTERVAL_STATE] >= THREAD_RUNNING || sorter_add(trace->intervals, 0, 1, error);
 }
 
@@ -86,8 +87,8 @@ static bool write_interval(void *context, const uint64_t *row, struct error *err
     uint64_t track = perfetto_threads_track(&trace->threads, (uint32_t)row[INTERVAL_THREAD], track_name);
     perfetto_start(&trace->packets, PERFETTO_BEGIN, track, start);
     perfetto_name(&trace->packets, thread_state_names[row[INTERVAL_STATE]]);
-    if (row[INTERVAL_STACK])
-        perfetto_stack(&trace->packets, row[INTERVAL_STACK]);
+    if (row[INTERVAL_PATH])
+        perfetto_stack(&trace->packets, row[INTERVAL_PATH] - 1);
     return perfetto_finish(&trace->packets, error) &&
            perfetto_end_slice(&trace->packets, track, trace->interval_end, error);
 }
@@ -319,7 +320,7 @@ static bool write_trace(struct document *document, struct error *error)
     trace->threads = perfetto_threads_create(&trace->packets);
     trace->calls = perfetto_calls_create(&trace->threads);
     trace->intervals = sorter_create(
-        (struct sorter_setup){.key_words = INTERVAL_STACK, .row_words = INTERVAL_WORDS, .lanes = 1});
+        (struct sorter_setup){.key_words = INTERVAL_PATH, .row_words = INTERVAL_WORDS, .lanes = 1});
     trace->cpus.width = 1;
     trace->span = NO_TIME;
     trace->snapshots = snapshots_of(document->session);

@@ -150,6 +150,19 @@ class OfOrdinarySamples(Exports, StackCase):
         self.assertIn("are estimates", tracks.pop("spescope/Notes")[0].path[0])
         self.assertEqual([(one.stack, one.arguments["stack_estimated"]) for slices in tracks.values() for one in slices], [("main;leaf", 1)])
 
+    def test_time_off_the_cpu_has_the_stacks_of_the_views(self):
+        paths = [[0x2000, 0x3001, 0x4001, 0x5001], [0x3000, 0x4001, 0x5001], [0x5000, 0x2001, 0x3001, 0x2001, 0x4001]]
+        with SampleWriter(self.capture, [Event("cycles"), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | RAW_DATA)]) as out:
+            out.name(ONE, "app")
+            for number in range(2, 6):
+                out.map(ONE.pid, 0x1000 * number, 0x800, f"/library{number}")
+            out.record(68, b"SPESCOPE" + pack("<QQ", 1, 1))
+            for number, path in enumerate(paths, 1):
+                out.record(9, pack(f"<QQii{6 + len(path)}QIIQ2Q", FIRST_ID + 1, path[0], *ONE, 1000 * number, 0, 1, 100, 1 + len(path),
+                                   USER_MARK, *path, 12, 0, 0, 0, data_src("na")), 2)
+        self.assertEqual([one.stack for one in self.tracks()["app 100/app 100/off-cpu"]],
+                         [";".join(f"[library{address >> 12}]" for address in reversed(path)) for path in paths])
+
     def test_time_off_the_cpu(self):
         with SampleWriter(self.capture, [Event("cycles"), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | RAW_DATA)]) as out:
             out.name(ONE, "app")
