@@ -109,9 +109,10 @@ const char *pack_sharing_caveat(const struct pack *pack)
                : NULL;
 }
 
-bool pack_create(sqlite3 *db, const struct pack *pack, const struct store *source, struct error *error)
+bool pack_create(sqlite3 *db, const struct pack *pack, uint64_t start_ns, uint64_t end_ns,
+                 struct error *error)
 {
-    const uint64_t values[] = {PACK_FORMAT,       pack->capture_samples, source->start_ns,   source->end_ns,
+    const uint64_t values[] = {PACK_FORMAT,       pack->capture_samples, start_ns,           end_ns,
                                pack->is_filtered, pack->is_redacted,     pack->partial_lines};
     if (!db_run(db,
                 "CREATE TABLE pack(format INTEGER, capture_samples INTEGER, start_ns INTEGER, end_ns INTEGER,"

@@ -26,7 +26,7 @@ struct pack {
     VEC(struct pack_part) parts; /* by key */
 };
 
-/* Sets store->pack if the store is one, and gives it the times of the whole capture. Its catalog and its
+/* Sets store->pack if the store is one, and gives it the times that its filter allowed. Its catalog and its
  * blocks must have been loaded. */
 bool pack_load(struct store *store, struct sqlite3 *db, struct error *error);
 /* Accepts NULL. */
@@ -36,8 +36,8 @@ bool pack_is_at(const char *path);
 /* Empty if there is no such part. `object` is 0 for all but PART_BINARY. */
 struct cursor pack_part(const struct pack *pack, enum part_kind kind, uint64_t object);
 
-/* For a new store that is to hold samples of `source`. `pack` has no parts. */
-bool pack_create(struct sqlite3 *db, const struct pack *pack, const struct store *source,
+/* For a new store that is to hold samples from between these times. `pack` has no parts. */
+bool pack_create(struct sqlite3 *db, const struct pack *pack, uint64_t start_ns, uint64_t end_ns,
                  struct error *error);
 bool pack_add_part(struct sqlite3 *db, enum part_kind kind, uint64_t object, const struct buffer *bytes,
                    struct error *error);

@@ -185,6 +185,10 @@ static void add_headline(const struct store *store, struct buffer *out)
                                                                           : "its capture");
     buffer_text(
         out, ".\nSamples have their times and their addresses of code and data. No command line is kept.\n");
+    if (store_has(store, FIELD_STATE))
+        buffer_text(
+            out,
+            "Beside those, it has each thread's time off the CPU, with any stacks at which it waited.\n");
 }
 
 /* Variables and types are many and short, so they share lines. */

@@ -4,6 +4,7 @@
 #include "store/dimensions/hit_columns.h"
 #include "store/file/writer.h"
 #include "store/pack/packing.h"
+#include "store/query/times.h"
 #include "store/sharing/partial_lines.h"
 #include "store/table/summary.h"
 
@@ -122,10 +123,11 @@ static bool write_selection(struct packing *packing, struct writer *writer, stru
     struct catalog catalog = {0};
     struct metadata metadata = packing_make_metadata(packing);
     struct buffer verdicts = {0};
+    struct time_span span = times_span(packing->session, packing->selection.filter);
     packing->db = writer_connection(writer);
     bool ok = packing_make_catalog(packing, &catalog, error) && copy_samples(packing, writer, error) &&
               list_verdicts(packing, &verdicts, error) &&
-              pack_create(packing->db, &packing->summary, packing->session->store, error) &&
+              pack_create(packing->db, &packing->summary, span.start, span.end, error) &&
               (!verdicts.count || pack_add_part(packing->db, PART_LINE_VERDICTS, 0, &verdicts, error)) &&
               packing_add_binaries(packing, error) && packing_add_types(packing, &catalog, error) &&
               add_shared_memory(packing, error) && add_hit_windows(packing, &catalog, error) &&

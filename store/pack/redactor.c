@@ -2,7 +2,10 @@
 
 #include "decode/base/text.h"
 
+#include <fnmatch.h>
+
 #define FOLDER "/redacted"
+#define BEFORE_WORD " \t(:=<[{,@*'\""
 
 /* Views go by these, and they are the same on every machine. */
 static bool is_public(const char *path)
@@ -11,10 +14,19 @@ static bool is_public(const char *path)
            strcmp(path, "/dev/zero") == 0 || text_starts_with(path, "/dev/zero (");
 }
 
-/* A folder's name may have spaces, so all from `start` to the last slash goes. */
+/* A program may have been built on Windows. */
+static const char *last_separator(const char *text)
+{
+    const char *last = NULL;
+    for (const char *at = text; (at = strpbrk(at, "/\\")); at++)
+        last = at;
+    return last;
+}
+
+/* A folder's name may have spaces, so all from `start` to the last separator goes. */
 static const char *replace_folders(struct redactor *redactor, const char *text, const char *start)
 {
-    const char *standard = strstr(start, "/include/c++/"), *rest = strrchr(text, '/');
+    const char *standard = strstr(start, "/include/c++/"), *rest = last_separator(text);
     if (!rest || rest <= start || (start == text && is_public(text)))
         return text;
     rest = standard && start == text ? standard : rest;
@@ -36,11 +48,32 @@ const char *redactor_path(struct redactor *redactor, const char *path)
     return redactor->is_on && path ? replace_folders(redactor, path, path) : path;
 }
 
-/* A slash after a letter begins no path, as in operator/ and java/lang/String. */
+/* As runtimes and compilers write one: view.js:12, or view.py. */
+static bool is_place_in_source(const char *file)
+{
+    return fnmatch("*.[a-zA-Z]*:[0-9]*", file, 0) == 0 || fnmatch("*.py", file, 0) == 0;
+}
+
+static bool begins_path(const char *name, const char *slash)
+{
+    return slash == name || strchr(BEFORE_WORD "~.", slash[-1]);
+}
+
+/* A slash after a letter is in a path only if a place in a source file follows, which it does not in
+ * operator/ and java/lang/String. A backslash is in the names of PHP's functions too. */
 const char *redactor_name(struct redactor *redactor, const char *name)
 {
-    for (const char *slash = name; redactor->is_on && slash && (slash = strchr(slash, '/')); slash++)
-        if (slash == name || strchr(" \t(:=<[{,@*~.'\"", slash[-1]))
+    const char *last = redactor->is_on && name ? last_separator(name) : NULL;
+    if (last && is_place_in_source(last)) {
+        const char *drive = strstr(name, ":\\"), *start = drive ? drive + 1 : strchr(name, '/');
+        start = start ? start : last;
+        if (!begins_path(name, start))
+            while (start > name && !strchr(BEFORE_WORD, start[-1]))
+                start--;
+        return replace_folders(redactor, name, start);
+    }
+    for (const char *slash = name; last && (slash = strchr(slash, '/')); slash++)
+        if (begins_path(name, slash))
             return replace_folders(redactor, name, slash);
     return name;
 }
@@ -51,7 +84,8 @@ struct type_table redactor_types(struct redactor *redactor, const struct type_ta
     VEC_EACH (type, table->types) {
         VEC_PUSH(copy.types, *type);
         VEC_LAST(copy.types).name = redactor_name(redactor, type->name);
-        VEC_LAST(copy.types).file = redactor->is_on && type->file ? text_basename(type->file) : type->file;
+        const char *folder_end = redactor->is_on && type->file ? last_separator(type->file) : NULL;
+        VEC_LAST(copy.types).file = folder_end ? folder_end + 1 : type->file;
     }
     VEC_EACH (member, table->members) {
         VEC_PUSH(copy.members, *member);

@@ -2,7 +2,6 @@
 
 #include "store/dimensions/data_names.h"
 #include "store/file/granules.h"
-#include "store/scan/intervals.h"
 #include "store/scan/predicate.h"
 #include "store/sharing/access_widths.h"
 #include "store/types/data_types.h"
@@ -27,15 +26,6 @@ const struct row_numbers *selection_numbers(const struct selection *selection, e
     return tables[field];
 }
 
-/* A filter on time clips intervals. They are unpacked again, whole, for the pack's own filters to clip. */
-static bool load_block(struct scan *scan, struct error *error)
-{
-    bool ok = scan_load(scan, (uint32_t)(BIT(FIELD_COUNT) - 1), error);
-    scan->unpacked &= ~(uint32_t)INTERVAL_FIELDS;
-    scan->selections++;
-    return ok;
-}
-
 /* A scan leaves out the blocks that a view must ask for, such as those of branch stacks. This takes all. */
 bool selection_scan(const struct selection *selection,
                     bool (*visit)(void *context, struct scan *scan, struct error *error), void *context,
@@ -49,8 +39,8 @@ bool selection_scan(const struct selection *selection,
     for (size_t id = 0; ok && id < blocks; id++) {
         struct scan *scan = scan_block(cursor, 0, id);
         if (predicate_may_match(scan->predicate, id))
-            ok = load_block(scan, error) && (!scan->count || visit(context, scan, error)) &&
-                 scan_check(scan, error);
+            ok = scan_load(scan, (uint32_t)(BIT(FIELD_COUNT) - 1), error) &&
+                 (!scan->count || visit(context, scan, error)) && scan_check(scan, error);
         ok = ok && progress_step(progress, 1, error);
     }
     scan_end(cursor);

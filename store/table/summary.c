@@ -167,6 +167,8 @@ const char *summary_why_none(const struct session *session, const struct filter 
     if (!session->store->samples && !store_has(session->store, FIELD_STATE))
         return session->store->growing ? "No samples yet."
                                        : "The capture has no samples. The health view says more.";
+    if (!session->store->samples && off_cpu_is_excluded(filter))
+        return "There is only time off the CPU, which the filter event=off-cpu shows.";
     VEC_EACH (term, filter->terms) {
         if (misses_the_capture(session, term))
             return "No sample matches the filter: its times are outside the capture.";

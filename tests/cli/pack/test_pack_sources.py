@@ -44,6 +44,26 @@ class OtherCaptures(PackedCase):
             for end, off, state in (104, 3, off_cpu.BLOCKED), (107, 2, off_cpu.PREEMPTED), (110, 2, off_cpu.BLOCKED):
                 off_cpu.put(out, 1, ONE, end * 10**9, off * 10**9, off_cpu.chain(0x2000, 0x3000) + pack("<IIQ", 12, state, 10**9), 0x2000)
         self.assert_packed_alike(["samples --filter event=off-cpu", "stacks --filter event=off-cpu", "thread-timeline"], "--time", "102.5,106.0")
+        self.assertEqual(pick(self.report("one", "--view", "samples"), "time_ns", "weight"),
+                         [(str(102_500_000_000), str(1_500_000_000)), (str(105_000_000_000), str(1_000_000_001))])
+        self.assertEqual(self.report("one", "--view", "thread-timeline"), self.report("one", "--view", "thread-timeline", "--time", "102.5,106.0"))
+        self.assertIn("time off the CPU", self.run_program("pack", "--list", "one")[0])
+        self.assertIn("only time off the CPU", self.run_program("report", "one", "--view", "lines")[0])
+
+    def test_redacting_takes_the_folders_of_relative_and_windows_paths(self):
+        names = {"JS:*a home/private/a.js:1:14": "JS:*a /redacted/a.js:1:14", "JS:*b private/../b.js:2": "JS:*b /redacted/b.js:2",
+                 "JS:*c C:\\Users\\private one\\c.js:3:4": "JS:*c C:/redacted\\c.js:3:4", "py::d:private/d.py": "py::d:/redacted/d.py",
+                 "JS:*e private\\e.js:5": "JS:*e /redacted\\e.js:5", "App\\F::f /private/f.php:6": "App\\F::f /redacted/f.php:6"}
+        names |= {kept: kept for kept in ("java/lang/String.hashCode", "JS:*g node:internal/fs/utils:7:8", "operator/", "App\\H::h")}
+        (self.folder / f"perf-{ONE.pid}.map").write_text("".join(f"{0x10000 + 16 * n:x} 10 {name}\n" for n, name in enumerate(names)))
+        with SampleWriter(self.capture, [Event("cycles")]) as out:
+            out.name(ONE, "app")
+            out.map(ONE.pid, 0x10000, 0x1000, "//anon")
+            for n in range(len(names)):
+                out.sample(ONE, 1 + n, 0x10000 + 16 * n)
+        self.run_program("pack", "--symfs", ".", "--redact", "-o", "public")
+        self.assertEqual(self.samples("symbol", "public"), [(name,) for name in names.values()])
+        self.assertNotIn(b"private", (self.folder / "public").read_bytes())
 
     def test_each_version_of_jit_code(self):
         dump, path, start = Dump(ONE.pid, counter=True), self.folder / "jit-100.dump", 0xFFFF70000000
