@@ -95,12 +95,20 @@ static bool build_query(struct options *options, struct error *error)
     return check_query(options, error);
 }
 
-/* A pattern that matches all of a folder also finds the store beside each capture. */
+/* A pack does not say which capture it is of, but no two runs begin and end at the same nanoseconds. */
+static bool is_pack_of_same_run(const struct store *one, const struct store *other)
+{
+    return (one->pack || other->pack) && one->start_ns < one->end_ns && one->start_ns == other->start_ns &&
+           one->end_ns == other->end_ns && one->samples == other->samples;
+}
+
+/* A pattern that matches all of a folder also finds the store beside each capture, and its pack. */
 static bool is_repeated(const struct diff_setup *setup, size_t side, const struct store *store)
 {
     for (size_t i = 0; i < setup->run_count[side]; i++) {
         const struct store *other = setup->runs[side][i]->store;
-        if (store->metadata.content && metadata_same_capture(&store->metadata, &other->metadata))
+        if ((store->metadata.content && metadata_same_capture(&store->metadata, &other->metadata)) ||
+            is_pack_of_same_run(store, other))
             return true;
     }
     return false;
@@ -112,7 +120,12 @@ static bool load_run(struct diff_setup *setup, size_t side, const struct load_op
     struct loaded loaded;
     if (!console_load(options, &loaded, error))
         return false;
-    bool repeated = is_repeated(setup, side, loaded.session->store);
+    struct store *store = loaded.session->store;
+    if (store->pack) { /* the captures of all may be perf.data, or redacted */
+        free(store->metadata.capture);
+        store->metadata.capture = alloc_string(text_basename(options->file));
+    }
+    bool repeated = is_repeated(setup, side, store);
     if (!repeated && setup->run_count[side] < DIFF_RUNS_LIMIT) {
         setup->runs[side][setup->run_count[side]++] = loaded.session;
         return true;

@@ -6,6 +6,8 @@
 #include "store/query/filter_names.h"
 #include "store/table/row_builder.h"
 
+#include <fnmatch.h>
+
 enum {
     RENAMED_LIMIT = 256 /* of events: each is compared with all others */
 };
@@ -33,10 +35,19 @@ static bool is_clone(enum column column, const char *text)
     return names_code && text && text[symbol_stem_length(text)];
 }
 
+/* A perf map's name has a pid, which differs from run to run. */
+static bool is_perf_map(enum column column, const char *text)
+{
+    return (column == COLUMN_DSO || column == COLUMN_PATH) &&
+           fnmatch("perf-[0-9]*.map", text_basename(text), 0) == 0;
+}
+
 /* A clone keeps its own name only if the other side has it too. */
 static uint32_t add_name(struct string_pool *texts, enum column column, const char *text,
                          const struct string_pool *other_clones)
 {
+    if (is_perf_map(column, text))
+        return string_pool_add(texts, "[jit]");
     if (!is_clone(column, text) || string_pool_find(other_clones, text) != HASH_INDEX_NONE)
         return string_pool_add(texts, column == COLUMN_FILE ? text_basename(text) : text);
     char *stem = alloc_substring(text, symbol_stem_length(text));

@@ -150,6 +150,38 @@ static bool is_flight_recording(struct recording recording)
            !has_samples(recording, "snapshot=none", false);
 }
 
+static bool is_partial_pack(const struct run *run)
+{
+    return run->session->store->samples < pack_capture_samples(run->session->store);
+}
+
+/* Whether the user's filter may leave out of a run what a pack's did. The view's own terms cannot. */
+static bool is_narrowed(const struct table *table, const struct run *run)
+{
+    struct filter own = {0};
+    filter_parse(&own, table->compared->only ? table->compared->only : "", &(struct error){""});
+    bool narrowed = table->as_typed[run->side].terms.count > own.terms.count;
+    filter_free(&own);
+    return narrowed;
+}
+
+/* A pack does not keep its filter, so what it lacks would pass for a saving. */
+static char *compare_extents(const struct runs *runs, const struct table *table)
+{
+    const struct run *part = NULL, *whole = NULL;
+    for (const struct run *run = runs->at; run < runs->at + runs->count; run++) {
+        if (is_partial_pack(run))
+            part = run;
+        else if (!is_narrowed(table, run))
+            whole = run;
+    }
+    return part && whole
+               ? alloc_format("%s is a pack of only part of its capture, and %s is whole; give diff "
+                              "the filter that the pack was made with",
+                              run_name(part), run_name(whole))
+               : NULL;
+}
+
 /* What keeps one run from saying what the program cost. */
 static char *examine_run(struct recording recording, bool needs_period, struct table *table)
 {
@@ -160,7 +192,7 @@ static char *examine_run(struct recording recording, bool needs_period, struct t
         return alloc_format("the sampling period is not known in %s", run_name(run));
     if (is_flight_recording(recording))
         return alloc_format("%s holds only snapshots, which are as long as its rings allow", run_name(run));
-    if (run->session->store->pack && run->session->store->pack->is_filtered)
+    if (is_partial_pack(run))
         notes_say(table, "%s is a pack of only part of its capture.", run_name(run));
     struct buffer losses = {0};
     bool is_heavy = damage_list_losses(run->session->store, &losses);
@@ -189,5 +221,5 @@ char *obstacles_find(const struct runs *runs, struct event_total *total, struct 
     total->has_same_kind = !obstacle;
     for (size_t i = 0; !obstacle && i < runs->count; i++)
         obstacle = examine_run(recording_of(runs, total, i), !one_capture, table);
-    return obstacle;
+    return obstacle ? obstacle : compare_extents(runs, table);
 }

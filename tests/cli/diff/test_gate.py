@@ -3,7 +3,8 @@
 import re
 
 from cli.diff.captures import DiffCase
-from support.ordinary import Event
+from support.ordinary import Event, SampleWriter
+from support.perfdata import Task
 
 
 class Gate(DiffCase):
@@ -40,6 +41,31 @@ class Gate(DiffCase):
         self.write("b", {"f": 2900, "g": 200})
         self.gate(0)
         self.gate(3, "a", "b", "--symbol", "g")
+
+    def test_what_a_pack_leaves_out_is_no_saving(self):
+        self.write("a", {"f": 300, "g": 600})
+        self.write("b", {"f": 600, "g": 1200})
+        for name in "a", "b":
+            self.run_program("pack", name, "--symbol", "f", "-o", f"{name}.pack")
+        self.run_program("pack", "b", "--pid", 1, "-o", "all.pack")
+        self.assertIn("b.pack is a pack of only part of its capture, and a is whole", self.gate(1, "a", "b.pack"))
+        for arguments in ["a", "b.pack", "--symbol", "f"], ["a.pack", "b.pack"], ["a", "all.pack"]:
+            self.assertIn("rose by 100.0%", self.gate(3, *arguments))
+
+    def test_a_pack_is_not_another_run_than_its_capture(self):
+        self.write("a", {"f": 300})
+        self.write("b", {"f": 340})
+        for name in "a", "b":
+            self.run_program("pack", name, "--redact", "-o", f"{name}.pack")
+        said = self.gate(0, "a", "a.pack", "--vs", "b.pack", "b")
+        self.assertEqual(re.findall(r"note: (\S+) is a run that its side has already", said), ["a.pack", "b"])
+
+    def test_jit_code_is_one_binary_whatever_its_pid(self):
+        for name, pid in ("a", 7), ("b", 8):
+            with SampleWriter(self.folder / name, [Event("cpu-clock")]) as out:
+                out.map(pid, 0x10000, 0x1000, "//anon")
+                out.sample(Task(pid, pid), 1, 0x10000)
+        self.assertEqual(self.diff("dso,before_samples,after_samples", "a", "b", "--group-by", "dso"), [("[jit]", "1", "1")])
 
     def test_slower_loads_fail_though_there_are_no_more(self):
         self.write_spe("a", {"f": (400, 10), "g": (400, 10)})
