@@ -12,6 +12,7 @@ enum {
     LOOK_BACK = 2000000000,  /* nanoseconds, into earlier snapshots: hits may come close together */
     LEAST_OFF_CPU = 1000000, /* nanoseconds; less says nothing about where a stretch begins */
     NEW_THREAD_FRACTION = 4, /* of its snapshot's time */
+    START_FRACTION = 5,      /* of its thread's life */
     FALLBACK_FRACTION = 10,  /* of its thread's time */
     READ = 1U << FIELD_TASK | 1U << FIELD_SNAPSHOT,
 };
@@ -23,6 +24,8 @@ struct window {
     struct trigger_hit hit;
     size_t number;             /* among the catalog's hits */
     uint64_t reach[HIT_SIDES]; /* of the unusual stretch */
+    bool overlaps;             /* its time before the hit begins within the delay of the thread's last */
+    uint64_t lead;             /* how much of that time it takes from that one; at first all */
 };
 
 struct windows {
@@ -39,7 +42,7 @@ static int by_thread(const void *left, const void *right)
                                         : COMPARE(a->number, b->number);
 }
 
-/* A sample goes with its thread's last hit until the delay is over, and then with the next. */
+/* A sample goes with its thread's last hit until the delay is over, unless it leads up to the next. */
 static const struct window *window_of(const struct windows *windows, int64_t tid, uint64_t time,
                                       uint64_t snapshot)
 {
@@ -52,11 +55,12 @@ static const struct window *window_of(const struct windows *windows, int64_t tid
         else
             high = middle;
     }
-    if (next && all[next - 1].hit.tid == sought.hit.tid &&
-        time - all[next - 1].hit.time <= all[next - 1].hit.delay)
-        return &all[next - 1];
     bool belongs = next < windows->all.count && all[next].hit.tid == sought.hit.tid &&
                    (snapshot == all[next].hit.snapshot || all[next].hit.time - time <= LOOK_BACK);
+    if (next && all[next - 1].hit.tid == sought.hit.tid &&
+        time - all[next - 1].hit.time <= all[next - 1].hit.delay &&
+        !(belongs && all[next].hit.time - time <= all[next].lead))
+        return &all[next - 1];
     return belongs ? &all[next] : NULL;
 }
 
@@ -70,8 +74,14 @@ static uint64_t distance_of(const struct window *window, uint64_t time)
     return MAX(time, window->hit.time) - MIN(time, window->hit.time);
 }
 
+static bool knows_lead(const struct window *window)
+{
+    return window->overlaps && window->lead != UINT64_MAX;
+}
+
 struct tally {
     struct hit_contrast on_cpu, blocked, preempted; /* any of which could hide another */
+    _Atomic uint64_t since;                         /* when the thread got its program or its name */
 };
 
 struct pass {
@@ -119,6 +129,11 @@ static bool tally_block(void *context, struct scan *scan, struct error *error)
         if (!window || window->number - pass->first >= pass->count)
             continue;
         struct tally *tally = &pass->tallies[window->number - pass->first];
+        if (knows_lead(window) && side_of(window, time) == BEFORE_HIT &&
+            distance_of(window, time) <= window->lead)
+            continue; /* beside it, all that follows the hit would stand out */
+        if (side_of(window, time) == BEFORE_HIT)
+            raise_to(&tally->since, catalog->tasks.at[tasks.values[i]].since);
         hit_contrast_add(!off_cpu                             ? &tally->on_cpu
                          : states.values[i] == THREAD_BLOCKED ? &tally->blocked
                                                               : &tally->preempted,
@@ -167,22 +182,49 @@ static uint64_t reach_into(const struct pass *pass, uint64_t snapshot, uint64_t 
     return snapshot < pass->windows->snapshots ? time - MIN(~pass->earliest[snapshot], time) : 0;
 }
 
+/* A program's start differs from all that follows, and so makes a cut near the far end. */
+static bool is_cut_after_start(const struct window *window, const struct tally *tally)
+{
+    uint64_t life = window->hit.time - MIN(tally->since, window->hit.time);
+    return tally->since && window->reach[BEFORE_HIT] > life - life / START_FRACTION;
+}
+
+/* The last part of the thread's time, and the whole of a sleep that reaches into it. */
+static uint64_t fallback_reach(const struct tally *tally)
+{
+    uint64_t all =
+        MAX(hit_contrast_reach(&tally->on_cpu, BEFORE_HIT), hit_contrast_reach(&tally->blocked, BEFORE_HIT));
+    return hit_contrast_include_crossing(&tally->blocked, all / FALLBACK_FRACTION);
+}
+
 static void settle(struct windows *windows, struct window *window, const struct pass *pass,
                    const struct trigger_hit *hits)
 {
     const struct tally *tally = &pass->tallies[window->number - pass->first];
     const struct trigger_hit *hit = &window->hit, *before = window->number ? &hits[window->number - 1] : hit;
-    struct history history = {.own = reach_into(pass, hit->snapshot, hit->time)};
-    history.joined =
-        MAX(history.own,
-            hit->time - before->time <= LOOK_BACK ? reach_into(pass, before->snapshot, hit->time) : 0);
-    windows->by_others[hit->snapshot] = widen(window, &tally->on_cpu, 0, history);
+    struct history history = {0};
+    if (!knows_lead(window)) {
+        history.own = reach_into(pass, hit->snapshot, hit->time);
+        history.joined =
+            MAX(history.own,
+                hit->time - before->time <= LOOK_BACK ? reach_into(pass, before->snapshot, hit->time) : 0);
+    }
+    memset(window->reach, 0, sizeof window->reach);
+    bool is_new = widen(window, &tally->on_cpu, 0, history);
+    uint64_t after_start = !is_new && is_cut_after_start(window, tally) ? window->reach[BEFORE_HIT] : 0;
+    window->reach[BEFORE_HIT] -= after_start;
     if (hit_contrast_weight(&tally->blocked) >= LEAST_OFF_CPU)
         widen(window, &tally->blocked, LEAST_OFF_CPU, history);
+    if (!window->reach[BEFORE_HIT])
+        window->reach[BEFORE_HIT] = after_start;
     if (hit_contrast_weight(&tally->preempted) >= LEAST_OFF_CPU)
         widen_by_preemption(window, &tally->preempted, history);
+    if (knows_lead(window))
+        window->reach[BEFORE_HIT] = window->lead;
+    else
+        windows->by_others[hit->snapshot] = is_new;
     if (!window->reach[BEFORE_HIT] && !window->reach[AFTER_HIT]) {
-        window->reach[BEFORE_HIT] = hit_contrast_reach(&tally->on_cpu, BEFORE_HIT) / FALLBACK_FRACTION;
+        window->reach[BEFORE_HIT] = fallback_reach(tally);
         window->reach[AFTER_HIT] = window->hit.delay;
     }
 }
@@ -207,6 +249,39 @@ static bool run_pass(struct session *session, struct windows *windows, struct pa
             settle(windows, window, pass, session->store->catalog.hits.at);
     free(pass->tallies);
     filter_free(&filter);
+    return ok;
+}
+
+static bool run_passes(struct session *session, struct windows *windows, struct progress *progress,
+                       struct error *error)
+{
+    size_t hits = session->store->catalog.hits.count;
+    struct pass pass = {windows, .earliest = alloc_zeroed(windows->snapshots, sizeof *pass.earliest)};
+    bool ok = true;
+    for (; ok && pass.first < hits; pass.first += pass.count) {
+        pass.count = MIN(hits - pass.first, HITS_IN_A_PASS);
+        ok = run_pass(session, windows, &pass, progress, error);
+    }
+    free(pass.earliest);
+    return ok;
+}
+
+/* What led up to a hit is found first, as if the hit before it had no delay. */
+static bool find_leads(struct session *session, struct windows *windows, struct progress *progress,
+                       struct error *error)
+{
+    bool any = false;
+    for (size_t i = 1; i < windows->all.count; i++) {
+        struct window *window = &windows->all.at[i];
+        const struct trigger_hit *last = &window[-1].hit;
+        window->overlaps = last->tid == window->hit.tid && last->delay &&
+                           window->hit.time - last->time <= last->delay + LOOK_BACK;
+        window->lead = window->overlaps ? UINT64_MAX : 0;
+        any |= window->overlaps;
+    }
+    bool ok = !any || run_passes(session, windows, progress, error);
+    VEC_EACH (window, windows->all)
+        window->lead = window->overlaps ? window->reach[BEFORE_HIT] : 0;
     return ok;
 }
 
@@ -247,8 +322,10 @@ static void decode_windows(struct cursor bytes, struct windows *windows)
         own[snapshot].reach[BEFORE_HIT] = cursor_varint(&bytes);
         own[snapshot].reach[AFTER_HIT] = cursor_varint(&bytes);
     }
-    VEC_EACH (window, windows->all)
+    VEC_EACH (window, windows->all) {
         memcpy(window->reach, own[window->hit.snapshot].reach, sizeof window->reach);
+        window->lead = window->reach[BEFORE_HIT];
+    }
     free(own);
 }
 
@@ -268,13 +345,9 @@ static bool find_windows(struct session *session, void **state, struct progress 
         *state = windows;
         return true;
     }
-    struct pass pass = {windows, .earliest = alloc_zeroed(windows->snapshots, sizeof *pass.earliest)};
-    bool ok = !catalog->hits.count || column_prepare(session, COLUMN_SYMBOL, progress, error);
-    for (; ok && pass.first < catalog->hits.count; pass.first += pass.count) {
-        pass.count = MIN(catalog->hits.count - pass.first, HITS_IN_A_PASS);
-        ok = run_pass(session, windows, &pass, progress, error);
-    }
-    free(pass.earliest);
+    bool ok = !catalog->hits.count || (column_prepare(session, COLUMN_SYMBOL, progress, error) &&
+                                       find_leads(session, windows, progress, error) &&
+                                       run_passes(session, windows, progress, error));
     if (ok)
         *state = windows;
     else

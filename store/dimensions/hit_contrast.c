@@ -140,3 +140,14 @@ uint64_t hit_contrast_trim(const struct hit_contrast *contrast, enum hit_side si
     }
     return best;
 }
+
+uint64_t hit_contrast_include_crossing(const struct hit_contrast *contrast, uint64_t distance)
+{
+    double by_category[CONTRAST_CATEGORIES] = {0};
+    for (size_t bin = bin_of(distance); bin < CONTRAST_BINS; bin++) {
+        double weight = add_bin(contrast, BEFORE_HIT, bin, by_category);
+        if (weight > 0)
+            return !bin || (double)end_of(bin - 1) - weight < (double)distance ? end_of(bin) : distance;
+    }
+    return distance;
+}

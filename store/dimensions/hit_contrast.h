@@ -36,3 +36,5 @@ uint64_t hit_contrast_cut(const struct hit_contrast *contrast, enum hit_side sid
  * most exceeds `share` of the time beyond it. */
 uint64_t hit_contrast_trim(const struct hit_contrast *contrast, enum hit_side side, uint64_t near,
                            uint64_t far, double share);
+/* For such weights: a distance before the hit, moved back to the start of a wait that lasts across it. */
+uint64_t hit_contrast_include_crossing(const struct hit_contrast *contrast, uint64_t distance);

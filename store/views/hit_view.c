@@ -86,6 +86,7 @@ static bool read_side(struct execution *execution, enum column column, struct si
 {
     struct filter filter = filter_on(&execution->table->filter, column);
     filter_add_absent(&filter, column, IS_NOT, false);
+    filter.off_cpu = execution->table->filter.off_cpu;
     struct grouping grouping = execution->table->grouping;
     grouping.filter = &filter;
     grouping.needs |= measures[MEASURE_WEIGHT].needs | measures[MEASURE_MEAN_LAT].needs;

@@ -95,6 +95,22 @@ class Hit(Case):
         self.assertEqual(counts["reader"], 40)
         self.assertLess(counts.get("counter", 0), 8)
 
+    def test_what_leads_up_to_a_hit_is_its_own_even_within_the_delay_of_the_last(self):
+        with Scene(self.capture, self.program) as scene:
+            hits = []
+            for _ in range(2):
+                self.run_in(scene, ONE, "counter", 300)
+                self.run_in(scene, ONE, "reader", 30)
+                hits.append(scene.ticks)
+            for hit in hits:
+                self.run_in(scene, ONE, "counter", 165)
+                self.snapshot(scene, ONE, hit, ns(scene.ticks) - ns(hit))
+        self.run_program("pack", "-o", "packed")
+        for file in "perf.data", "packed":
+            found = {(row["hit"], row["symbol"]): int(row["samples"]) for row in self.report(file, "--group-by", "hit,symbol")}
+            self.assertEqual((found["1", "reader"], found["2", "reader"]), (30, 30))
+            self.assertGreater(found["", "counter"], 900)
+
     def test_a_capture_without_a_trigger_says_so(self):
         with Scene(self.capture, self.program) as scene:
             self.run_in(scene, ONE, "counter", 5)
@@ -105,14 +121,14 @@ class Hit(Case):
 
 
 class WithTimeOffTheCpu(Case):
-    def write(self, samples, waits, hit):
+    def write(self, samples, waits, hit, starts=False):
         """Times are microseconds. A sample is its time and function, and a wait its start, length, state and function."""
         names, raw_data = ["start", "serve", "odd", "sleep"], 1 << 10
         library = Binary.of_functions(self.folder / "lib.so", names)
         pc = {name: 0x400004 + library[name] for name in names}
         events = [Event("cpu-clock", SOFTWARE, 0), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | raw_data)]
         with SampleWriter(self.capture, events) as out:
-            out.name(ONE, "app")
+            out.name(ONE, "app", 0 if starts else None)
             out.map(ONE.pid, 0x400000, library.text_size, library.path, build_id=library.build_id)
             out.record(68, b"SPESCOPE" + pack("<QQ", 1, 1))
             for time, name in samples:
@@ -135,6 +151,20 @@ class WithTimeOffTheCpu(Case):
             self.write([(time, "serve" if time < hit - 20_000 else "odd") for time in range(12_000, hit, 1000)],
                        [(1, 30, 1, "start")] + [(time, 400, 1, "serve") for time in range(12_100, hit - 20_000, 2000)], hit)
             self.assertLess(sum(int(row["samples"]) for row in self.report("--filter", "hit=1")), 40)
+
+    def test_a_thread_that_only_slept(self):
+        self.write([], [(1000, 300_000, 0, "sleep")], 301_100)
+        self.assertEqual(pick(self.report("--view", "hit"), "symbol", "weight"), [("sleep", "300000000")])
+
+    def test_the_start_of_a_program_does_not_make_all_the_rest_unusual(self):
+        start = ns(0) // 1000
+        requests = range(start + 20_000, start + 1_000_000, 10_000)
+        self.write([(start + 1000 * n, "start") for n in range(1, 20)] + [(time, "serve") for time in requests],
+                   [(time + 500, 9000, 0, "serve") for time in requests] + [(requests.stop, 150_000, 0, "sleep")],
+                   requests.stop + 150_100, starts=True)
+        counts = dict(pick(self.report("--filter", "hit=1 event=off-cpu"), "symbol", "samples"))
+        self.assertEqual(counts["sleep"], "1")
+        self.assertLess(int(counts.get("serve", 0)), 4)
 
     def write_with_preemption(self, waits):
         """The slow request runs in `odd` for the last 30 ms of half a second."""
