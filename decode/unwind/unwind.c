@@ -1,5 +1,6 @@
 #include "decode/tasks/traced_code.h"
 #include "decode/unwind/unwind_state.h"
+#include "decode/unwind/v8_builtins.h"
 
 #include "decode/base/hash_index.h"
 
@@ -30,9 +31,10 @@ enum {
 };
 
 struct tried_image {
-    bool tried, has_rules, sought_debug_file;
+    bool tried, has_rules, sought_debug_file, sought_builtins;
     struct image *image;
     struct frame_rules rules;
+    struct v8_builtins builtins;
 };
 
 struct unwinder {
@@ -150,13 +152,25 @@ bool walk_is_code(const struct stack_walk *walk, uint64_t address)
     return map->span.map && locator->catalog->maps.at[map->span.map].executable == 1;
 }
 
+static bool is_builtin_of_v8(struct tried_image *entry, uint64_t offset)
+{
+    uint64_t address;
+    if (!entry->sought_builtins)
+        entry->builtins = v8_builtins_find(entry->image);
+    entry->sought_builtins = true;
+    return image_address_of(entry->image, offset, &address) && address >= entry->builtins.start &&
+           address < entry->builtins.end;
+}
+
 bool walk_is_generated(const struct stack_walk *walk, uint64_t address)
 {
     const struct unwinder *unwinder = walk->unwinder;
-    uint32_t object = locator_map(unwinder->locator, address, walk->time)->object;
-    const struct image *image = object < unwinder->images.count ? unwinder->images.at[object].image : NULL;
-    return unwinder->locator->catalog->objects.at[object].kind == OBJECT_JIT ||
-           (image && image_is_generated(image));
+    const struct known_map *map = locator_map(unwinder->locator, address, walk->time);
+    struct tried_image *entry =
+        map->object < unwinder->images.count ? &unwinder->images.at[map->object] : NULL;
+    return unwinder->locator->catalog->objects.at[map->object].kind == OBJECT_JIT ||
+           (entry && entry->image &&
+            (image_is_generated(entry->image) || is_builtin_of_v8(entry, address - map->bias)));
 }
 
 static bool read_copy(const struct stack_walk *walk, uint64_t address, uint64_t *word)

@@ -39,7 +39,7 @@ bool walk_enter(struct stack_walk *walk, uint64_t address);
 /* Enters it, and returns the rules for the caller to free; or NULL. */
 Dwarf_Frame *walk_rules(struct stack_walk *walk, uint64_t address);
 bool walk_is_code(const struct stack_walk *walk, uint64_t address);
-/* By a JIT compiler, whether or not perf inject has put it in a file. */
+/* By a JIT compiler, whether or not perf inject has put it in a file; or by V8 ahead of time. */
 bool walk_is_generated(const struct stack_walk *walk, uint64_t address);
 bool walk_read_stack(struct stack_walk *walk, uint64_t address, uint64_t *word);
 /* From the stack's copy, or from the module. */

@@ -174,6 +174,16 @@ class Unwinding(StackCase):
                                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
         self.assertEqual(sorted(output.split()[1:]), sorted(f"top;hot{n},7" for n in range(150)))
 
+    def test_the_builtins_of_v8_go_by_their_frame_pointers(self):
+        for machine in X86_64, AARCH64:
+            with self.subTest(machine=machine.name):
+                self.link(machine, ".set Builtins_CEntry, bare", "-Wl,--eh-frame-hdr")
+                framed = [0, 0, 0, self.at["in_top"]] if machine is X86_64 else [0, self.at["in_top"], 0, 0]
+                words = [STACK + 16, JIT + 4, STACK + (48 if machine is X86_64 else 32), self.at["in_framed"], *framed]
+                self.name_code(["mapped"])
+                self.write_copies(jit_map(), copy(machine, self.at["bare"], words, {machine.fp: STACK}))
+                self.assertRegex(self.stacks("--symfs", ".")[0], "^top;framed;mapped;(bare|Builtins_CEntry)$")
+
     def test_only_generated_code_goes_by_its_frame_pointer(self):
         for machine in X86_64, AARCH64:
             with self.subTest(machine=machine.name):
