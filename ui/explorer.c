@@ -116,8 +116,10 @@ static void run(struct explorer *explorer)
         bool awaited = (explorer->pager.job.busy && !pager_row(&explorer->pager)) ||
                        (explorer->timeline_pane.job.busy && !explorer->timeline_pane.ready) ||
                        (explorer->flame_pane.job.busy && !explorer->flame_pane.ready);
-        if (!awaited || stopwatch_now() - waiting_since > REDRAW_DELAY)
+        if (!awaited || stopwatch_now() - waiting_since > REDRAW_DELAY) {
             screen_draw(explorer);
+            explorer->message.is_unseen = false;
+        }
         bool busy = explorer->loading.busy || explorer->exporting.job.busy || explorer_is_reading(explorer);
         terminal_wait(&explorer->terminal, busy ? 60 : live_view_is_live(explorer) ? 100 : -1);
         if (!awaited)

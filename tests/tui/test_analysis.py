@@ -146,7 +146,7 @@ class Analysis(Case):
             scene.add(600)
             scene.run(0, 0, 0, 300, TRUNCATED)
         terminal = self.start("--view", "timeline", ready=r"0 >\S{30}x\S{30}")
-        terminal.press("End", "Left", "Left", "Enter", "F5", "x")
+        terminal.tmux("send-keys", "End", "Left", "Left", "Enter", "F5", "x")  # at once, so that the chart is not drawn between them
         terminal.expect(r"snapshot {59}▲1")
 
     def test_diff_between_snapshots(self):

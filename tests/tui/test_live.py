@@ -26,6 +26,10 @@ class Live(Case):
     def count(self, terminal):
         return re.search(r"hot_loop +spin +([\d,]+)", terminal.expect(r"hot_loop +spin +\d"))[1]
 
+    def count_changes(self, terminal):
+        held = self.count(terminal)
+        return wait_until(lambda: self.count(terminal) != held, seconds=1)
+
     def test_views_fill_and_stay_when_the_command_ends(self):
         terminal = self.record(f"echo noise; echo more noise >&2; {SPIN} 600 & echo $! > spinner; wait")
         first = self.count(terminal)
@@ -33,17 +37,18 @@ class Live(Case):
         self.assertNotIn("noise", terminal.expect("REC"))
         terminal.press("Space")
         terminal.expect("PAUSED")
-        held = self.count(terminal)
-        self.assertFalse(wait_until(lambda: self.count(terminal) != held, seconds=1))
+        self.assertTrue(wait_until(lambda: not self.count_changes(terminal)))  # a refresh may have been under way
+        self.assertFalse(self.count_changes(terminal))
         terminal.press("Space", "F5")
         terminal.expect("Took snapshot 1")
         terminal.press("S")
         terminal.expect("row 1 of 1")
         terminal.type("Rwarm-up\r1")
+        self.count(terminal)
         os.kill(int((self.folder / "spinner").read_text()), 9)
         terminal.expect("ended with status 0. The command's output is in perf.data.log")
         terminal.expect("REC|Finishing", present=False)
-        self.assertEqual(self.count(terminal), f"{int(self.report()[0]['samples']):,}")
+        terminal.expect(rf"hot_loop +spin +{int(self.report()[0]['samples']):,}(?![\d,])")
         terminal.press("q")
         terminal.expect("status=0\nmodes restored")
         self.assertEqual((self.folder / "perf.data.log").read_text(), "noise\nmore noise\n")

@@ -386,7 +386,8 @@ bool actions_press(struct explorer *explorer, struct keypress press)
     const struct action *action = action_for(explorer, key);
     if (action && !is_ready(explorer, action))
         return false;
-    message_clear(&explorer->message);
+    if (!explorer->message.is_unseen)
+        message_clear(&explorer->message);
     if (action)
         action->run(explorer);
     else if (wheel)

@@ -47,8 +47,10 @@ void live_view_poll(struct explorer *explorer)
     if (now->snapshots > before.snapshots)
         message_set(&explorer->message, STYLE_NOTICE, "Took snapshot %" PRIu64 ". S lists them%s.",
                     now->snapshots, explorer->paused ? ", once Space resumes" : "");
-    if (strcmp(now->notice.text, before.notice.text) != 0)
+    if (strcmp(now->notice.text, before.notice.text) != 0) {
         message_set(&explorer->message, now->failed ? STYLE_ERROR : STYLE_NOTICE, "%s", now->notice.text);
+        explorer->message.is_unseen = true;
+    }
     explorer->paused &= now->recording;
     explorer->wants_newer |= now->snapshots > before.snapshots;
 }
@@ -62,6 +64,7 @@ static void reread_snapshots(struct explorer *explorer)
 {
     const struct view_state *state = &explorer->navigation.current;
     bool names_snapshots = filter_find(&state->filter, COLUMN_SNAPSHOT);
+    timeline_pane_free(&explorer->timeline_pane); /* it marks them, and gives its timeline to the cache */
     cache_clear(&explorer->cache);
     cache_clear(&explorer->detail.panes);
     if (names_snapshots)

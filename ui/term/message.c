@@ -9,7 +9,7 @@ void message_set(struct message *message, enum style style, const char *format, 
     char *text = text_format_escaped(format, arguments);
     va_end(arguments);
     free(message->text);
-    *message = (struct message){text, style};
+    *message = (struct message){text, style, false};
 }
 
 void message_clear(struct message *message)

@@ -6,6 +6,7 @@
 struct message {
     char *text; /* NULL for none */
     enum style style;
+    bool is_unseen; /* no key asked for it, so none may clear it before it has been drawn */
 };
 
 /* Replaces any earlier text. Control characters are escaped. */

@@ -144,7 +144,7 @@ class OffCpu(Case):
         self.shared.chmod(0o755)
         self.folder.chmod(0o777)
         self.env["PERF_BUILDID_DIR"] = "/dev/null"
-        done = subprocess.run([shutil.copy(PROGRAM, self.folder), "record", "--off-cpu", "--call-graph", "dwarf", "--", self.sleeper, "2", "60"],
+        done = subprocess.run([shutil.copy(PROGRAM, self.folder), "record", "--off-cpu", "--call-graph", "dwarf", "--", self.sleeper, "2", "200"],
                               cwd=self.folder, env=self.env, user=65534, capture_output=True, text=True, check=True)
         self.assertIn("without stacks", done.stderr)
         (_, tid, slept, _), = said(done.stdout)
