@@ -22,7 +22,7 @@ static void list_options(const char *title, unsigned groups, struct buffer *out)
             buffer_format(&words, "-%c%s", option->letter, option->name ? ", " : "");
         if (option->name)
             buffer_format(&words, "--%s", option->name);
-        buffer_format(out, "  %s %-*s%s\n", buffer_string(&words), 18 - (int)words.count,
+        buffer_format(out, "  %s %-*s %s\n", buffer_string(&words), MAX(17 - (int)words.count, 0),
                       option->argument ? option->argument : "", option->help);
         buffer_free(&words);
     }

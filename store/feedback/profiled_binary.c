@@ -164,7 +164,7 @@ static bool fail_for_several(const struct catalog *catalog, const struct candida
     }
     error_format(error, "a profile is of one binary; choose it with %s from %s%s",
                  one_name ? "--filter path=PATH" : "--dso", buffer_string(&names),
-                 found->objects.count > NAMES_LISTED ? " and others (see --view dsos)" : "");
+                 found->objects.count > NAMES_LISTED ? " and others (see report --group-by dso)" : "");
     buffer_free(&names);
     return false;
 }
@@ -203,7 +203,7 @@ static bool choose_object(struct survey *survey, bool needs_lines, struct error 
     else if (found.objects.count)
         fail_for_several(survey->catalog, &found, error);
     else if (survey->tallies.count)
-        error_format(error, "none of the samples is in a program or library; see --view dsos");
+        error_format(error, "none of the samples is in a program or library; see report --group-by dso");
     else
         error_format(error, "%s", summary_why_empty(profiled->document->table));
     if (lacks_lines)

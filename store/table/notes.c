@@ -25,7 +25,6 @@ static bool has_data_maps(const struct catalog *catalog)
     return false;
 }
 
-/* The counts are of the whole capture. */
 static void note_short_stacks(struct table *table)
 {
     static const char *const items[] = {"one_frame_stacks", "short_stacks", "cut_stack_copies",
@@ -36,8 +35,8 @@ static void note_short_stacks(struct table *table)
                 continue;
             struct buffer count = {0};
             buffer_thousands(&count, (uint64_t)fact->count);
-            notes_say(table, "%s sample%s: %s", buffer_string(&count), text_plural((uint64_t)fact->count),
-                      fact->detail);
+            notes_say(table, "%s sample%s%s: %s", buffer_string(&count), text_plural((uint64_t)fact->count),
+                      table->filtered ? " of the whole capture" : "", fact->detail);
             buffer_free(&count);
         }
     }

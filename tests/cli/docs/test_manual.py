@@ -47,6 +47,7 @@ class Manual(Case):
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         manual = "".join(page.read_text() for page in PAGES)
         self.assertGreater(len(options), 50)
+        self.assertNotRegex(text, r"(?m)^  -.*? [A-Z]{4,}[a-z]", "an argument runs into its help")
         for word in *options, *commands, *self.choices("--view", "?"):
             self.assertRegex(done.stdout, rf"(?<![\w-]){word}(?![\w-])", "man page")
         for word in *(option for option in options if option[1] == "-"), *commands:
