@@ -59,6 +59,14 @@ uint64_t hit_contrast_weight(const struct hit_contrast *contrast)
     return (uint64_t)MIN(add_all(contrast, (double[CONTRAST_CATEGORIES]){0}), 0x1p63);
 }
 
+uint64_t hit_contrast_weight_between(const struct hit_contrast *contrast, uint64_t near, uint64_t far)
+{
+    double by_category[CONTRAST_CATEGORIES] = {0}, weight = 0;
+    for (size_t bin = bin_of(near); bin < CONTRAST_BINS && end_of(bin) <= far; bin++)
+        weight += add_bin(contrast, BEFORE_HIT, bin, by_category);
+    return (uint64_t)MIN(weight, 0x1p63);
+}
+
 uint64_t hit_contrast_reach(const struct hit_contrast *contrast, enum hit_side side)
 {
     double by_category[CONTRAST_CATEGORIES] = {0};

@@ -27,6 +27,8 @@ struct hit_contrast {
 void hit_contrast_add(struct hit_contrast *contrast, enum hit_side side, uint64_t distance, uint64_t category,
                       uint64_t weight);
 uint64_t hit_contrast_weight(const struct hit_contrast *contrast);
+/* The same between two distances before the hit. */
+uint64_t hit_contrast_weight_between(const struct hit_contrast *contrast, uint64_t near, uint64_t far);
 /* A distance that takes in all samples of that side; 0 if there are none. */
 uint64_t hit_contrast_reach(const struct hit_contrast *contrast, enum hit_side side);
 /* One that takes in the unusual ones; 0 if no stretch stands out. A cut at the far end must leave `least` of

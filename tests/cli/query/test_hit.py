@@ -111,6 +111,22 @@ class Hit(Case):
             self.assertEqual((found["1", "reader"], found["2", "reader"]), (30, 30))
             self.assertGreater(found["", "counter"], 900)
 
+    def test_what_follows_each_of_several_hits_is_not_taken_for_ordinary_time(self):
+        for gap, delay in (200, 100), (1000, 100):
+            self.store.unlink(missing_ok=True)
+            with Scene(self.capture, self.program) as scene:
+                self.run_in(scene, ONE, "counter", 400)
+                for _ in range(3):
+                    at = scene.ticks
+                    self.run_in(scene, ONE, "reader", 40)
+                    self.run_in(scene, ONE, "counter", delay - 40)
+                    self.snapshot(scene, ONE, at, ns(scene.ticks) - ns(at))
+                    self.run_in(scene, ONE, "counter", gap - delay + 40)
+            for number in 1, 2:
+                counts = self.counts(f"hit={number}")
+                self.assertEqual(counts["reader"], 40)
+                self.assertLess(counts.get("counter", 0), 8)
+
     def test_a_capture_without_a_trigger_says_so(self):
         with Scene(self.capture, self.program) as scene:
             self.run_in(scene, ONE, "counter", 5)
@@ -165,6 +181,13 @@ class WithTimeOffTheCpu(Case):
         counts = dict(pick(self.report("--filter", "hit=1 event=off-cpu"), "symbol", "samples"))
         self.assertEqual(counts["sleep"], "1")
         self.assertLess(int(counts.get("serve", 0)), 4)
+
+    def test_a_slow_request_may_fill_most_of_a_threads_life(self):
+        start = ns(0) // 1000
+        self.write([(start + 1000 * n, "serve" if n < 200 else "odd") for n in range(1, 990) if n >= 200 or n % 10 < 5],
+                   [(start + 1000 * n + 4500, 5000, 0, "serve") for n in range(0, 200, 10)] + [(start + 990_000, 9000, 0, "sleep")],
+                   start + 1_000_000, starts=True)
+        self.assertEqual(pick(self.report("--view", "hit")[:1], "symbol", "samples"), [("odd", "790")])
 
     def write_with_preemption(self, waits):
         """The slow request runs in `odd` for the last 30 ms of half a second."""
