@@ -5,6 +5,7 @@
 #include "store/file/writer.h"
 #include "store/pack/packing.h"
 #include "store/query/times.h"
+#include "store/scan/intervals.h"
 #include "store/sharing/partial_lines.h"
 #include "store/table/summary.h"
 
@@ -12,7 +13,7 @@ struct copying {
     const struct selection *selection;
     struct writer *writer;
     struct buffer scratch;
-    struct batch batch;
+    struct batch batch, pieces;
 };
 
 /* The writer takes over the first of the other two names, and removes the second. */
@@ -33,6 +34,39 @@ static bool check_output(const struct store *store, const struct pack_request *r
                 request->output);
 }
 
+static bool write_batch(struct copying *copying, const struct batch *batch, const struct scan *scan,
+                        struct error *error)
+{
+    return writer_add(copying->writer, batch, scan->session->store->blocks.at[scan->id].position,
+                      &copying->scratch, error);
+}
+
+/* Each piece that a filter on time leaves of an interval becomes a sample. */
+static bool write_pieces(struct copying *copying, const struct scan *scan, struct error *error)
+{
+    const struct batch *from = &copying->batch;
+    struct batch *to = &copying->pieces;
+    to->count = 0;
+    for (size_t i = 0; i < from->count; i++) {
+        struct interval rest = {from->values[FIELD_TIME][i], from->values[FIELD_WEIGHT][i]}, piece;
+        do {
+            if (to->count == BATCH_ROWS && !write_batch(copying, to, scan, error))
+                return false;
+            size_t at = to->count % BATCH_ROWS;
+            intervals_next_piece(from->present[i] >> FIELD_TIME & 1 ? scan_allowed_times(scan)
+                                                                    : &(struct time_set){0},
+                                 &rest, &piece);
+            for (enum field field = 0; field < FIELD_COUNT; field++)
+                to->values[field][at] = from->values[field][i];
+            to->values[FIELD_TIME][at] = piece.start;
+            to->values[FIELD_WEIGHT][at] = piece.length;
+            to->present[at] = from->present[i];
+            to->count = at + 1;
+        } while (rest.length);
+    }
+    return write_batch(copying, to, scan, error);
+}
+
 /* Blocks stay apart and keep their positions, so that samples of one time keep their order. */
 static bool copy_block(void *context, struct scan *scan, struct error *error)
 {
@@ -49,8 +83,8 @@ static bool copy_block(void *context, struct scan *scan, struct error *error)
         }
     }
     return scan_check(scan, error) &&
-           writer_add(copying->writer, batch, scan->session->store->blocks.at[scan->id].position,
-                      &copying->scratch, error);
+           (scan->block.fields >> FIELD_STATE & 1 ? write_pieces(copying, scan, error)
+                                                  : write_batch(copying, batch, scan, error));
 }
 
 static bool copy_samples(const struct packing *packing, struct writer *writer, struct error *error)

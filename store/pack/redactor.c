@@ -49,33 +49,37 @@ const char *redactor_path(struct redactor *redactor, const char *path)
 }
 
 /* As runtimes and compilers write one: view.js:12, or view.py. */
-static bool is_place_in_source(const char *file)
+static bool is_place_in_source(const char *text)
 {
-    return fnmatch("*.[a-zA-Z]*:[0-9]*", file, 0) == 0 || fnmatch("*.py", file, 0) == 0;
+    char *file = alloc_substring(text, strcspn(text, "(<"));
+    bool is_place = fnmatch("*.[a-zA-Z]*:[0-9]*", file, 0) == 0 || fnmatch("*.py", file, 0) == 0;
+    free(file);
+    return is_place;
 }
 
-static bool begins_path(const char *name, const char *slash)
+/* A slash after a letter begins none, as in operator/ and java/lang/String, and nor does a lone backslash, as
+ * in the names of PHP's functions. */
+static const char *find_absolute_path(const char *name)
 {
-    return slash == name || strchr(BEFORE_WORD "~.", slash[-1]);
+    for (const char *at = name; (at = strpbrk(at, "/\\")); at++) {
+        bool begins_word = at == name || strchr(BEFORE_WORD "~.", at[-1]);
+        if (begins_word && (*at == '/' || at[1] == '\\' || (at > name && at[-1] == ':')))
+            return at;
+    }
+    return NULL;
 }
 
-/* A slash after a letter is in a path only if a place in a source file follows, which it does not in
- * operator/ and java/lang/String. A backslash is in the names of PHP's functions too. */
 const char *redactor_name(struct redactor *redactor, const char *name)
 {
     const char *last = redactor->is_on && name ? last_separator(name) : NULL;
+    const char *start = last ? find_absolute_path(name) : NULL;
     if (last && is_place_in_source(last)) {
-        const char *drive = strstr(name, ":\\"), *start = drive ? drive + 1 : strchr(name, '/');
-        start = start ? start : last;
-        if (!begins_path(name, start))
-            while (start > name && !strchr(BEFORE_WORD, start[-1]))
+        const char *relative = strchr(name, '/') ? strchr(name, '/') : last;
+        if (!start || relative < start)
+            for (start = relative; start > name && !strchr(BEFORE_WORD, start[-1]);)
                 start--;
-        return replace_folders(redactor, name, start);
     }
-    for (const char *slash = name; last && (slash = strchr(slash, '/')); slash++)
-        if (begins_path(name, slash))
-            return replace_folders(redactor, name, slash);
-    return name;
+    return start ? replace_folders(redactor, name, start) : name;
 }
 
 struct type_table redactor_types(struct redactor *redactor, const struct type_table *table)

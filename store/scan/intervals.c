@@ -30,9 +30,11 @@ struct time_set time_set_of(const struct filter *filter)
     struct time_set set = {0};
     for (size_t i = 0; i < bounds.count; i++) {
         bool last = i + 1 == bounds.count;
-        if ((last || bounds.at[i] < bounds.at[i + 1]) && allows(filter, bounds.at[i]))
-            VEC_PUSH(set.ranges,
-                     (struct range){UINT64_MAX, bounds.at[i], last ? UINT64_MAX : bounds.at[i + 1] - 1});
+        if ((!last && bounds.at[i] == bounds.at[i + 1]) || !allows(filter, bounds.at[i]))
+            continue;
+        if (!set.ranges.count || VEC_LAST(set.ranges).high + 1 < bounds.at[i])
+            VEC_PUSH(set.ranges, (struct range){UINT64_MAX, bounds.at[i], 0});
+        VEC_LAST(set.ranges).high = last ? UINT64_MAX : bounds.at[i + 1] - 1;
     }
     VEC_FREE(bounds);
     return set;
@@ -63,4 +65,17 @@ void intervals_clip(struct scan *scan, const struct time_set *allowed, bool with
     for (size_t i = 0; i < scan->count; i++)
         if (timed[i] && lengths[i])
             clip(allowed, &scan->fields[FIELD_TIME].values[i], &scan->fields[FIELD_WEIGHT].values[i]);
+}
+
+bool intervals_next_piece(const struct time_set *allowed, struct interval *rest, struct interval *piece)
+{
+    size_t i = LOWER_BOUND(allowed->ranges.at, allowed->ranges.count, high, rest->start);
+    *piece = *rest;
+    if (i + 1 < allowed->ranges.count && rest->length &&
+        rest->length - 1 > allowed->ranges.at[i].high - rest->start) {
+        piece->length = allowed->ranges.at[i].high - rest->start + 1;
+        rest->start = allowed->ranges.at[i + 1].low;
+    }
+    rest->length -= piece->length;
+    return piece->length;
 }

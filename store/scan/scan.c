@@ -149,6 +149,11 @@ bool scan_read(struct scan *scan, uint32_t fields, struct error *error)
     return true;
 }
 
+const struct time_set *scan_allowed_times(const struct scan *scan)
+{
+    return &scan->cursor->times;
+}
+
 void scan_supply(struct scan *scan, size_t rows, uint32_t fields, uint32_t sparse)
 {
     scan->block = (struct block){.rows = rows, .fields = fields};

@@ -16,11 +16,15 @@ static void take_block(struct scan *scan, thread_interval_sink *sink, void *cont
     const uint64_t *rows = scan_field(scan, FIELD_TASK).values,
                    *states = scan_field(scan, FIELD_STATE).values,
                    *lengths = scan_field(scan, FIELD_WEIGHT).values;
-    for (size_t i = 0; i < scan->count; i++)
-        if (times.present[i] && lengths[i] && lengths[i] <= ~times.values[i] && states[i] <= THREAD_RUNNING)
+    for (size_t i = 0; i < scan->count; i++) {
+        if (!times.present[i] || lengths[i] > ~times.values[i] || states[i] > THREAD_RUNNING)
+            continue;
+        struct interval rest = {times.values[i], lengths[i]}, piece;
+        while (intervals_next_piece(scan_allowed_times(scan), &rest, &piece))
             sink(context,
                  &(struct thread_interval){tasks[rows[i]].pid, tasks[rows[i]].tid,
-                                           (enum thread_activity)states[i], times.values[i], lengths[i]});
+                                           (enum thread_activity)states[i], piece.start, piece.length});
+    }
 }
 
 bool thread_states_scan(struct session *session, const struct filter *filter, thread_interval_sink *sink,

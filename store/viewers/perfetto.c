@@ -3,6 +3,7 @@
 #include "store/paths/frames.h"
 #include "store/query/snapshots.h"
 #include "store/query/times.h"
+#include "store/scan/intervals.h"
 #include "store/table/notes.h"
 #include "store/table/path_notes.h"
 #include "store/viewers/perfetto_calls.h"
@@ -65,14 +66,24 @@ static bool write_sample(struct trace *trace, struct scan *scan, size_t index, c
 
 static bool add_interval(struct trace *trace, struct scan *scan, size_t index, struct error *error)
 {
-    uint64_t *row = sorter_room(trace->intervals, 0);
-    row[INTERVAL_THREAD] = perfetto_threads_add(&trace->threads, scan, index);
-    row[INTERVAL_START] = scan_field(scan, FIELD_TIME).values[index];
-    row[INTERVAL_LENGTH] = MIN(scan_field(scan, FIELD_WEIGHT).values[index], ~row[INTERVAL_START]);
-    row[INTERVAL_STATE] = scan_field(scan, FIELD_STATE).values[index];
     uint64_t stack = scan_field(scan, FIELD_STACK).values[index];
-    row[INTERVAL_PATH] = stack ? 1 + frame_table_path(trace->packets.frames, stack, 0) : 0;
-    return row[INTERVAL_STATE] >= THREAD_RUNNING || sorter_add(trace->intervals, 0, 1, error);
+    uint64_t row[INTERVAL_WORDS] = {
+        [INTERVAL_THREAD] = perfetto_threads_add(&trace->threads, scan, index),
+        [INTERVAL_STATE] = scan_field(scan, FIELD_STATE).values[index],
+        [INTERVAL_PATH] = stack ? 1 + frame_table_path(trace->packets.frames, stack, 0) : 0,
+    };
+    struct interval rest = {scan_field(scan, FIELD_TIME).values[index],
+                            scan_field(scan, FIELD_WEIGHT).values[index]},
+                    piece;
+    bool ok = true;
+    while (ok && row[INTERVAL_STATE] < THREAD_RUNNING &&
+           intervals_next_piece(scan_allowed_times(scan), &rest, &piece)) {
+        row[INTERVAL_START] = piece.start;
+        row[INTERVAL_LENGTH] = MIN(piece.length, ~piece.start);
+        memcpy(sorter_room(trace->intervals, 0), row, sizeof row);
+        ok = sorter_add(trace->intervals, 0, 1, error);
+    }
+    return ok;
 }
 
 /* Slices of one track must not overlap, even if damage has made the intervals do so. */

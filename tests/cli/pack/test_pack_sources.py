@@ -35,7 +35,7 @@ class PackedCase(Case):
 
 
 class OtherCaptures(PackedCase):
-    def test_intervals_that_a_filter_on_time_cuts(self):
+    def write_intervals(self):
         with SampleWriter(self.capture, [Event("cycles"), Event("off-cpu", SOFTWARE, 3, fields=CALLCHAIN | off_cpu.RAW)]) as out:
             out.name(ONE, "app")
             out.map(ONE.pid, 0x2000, 0x2000, "/library")
@@ -43,6 +43,18 @@ class OtherCaptures(PackedCase):
             off_cpu.put(out, 0, ONE, 10**11, 7)
             for end, off, state in (104, 3, off_cpu.BLOCKED), (107, 2, off_cpu.PREEMPTED), (110, 2, off_cpu.BLOCKED):
                 off_cpu.put(out, 1, ONE, end * 10**9, off * 10**9, off_cpu.chain(0x2000, 0x3000) + pack("<IIQ", 12, state, 10**9), 0x2000)
+
+    def test_a_filter_on_time_with_a_gap_leaves_two_pieces_of_an_interval(self):
+        self.write_intervals()
+        terms = "--filter", "time_ns=101s-102s,103s-104s"
+        timeline = self.report("--view", "thread-timeline", "--interval", "1s", *terms)
+        self.assertEqual([round(int(row["blocked_ns"]) / 1e9) for row in timeline if row["start_ns"][:3] in ("101", "103")], [1, 1])
+        self.assert_packed_alike(["thread-timeline", "tasks --columns weight"], *terms)
+        self.assertEqual(pick(self.report("one", "--view", "samples"), "time_ns", "weight"),
+                         [(str(101 * 10**9), str(10**9 + 1)), (str(103 * 10**9), str(10**9))])
+
+    def test_intervals_that_a_filter_on_time_cuts(self):
+        self.write_intervals()
         self.assert_packed_alike(["samples --filter event=off-cpu", "stacks --filter event=off-cpu", "thread-timeline"], "--time", "102.5,106.0")
         self.assertEqual(pick(self.report("one", "--view", "samples"), "time_ns", "weight"),
                          [(str(102_500_000_000), str(1_500_000_000)), (str(105_000_000_000), str(1_000_000_001))])
@@ -54,7 +66,8 @@ class OtherCaptures(PackedCase):
         names = {"JS:*a home/private/a.js:1:14": "JS:*a /redacted/a.js:1:14", "JS:*b private/../b.js:2": "JS:*b /redacted/b.js:2",
                  "JS:*c C:\\Users\\private one\\c.js:3:4": "JS:*c C:/redacted\\c.js:3:4", "py::d:private/d.py": "py::d:/redacted/d.py",
                  "JS:*e private\\e.js:5": "JS:*e /redacted\\e.js:5", "App\\F::f /private/f.php:6": "App\\F::f /redacted/f.php:6"}
-        names |= {kept: kept for kept in ("java/lang/String.hashCode", "JS:*g node:internal/fs/utils:7:8", "operator/", "App\\H::h")}
+        names |= {r"C:\Users\private\i.js": r"C:/redacted\i.js", r"\\private\My Share\j.js:2": r"/redacted\j.js:2"}
+        names |= {kept: kept for kept in ("com/acme/K.k(K.java:12)", "ns::operator/<(lambda at a.cc:3:4)>", "java/lang/String.hashCode", "JS:*g node:internal/fs/utils:7:8", "operator/", "App\\H::h")}
         (self.folder / f"perf-{ONE.pid}.map").write_text("".join(f"{0x10000 + 16 * n:x} 10 {name}\n" for n, name in enumerate(names)))
         with SampleWriter(self.capture, [Event("cycles")]) as out:
             out.name(ONE, "app")
