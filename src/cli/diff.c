@@ -6,6 +6,7 @@
 #include "decode/base/text.h"
 #include "decode/base/typed.h"
 #include "store/diff/diff.h"
+#include "store/file/pack.h"
 #include "ui/explorer.h"
 
 #include <unistd.h>
@@ -95,11 +96,14 @@ static bool build_query(struct options *options, struct error *error)
     return check_query(options, error);
 }
 
-/* A pack does not say which capture it is of, but no two runs begin and end at the same nanoseconds. */
+/* A pack does not name its capture, but has its times and its number of samples. Different parts of one
+ * capture may be different runs. */
 static bool is_pack_of_same_run(const struct store *one, const struct store *other)
 {
-    return (one->pack || other->pack) && one->start_ns < one->end_ns && one->start_ns == other->start_ns &&
-           one->end_ns == other->end_ns && one->samples == other->samples;
+    uint64_t samples = pack_capture_samples(one);
+    return (one->pack || other->pack) && samples == pack_capture_samples(other) &&
+           MAX(one->start_ns, other->start_ns) < MIN(one->end_ns, other->end_ns) &&
+           (one->samples == other->samples || MAX(one->samples, other->samples) == samples);
 }
 
 /* A pattern that matches all of a folder also finds the store beside each capture, and its pack. */

@@ -4,6 +4,7 @@
 #include "store/analysis/damage.h"
 #include "store/file/pack.h"
 #include "store/query/event_units.h"
+#include "store/scan/scan.h"
 #include "store/table/notes.h"
 
 #include <inttypes.h>
@@ -150,17 +151,47 @@ static bool is_flight_recording(struct recording recording)
            !has_samples(recording, "snapshot=none", false);
 }
 
-static bool is_partial_pack(const struct run *run)
+/* What a filter cannot find for want of stacks or of a log of allocations would pass for a saving. */
+static char *compare_fields(const struct runs *runs)
 {
-    return run->session->store->samples < pack_capture_samples(run->session->store);
+    static const struct {
+        enum field field;
+        const char *name;
+    } optional[] = {{FIELD_STACK, "call stacks"}, {FIELD_ALLOC_SITE, "allocations"}};
+    for (size_t i = 0; i < LENGTH(optional); i++) {
+        const struct run *with = NULL, *without = NULL;
+        for (const struct run *run = runs->at; run < runs->at + runs->count; run++) {
+            VEC_EACH (term, run->filter.terms)
+                if (column_fields(term->column) >> optional[i].field & 1)
+                    *(store_has(run->session->store, optional[i].field) ? &with : &without) = run;
+        }
+        if (with && without)
+            return alloc_format("%s has %s, and %s has none", run_name(with), optional[i].name,
+                                run_name(without));
+    }
+    return NULL;
 }
 
-/* Whether the user's filter may leave out of a run what a pack's did. The view's own terms cannot. */
-static bool is_narrowed(const struct table *table, const struct run *run)
+/* Time off the CPU is not in the counts of samples. */
+static bool is_partial_pack(const struct run *run)
 {
+    const struct store *store = run->session->store;
+    return store->pack && store->pack->is_filtered &&
+           (store->samples < store->pack->capture_samples || store_has(store, FIELD_STATE));
+}
+
+/* Whether the user's filter may leave out of a run what a pack's did. The view's own terms cannot, and nor
+ * can one on the event if the pack has every event. */
+static bool is_narrowed(const struct table *table, const struct run *run, const struct run *pack)
+{
+    bool lacks_events = column_heading(pack->session, COLUMN_EVENT).text_count <
+                        column_heading(run->session, COLUMN_EVENT).text_count;
     struct filter own = {0};
     filter_parse(&own, table->compared->only ? table->compared->only : "", &(struct error){""});
-    bool narrowed = table->as_typed[run->side].terms.count > own.terms.count;
+    size_t terms = 0;
+    VEC_EACH (term, table->as_typed[run->side].terms)
+        terms += lacks_events || term->column != COLUMN_EVENT;
+    bool narrowed = terms > own.terms.count;
     filter_free(&own);
     return narrowed;
 }
@@ -169,17 +200,14 @@ static bool is_narrowed(const struct table *table, const struct run *run)
 static char *compare_extents(const struct runs *runs, const struct table *table)
 {
     const struct run *part = NULL, *whole = NULL;
-    for (const struct run *run = runs->at; run < runs->at + runs->count; run++) {
-        if (is_partial_pack(run))
-            part = run;
-        else if (!is_narrowed(table, run))
-            whole = run;
-    }
-    return part && whole
-               ? alloc_format("%s is a pack of only part of its capture, and %s is whole; give diff "
-                              "the filter that the pack was made with",
-                              run_name(part), run_name(whole))
-               : NULL;
+    for (const struct run *run = runs->at; run < runs->at + runs->count; run++)
+        part = is_partial_pack(run) ? run : part;
+    for (const struct run *run = runs->at; part && run < runs->at + runs->count; run++)
+        whole = !is_partial_pack(run) && !is_narrowed(table, run, part) ? run : whole;
+    return whole ? alloc_format("%s is a pack of only part of its capture, and %s is whole; give diff "
+                                "the filter that the pack was made with",
+                                run_name(part), run_name(whole))
+                 : NULL;
 }
 
 /* What keeps one run from saying what the program cost. */
@@ -190,6 +218,8 @@ static char *examine_run(struct recording recording, bool needs_period, struct t
         return alloc_format("%s has no samples to compare", run_name(run));
     if (needs_period && !event_weight_scale(run->session, recording.event))
         return alloc_format("the sampling period is not known in %s", run_name(run));
+    if (scan_branch_fields(run->session, &run->filter))
+        return alloc_string("the entries of branch stacks do not tell how often a branch ran");
     if (is_flight_recording(recording))
         return alloc_format("%s holds only snapshots, which are as long as its rings allow", run_name(run));
     if (is_partial_pack(run))
@@ -221,5 +251,6 @@ char *obstacles_find(const struct runs *runs, struct event_total *total, struct 
     total->has_same_kind = !obstacle;
     for (size_t i = 0; !obstacle && i < runs->count; i++)
         obstacle = examine_run(recording_of(runs, total, i), !one_capture, table);
+    obstacle = obstacle ? obstacle : compare_fields(runs);
     return obstacle ? obstacle : compare_extents(runs, table);
 }

@@ -6,6 +6,7 @@
 #include "store/diff/obstacles.h"
 #include "store/query/event_units.h"
 #include "store/query/off_cpu.h"
+#include "store/scan/scan.h"
 #include "store/table/notes.h"
 
 #include <math.h>
@@ -99,7 +100,9 @@ static void choose_cost(const struct runs *runs, struct event_total *total)
         total->scales[i] = total->events[i] ? (double)event_weight_scale(session, total->events[i]) : 1;
         if (!total->events[i])
             continue;
-        total->unit = event_weight_unit(session, total->events[i]);
+        total->unit = scan_branch_fields(session, &runs->at[i].filter)
+                          ? "branches"
+                          : event_weight_unit(session, total->events[i]);
         total->is_off_cpu = event_is_called(total->events[i], OFF_CPU_EVENT);
         total->is_scaled &= total->scales[i] > 0;
         total->is_exact &= (!sums->sampled || total->is_off_cpu) && !run_is_thinned(&runs->at[i]);

@@ -42,11 +42,25 @@ static void note_short_stacks(struct table *table)
     }
 }
 
+/* The views of paths say what share of their samples it is. */
+static void note_estimated_stacks(struct table *table)
+{
+    bool shows_paths = table->view->names_any_frame || table->view->lists_samples;
+    bool by_path = (table->compared || table->view->keys_from_query) &&
+                   table_find_sample_column(table, COLUMN_STACK) < table->count;
+    if (!by_path && (shows_paths || !filter_find(&table->filter, COLUMN_UNDER)))
+        return;
+    VEC_EACH (fact, table->session->store->catalog.facts)
+        if (text_same(fact->item, "estimated_stacks") && fact->count)
+            notes_say(table, "The callers of SPE samples are estimates.");
+}
+
 void notes_add(struct table *table)
 {
     struct session *session = table->session;
     if (table->view->add_notes)
         table->view->add_notes(table);
+    note_estimated_stacks(table);
     if (table->view->names_any_frame ||
         (table->sort < table->count && table->sort == table_find(table, "inclusive_percent")))
         note_short_stacks(table);

@@ -33,9 +33,13 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
     struct string_pool models = {0};
     struct hash_index seen = {.width = 1};
     VEC(size_t) cpus = {0};
-    for (size_t i = 1; i < catalog->origins.count; i++) {
-        const struct origin *origin = &catalog->origins.at[i];
-        if ((!origin->model && origin->cpu == ABSENT) || text_same(origin->event, OFF_CPU_EVENT))
+    /* Those with a model go first, since another event on the same CPU may have none. */
+    for (size_t i = 0; i < 2 * catalog->origins.count; i++) {
+        const struct origin *origin = &catalog->origins.at[i % catalog->origins.count];
+        if (!origin->model == (i < catalog->origins.count) || text_same(origin->event, OFF_CPU_EVENT))
+            continue;
+        if (!origin->model && (origin->cpu == ABSENT ||
+                               hash_index_find(&seen, &(uint64_t){(uint64_t)origin->cpu}) != HASH_INDEX_NONE))
             continue;
         uint32_t model = string_pool_add(&models, origin->model ? origin->model : "");
         while (cpus.count <= model)

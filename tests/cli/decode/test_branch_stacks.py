@@ -47,6 +47,13 @@ class BranchStacks(Case):
                                ("right", "caller", "1", "0", "2.00")])
         self.assertRegex(self.run_program("report", "--view", "branches")[0], r"op=branch: 4 branches\n.*target.*mean_lat")
 
+    def test_their_number_is_no_cost_for_the_gate(self):
+        self.write()
+        output, said = self.run_program("diff", "--filter", "op=branch", "--before", "symbol=caller", "--after", "symbol=right",
+                                        "--fail-above", 10, status=1)
+        self.assertIn("3 -> 1 branches: not comparable", output)
+        self.assertIn("do not tell how often a branch ran", said)
+
     def test_findings_say_how_many_branches_they_looked_at(self):
         self.write()
         self.assertIn("op=branch: 4 branches\n", self.run_program("report", "--view", "findings", "--filter", "op=branch")[0])

@@ -49,6 +49,8 @@ class Gate(DiffCase):
             self.run_program("pack", name, "--symbol", "f", "-o", f"{name}.pack")
         self.run_program("pack", "b", "--pid", 1, "-o", "all.pack")
         self.assertIn("b.pack is a pack of only part of its capture, and a is whole", self.gate(1, "a", "b.pack"))
+        self.assertIn("is whole", self.gate(1, "a", "b.pack", "--filter", "event=cpu-clock"))
+        self.assertIn("b.pack is a run that its side has already", self.gate(3, "a", "--vs", "b", "b.pack", "--symbol", "f"))
         for arguments in ["a", "b.pack", "--symbol", "f"], ["a.pack", "b.pack"], ["a", "all.pack"]:
             self.assertIn("rose by 100.0%", self.gate(3, *arguments))
 

@@ -53,6 +53,17 @@ class EstimatedStacks(Case):
         health = self.health()
         self.assertEqual((health["estimated_stacks"], health["unmatched_stacks"]), (3, 3))
         self.assertIn("are estimates", "".join(self.run_program("report", "--view", "stacks", "--filter", "event~arm_spe")))
+        for command in "report --group-by stack", "report --view tasks --filter under=left", "diff --view stacks --before tid=100 --after tid=101":
+            self.assertIn("are estimates", "".join(self.run_program(*command.split())), command)
+        self.assertRegex(self.run_program("report")[0], r"Arm SPE, 1 x Neoverse \w+, ")
+
+    def test_a_diff_does_not_take_missing_stacks_for_a_saving(self):
+        samples = [(ONE, 1001 + n, name, 0) for n, name in enumerate(["main"] + 200 * ["copy"])]
+        self.write([(ONE, 1000, "main;copy")], samples)
+        self.capture.rename(self.folder / "with")
+        self.write([], samples)
+        said = self.run_program("diff", "with", "perf.data", "--filter", "under=main event~arm_spe", "--fail-above", 10, status=1)[1]
+        self.assertIn("with has call stacks, and perf.data has none", said)
 
     def test_stacks_at_switches_are_not_used(self):
         self.write([(ONE, 1000, "main;copy")], [(ONE, 1001, "copy", 0)], Event("context-switches", SOFTWARE, 3, fields=CALLCHAIN))
