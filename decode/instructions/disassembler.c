@@ -177,6 +177,30 @@ static bool add_relative_address(uint32_t word, uint64_t address, struct instruc
     return true;
 }
 
+/* LLVM takes LOCK, and a prefix that is out of its usual place, for an instruction of its own. */
+static bool is_only_prefixes(unsigned machine, const uint8_t *bytes, size_t size)
+{
+    static const uint8_t prefixes[] = {X86_LOCK, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67};
+    bool only = size && machine != EM_AARCH64;
+    for (size_t i = 0; only && i < size; i++)
+        only = memchr(prefixes, bytes[i], sizeof prefixes) || (machine == EM_X86_64 && bytes[i] >> 4 == 4);
+    return only;
+}
+
+/* Returns its size, or 0. */
+static size_t decode_whole(struct disassembler *disassembler, unsigned machine, const uint8_t *bytes,
+                           size_t size, uint64_t address, char *text, size_t room)
+{
+    size_t used = 0, more;
+    do {
+        size_t length = strlen(text);
+        more = disassembler->decode(disassembler->context, (uint8_t *)bytes + used, size - used,
+                                    address + used, text + length, room - length);
+        used += more;
+    } while (more && used < size && is_only_prefixes(machine, bytes, used));
+    return used;
+}
+
 struct instruction disassembler_decode(struct disassembler *disassembler, unsigned machine,
                                        const uint8_t *bytes, size_t size, uint64_t address,
                                        struct buffer *text)
@@ -188,8 +212,7 @@ struct instruction disassembler_decode(struct disassembler *disassembler, unsign
     char raw[256] = "";
     if (disassembler) {
         disassembler->last = instruction;
-        size_t used =
-            disassembler->decode(disassembler->context, (uint8_t *)bytes, size, address, raw, sizeof raw);
+        size_t used = decode_whole(disassembler, machine, bytes, size, address, raw, sizeof raw);
         instruction = disassembler->last;
         instruction.size = used;
     }

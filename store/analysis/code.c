@@ -87,8 +87,10 @@ static void spread(const struct code_point *point, struct step *first, const str
     while (last + 1 < end && last[1].point.offset - point->offset <= point->span)
         last++;
     struct aggregate each = point->aggregate;
-    each.weight.total /= (uint64_t)(last - first) + 1;
+    uint64_t instructions = (uint64_t)(last - first) + 1;
+    each.weight.total /= instructions;
     aggregate_add(&last->point.aggregate, &each);
+    last->point.aggregate.weight.total += point->aggregate.weight.total % instructions; /* without the code */
     memcpy(last->point.percentiles, point->percentiles, sizeof point->percentiles);
     for (; first < last; first++)
         aggregate_add(&first->point.aggregate, &(struct aggregate){.weight = each.weight, .traced = true});

@@ -6,9 +6,10 @@ import subprocess
 from support import spe
 from support.binaries import Binary
 from support.case import EMULATED, Case, affordable, pick
-from support.ordinary import SampleWriter
+from support.ordinary import Event, SampleWriter
 from support.perfdata import Task
 from support.scene import BASE, DRAM, L1, ONE, OTHER, Scene, compile_program, disassembly, line_of
+from support.stacks import X86_64
 
 
 class Code(Case):
@@ -56,6 +57,17 @@ class Code(Case):
             self.assertLess(self.peak_memory("report", *arguments, "--jobs", 2), 128 << 20)
         self.env["TMPDIR"] = str(self.folder / "absent")
         self.assertIn("temporary file", self.refusal("report", *arguments))
+
+    def test_an_x86_prefix_is_part_of_its_instruction(self):
+        program = X86_64.link(self.folder / "x86", """.globl _start; .type _start, %function
+            _start: lock addq $1, (%rdi); .byte 0x66, 0x66, 0x48; call _start; rep stosb; ret; .size _start, . - _start""", "-static-pie")
+        with SampleWriter(self.capture, [Event("cycles")]) as out:
+            out.name(ONE, "x86")
+            out.map(ONE.pid, BASE, 1 << 20, program.path, build_id=program.build_id)
+            out.sample(ONE, 1, BASE + program["_start"])
+        rows = self.report("--view", "annotate")
+        self.assertEqual([int(row["address"], 16) - int(rows[0]["address"], 16) for row in rows], [0, 5, 13, 15])
+        self.assertEqual(rows[0]["instruction"], "lock addq $0x1, (%rdi)")
 
     def test_lines(self):
         self.write_loads()
