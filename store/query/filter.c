@@ -318,16 +318,26 @@ void filter_append(struct filter *filter, const struct filter *more)
         filter_append_term(filter, term);
 }
 
-void filter_remove(struct filter *filter, enum column column)
+static void remove_terms(struct filter *filter, enum column column, bool negated_too)
 {
     size_t kept = 0;
     VEC_EACH (term, filter->terms) {
-        if (term->column == column)
+        if (term->column == column && (negated_too || !term_is_negated(term)))
             term_free(term);
         else
             filter->terms.at[kept++] = *term;
     }
     filter->terms.count = kept;
+}
+
+void filter_remove(struct filter *filter, enum column column)
+{
+    remove_terms(filter, column, true);
+}
+
+void filter_remove_positive(struct filter *filter, enum column column)
+{
+    remove_terms(filter, column, false);
 }
 
 const struct term *filter_find(const struct filter *filter, enum column column)

@@ -67,6 +67,8 @@ void filter_add_cell(struct filter *filter, enum column column, const struct hea
 void filter_append_term(struct filter *filter, const struct term *term);
 void filter_append(struct filter *filter, const struct filter *more);
 void filter_remove(struct filter *filter, enum column column);
+/* The same, but terms such as symbol!=idle stay. */
+void filter_remove_positive(struct filter *filter, enum column column);
 /* The first term on the column, or NULL. */
 const struct term *filter_find(const struct filter *filter, enum column column);
 /* Nanoseconds, seconds with a point, or either with a unit. */

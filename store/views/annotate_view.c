@@ -107,11 +107,12 @@ static bool produce(struct execution *execution, struct error *error)
                                   .misalignment = {table->session, &filter, .progress = execution->progress}};
     struct code_reading reading = {
         &filter, table->grouping.needs | NEEDS_LATENCY, true, list_instruction, &annotator, {""}};
-    const struct term *symbol = filter_find(&table->filter, COLUMN_SYMBOL);
+    bool names_function = false;
+    VEC_EACH (term, table->filter.terms)
+        names_function |= term->column == COLUMN_SYMBOL && !term_is_negated(term);
     bool ok = busiest_event_choose(execution, &filter, error) &&
-              ((symbol && !term_is_negated(symbol)) ||
-               code_pick_hottest(table->session, &filter, table->grouping.keys, FUNCTION_KEYS,
-                                 execution->progress, error)) &&
+              (names_function || code_pick_hottest(table->session, &filter, table->grouping.keys,
+                                                   FUNCTION_KEYS, execution->progress, error)) &&
               code_read(table->session, &reading, execution->progress, error);
     if (ok && annotator.misalignment.error.text[0]) {
         *error = annotator.misalignment.error;

@@ -226,7 +226,7 @@ static void enter(const struct table *from, const uint64_t *row, struct query *q
     if (!name)
         return;
     filter_remove(filter, COLUMN_FUNCTION);
-    filter_remove(filter, COLUMN_SYMBOL);
+    filter_remove_positive(filter, COLUMN_SYMBOL);
     filter_add_name(filter, COLUMN_SYMBOL, name, false);
     const char *dso = table_text(from, row, "dso");
     if (dso && strcmp(name, UNKNOWN_NAME) == 0 && !filter_find(filter, COLUMN_DSO))

@@ -105,7 +105,9 @@ void drill_by_cell(const struct table *table, const uint64_t *row, enum column k
                            table_cell(table, row, table_find_sample_column(table, COLUMN_LATENCY_HIGH)));
     } else {
         key = key == COLUMN_TIME_BUCKET ? COLUMN_TIME : key;
-        filter_remove(filter, key);
+        /* Among callers and callees, a symbol that was left out still leaves out samples. */
+        (key == COLUMN_SYMBOL && store_has(table->session->store, FIELD_STACK) ? filter_remove_positive
+                                                                               : filter_remove)(filter, key);
         filter_add_cell(filter, key, &table->columns[column].heading, cell, table_has(table, row, column));
     }
     filter_append(filter, &range);

@@ -73,6 +73,24 @@ class States(Case):
         terminal.press("Enter")
         terminal.expect(r"Callers .*event=off-cpu › symbol=sleep[\s\S]*flush.*300.0 ms")
 
+    def test_a_symbol_that_is_left_out_stays_out_among_callers(self):
+        terminal = self.start()
+        terminal.type("fsymbol!=compute event=off-cpu\r")
+        terminal.expect(r"symbol!=compute[\s\S]*row 1 of 1")
+        terminal.press("c")
+        terminal.expect(r"Callers .*symbol!=compute.*symbol=sleep")
+
+    def test_the_first_sort_by_the_main_event_has_the_largest_first(self):
+        terminal = self.start()
+        terminal.press(">")
+        terminal.expect("cycles▼")
+
+    def test_a_text_export_has_the_events_side_by_side(self):
+        terminal = self.start()
+        terminal.type("e\x15profile.txt\r")
+        terminal.expect("Exported")
+        self.assertEqual((self.folder / "profile.txt").read_text(), self.run_program("report")[0])
+
     def test_the_list_of_snapshots_names_the_hit(self):
         terminal = self.start()
         terminal.press("S")

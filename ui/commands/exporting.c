@@ -32,6 +32,7 @@ static bool start(void *context, struct error *error)
     if (flame_pane_is_shown(query.view))
         export_as_drawn(explorer, &query, &filter);
     const struct export_format *format = export_format_of_path(explorer->exporting.path);
+    query.settings.side_by_side = format->for_people;
     if (format->write && !query.compared) {
         query = (struct query){.view = format->default_view ? format->default_view : view_at(0),
                                .filter = &filter,

@@ -33,7 +33,7 @@ static bool open_frame(struct explorer *explorer, const struct view *view)
         return false;
     struct filter filter = {0};
     filter_append(&filter, &state->filter);
-    filter_remove(&filter, COLUMN_SYMBOL);
+    filter_remove_positive(&filter, COLUMN_SYMBOL);
     if (graph->tree.has_other_events)
         filter_add_name(&filter, COLUMN_EVENT, graph->tree.event, false);
     if (!flame_graph_function(graph, frame)->is_named)

@@ -153,7 +153,9 @@ void navigation_filter(struct navigation *navigation, struct filter filter)
 void navigation_sort(struct navigation *navigation, const char *column)
 {
     struct table *table = view_state_table(&navigation->current);
-    bool again = table->sort == table_find(table, column);
+    const struct table *shown = navigation->pager->page.table; /* its own order may depend on the capture */
+    bool again = table->sort == table_find(table, column) &&
+                 (navigation->current.sort || !shown || shown->sort == table_find(shown, column));
     navigation->current.direction = !again ? NATURAL : table->descending ? ASCENDING : DESCENDING;
     view_state_set_text(&navigation->current.sort, column);
     navigation->current.scroll = 0;

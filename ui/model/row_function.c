@@ -56,7 +56,7 @@ struct filter row_function_filter(const struct pager *pager, const struct view *
         row_function_choose_event(pager, &filter);
         filter_remove(&filter, COLUMN_FUNCTION);
         if (from != &profile_view && from != &hit_view) {
-            filter_remove(&filter, COLUMN_SYMBOL);
+            filter_remove_positive(&filter, COLUMN_SYMBOL);
             filter_add_name(&filter, COLUMN_SYMBOL, row_function_name(pager), false);
         }
     } else if (from->names_any_frame) {

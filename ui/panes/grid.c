@@ -30,8 +30,8 @@ static void include(struct grid *grid, size_t column)
     const struct table *table = grid->table;
     if (column >= table->chosen && column != table->sort)
         return;
-    if (column == TABLE_COLUMNS || (table->own_columns && (table->columns[column].lacking ||
-                                                           table->columns[column].heading.kind == FOOTNOTE)))
+    if (column == TABLE_COLUMNS || table->columns[column].lacking ||
+        (table->own_columns && table->columns[column].heading.kind == FOOTNOTE))
         return;
     if (grid_compares_events(table->columns[column].heading.name) && !table->columns[column].is_of_event)
         return;
