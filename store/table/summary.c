@@ -33,13 +33,14 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
     struct string_pool models = {0};
     struct hash_index seen = {.width = 1};
     VEC(size_t) cpus = {0};
-    /* Those with a model go first, since another event on the same CPU may have none. */
-    for (size_t i = 0; i < 2 * catalog->origins.count; i++) {
-        const struct origin *origin = &catalog->origins.at[i % catalog->origins.count];
-        if (!origin->model == (i < catalog->origins.count) || text_same(origin->event, OFF_CPU_EVENT))
-            continue;
-        if (!origin->model && (origin->cpu == ABSENT ||
-                               hash_index_find(&seen, &(uint64_t){(uint64_t)origin->cpu}) != HASH_INDEX_NONE))
+    struct hash_index modelled = {.width = 1}; /* another event on such a CPU may have no model */
+    VEC_EACH (origin, catalog->origins)
+        if (origin->model)
+            hash_index_add(&modelled, &(uint64_t){(uint64_t)origin->cpu});
+    VEC_EACH (origin, catalog->origins) {
+        bool says_nothing = origin->cpu == ABSENT ||
+                            hash_index_find(&modelled, &(uint64_t){(uint64_t)origin->cpu}) != HASH_INDEX_NONE;
+        if ((!origin->model && says_nothing) || text_same(origin->event, OFF_CPU_EVENT))
             continue;
         uint32_t model = string_pool_add(&models, origin->model ? origin->model : "");
         while (cpus.count <= model)
@@ -63,6 +64,7 @@ static void add_cpus(const struct catalog *catalog, const char *separator, struc
     free(places);
     free(counts);
     hash_index_free(&seen);
+    hash_index_free(&modelled);
     VEC_FREE(cpus);
     string_pool_free(&models);
 }
