@@ -182,13 +182,16 @@ class Recording(GuestCase):
                 self.assertEqual(len({row["vaddr"] for row in rows}), len(rows))
 
     def test_a_waiting_flight_recorder_stays_flat(self):
+        """The records of one tick fill the ring, and all have one PC. So the rate is lowered for the snapshot."""
         self.machine("records_per_tick=400 context=N")
         output, _ = self.shell("""
+            of_spin() { cut -d ' ' -f 2 /sys/module/spe/parameters/written; }
             sh -c 'while :; do /bin/true; done' & churn=$!
             start -S -a -m ,16K
             measure() { echo $(wc -c < perf.data) $(awk '/RssAnon/ { print $2 }' /proc/$recorder/status) $(written); }
             taskset 2 spin 60 & echo $!
             sleep 6; measure; sleep 8; measure
+            echo 4 > /sys/module/spe/parameters/records_per_tick; before=$(of_spin); await '[ $(of_spin) -gt $((before + 256)) ]'
             snapshot 1; stop; kill $churn""")
         pid, size, memory, written, later_size, later_memory, later_written = map(int, output.split())
         self.assertGreater((later_written - written) * 64 // 8192, 2000, "AUX records in the meantime")
