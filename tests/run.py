@@ -60,6 +60,12 @@ class Outcome(NamedTuple):
 def run_group(index: int) -> Outcome:
     result, began = unittest.TestResult(), time.monotonic()
     unittest.TestSuite(GROUPS[index]).run(result)
+    # On a busy host, a guest of QEMU 7.2 can stop without a word when its kernel patches its own code, as opening a perf event makes it do.
+    hangs = [trace for _, trace in result.errors if "GuestHung: " in trace]
+    if hangs and not result.failures:
+        print(f"\nThe guest hung, so this class of tests runs once more in a new one.\n{hangs[0]}")
+        result = unittest.TestResult()
+        unittest.TestSuite(GROUPS[index]).run(result)
     skips = [(test, reason) for test, reason in result.skipped if is_expected(reason)]
     faults = result.failures + result.errors + [(test, f"Skipped for a reason that tests/expected_skips.py does not allow here: {reason}")
                                                 for test, reason in result.skipped if not is_expected(reason)]

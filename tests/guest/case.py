@@ -19,7 +19,7 @@ PRELUDE = """
 export PERF_BUILDID_DIR=/dev/null  # reading kallsyms takes seconds here
 await() { limit=$(($(date +%s) + 60)); until eval "$1"; do [ $(date +%s) -lt $limit ] || never "$1"; sleep 0.1; done; }
 never() { echo "never: $1" >&2; cat log >&2 2>/dev/null; tmux capture-pane -p >&2 2>/dev/null; exit 1; }
-start() { spescope record "$@" 2>log & recorder=$!; await 'grep -q "recording to" log || { ! kill -0 $recorder && cat log >&2 && exit 1; }'; }
+start() { : >log; spescope record "$@" 2>log & recorder=$!; await 'grep -q "recording to" log || { ! kill -0 $recorder && cat log >&2 && exit 1; }'; }
 snapshot() { kill -USR2 $recorder; await "grep -q 'took snapshot $1\\$' log"; }
 stop() { kill -TERM $recorder; wait $recorder; cat log >&2; }
 written() { tr ' ' '\\n' < /sys/module/spe/parameters/written | awk '{ sum += $1 } END { print sum }'; }
@@ -46,6 +46,8 @@ class GuestCase(Case):
     prelude = PRELUDE
 
     def choose_guest(self) -> Guest:
+        if shared_guest().has_hung:
+            shared_guest.cache_clear()
         return shared_guest()
 
     def setUp(self) -> None:

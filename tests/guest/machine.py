@@ -51,6 +51,10 @@ class GuestError(Exception):
     """The guest did not start, crashed or hung."""
 
 
+class GuestHung(GuestError):
+    """The whole machine fell silent, and not only a script. tests/run.py knows this class by its name."""
+
+
 class ScriptTimeout(GuestError):
     """A script ran too long and its process group was killed. The guest can still be used."""
 
@@ -73,6 +77,7 @@ class Guest:
         self._memory_mb = memory_mb
         self._resources = ExitStack()
         self._failure: str | None = "The guest has not been started."
+        self.has_hung = False
 
     def __enter__(self) -> "Guest":
         try:
@@ -196,9 +201,10 @@ class Guest:
             out, err = (self._receive(int(size), deadline) for size in sizes)
         except (TimeoutError, ConnectionError) as error:
             self._kill()
-            fate = "hung" if isinstance(error, TimeoutError) else "died"
+            self.has_hung = isinstance(error, TimeoutError)
+            fate, kind = ("hung", GuestHung) if self.has_hung else ("died", GuestError)
             self._failure = f"The guest {fate} earlier."
-            raise GuestError(f"The guest {fate} while {activity}\n--- console\n{self.console()}") from None
+            raise kind(f"The guest {fate} while {activity}\n--- console\n{self.console()}") from None
         self._failure = None
         return status, out, err
 
