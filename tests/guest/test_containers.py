@@ -40,7 +40,7 @@ class Cgroups(GuestCase):
                     (join web; exec spin 60) & echo $!
                     (join web/worker; exec spin 60) & echo $!
                     await '[ $(pidof spin | wc -w) = 3 ]'
-                    start -e {event} -G web; sleep 0.7; killall spin; await 'rmdir /sys/fs/cgroup/web/worker /sys/fs/cgroup/web'
+                    start -e {event} -G web; sleep 0.7; killall spin; await 'rmdir /sys/fs/cgroup/web/worker'; await 'rmdir /sys/fs/cgroup/web'
                     wait $recorder; cat log >&2""")
                 self.assertIn("The control group was removed", log)
                 self.assertEqual({pid: self.known(journey) for pid, journey in self.journeys().items()},

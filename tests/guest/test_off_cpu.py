@@ -22,5 +22,5 @@ class OffCpuBesideSpe(GuestCase):
 
     def test_a_snapshot_has_a_sleep_that_is_older_than_its_trace(self):
         self.reset("insmod /spe.ko")
-        self.shell("spescope record -S -m ,8K --off-cpu -- sh -c 'spin 100 & busybox sleep 2; kill $!'")
+        self.shell("spescope record -S -m ,64K --off-cpu -- taskset 1 sh -c 'taskset 2 spin 100 & busybox sleep 2; kill $!'")
         self.check(300e6)

@@ -50,7 +50,7 @@ class Recording(GuestCase):
 
     def test_streaming_across_many_wraps(self):
         self.machine("record_size=48")
-        self.shell("spescope record -m ,32K -- spin 4")
+        self.shell("start -m ,32K -- spin 60; await '[ $(written) -gt 20000 ]'; stop")
         rows = self.check_nothing_lost_or_doubled()
         self.assertGreater(len(rows) * 48, 10 * 32768)
         self.check_mostly_spinning(rows)

@@ -15,7 +15,7 @@ SOURCE = """public class Work {
     }
     public static void main(String[] arguments) {
         long sum = 0;
-        for (int round = 0; round < 1500; round++)
+        for (int round = 0; round < 6000; round++)
             sum = mix(sum);
         System.out.println(sum);
     }
